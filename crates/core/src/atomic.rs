@@ -1,0 +1,84 @@
+//! Replacing a file without ever leaving half of one.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::{Error, Result};
+
+/// A new file that waits beside its destination until [`commit`](Self::commit) renames it.
+///
+/// Dropping it instead removes it and leaves the destination as it was.
+#[derive(Debug)]
+pub struct StagedFile {
+    staged: NamedTempFile,
+    /// As the caller wrote it, for messages.
+    path: PathBuf,
+    /// With links followed, so that a link keeps pointing at the new content.
+    destination: PathBuf,
+}
+
+impl StagedFile {
+    /// Begins an empty file that is to replace `path`.
+    pub fn new(path: &Path) -> Result<Self> {
+        let destination = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let older = destination.metadata().ok();
+        if older.as_ref().is_some_and(|older| !older.is_file()) {
+            return Err(Error::data(format!("cannot write {}: it is not an ordinary file", path.display())));
+        }
+        let folder = destination.parent().filter(|parent| parent != &Path::new("")).unwrap_or(Path::new("."));
+        // Opened here, not by `tempfile`, to get ordinary permissions and an error without the staged name.
+        let create = |staged: &Path| {
+            let file = std::fs::File::create_new(staged)?;
+            older.as_ref().map_or(Ok(()), |older| file.set_permissions(older.permissions()))?;
+            Ok(file)
+        };
+        let staged = tempfile::Builder::new().prefix(".schuss-").suffix(".tmp").make_in(folder, create);
+        let staged = staged.map_err(|cause| Error::file("write", path, &cause))?;
+        Ok(Self { staged, path: path.to_owned(), destination })
+    }
+
+    /// Stages `bytes` to replace `path`.
+    pub fn holding(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let mut file = Self::new(path)?;
+        file.write_all(bytes).map_err(|cause| Error::file("write", path, &cause))?;
+        Ok(file)
+    }
+
+    /// Puts the file on disk and then in its destination's place.
+    pub fn commit(self) -> Result<()> {
+        let Self { staged, path, destination } = self;
+        let synced = staged.as_file().sync_all();
+        let renamed = synced.and_then(|()| staged.persist(destination).map_err(|failure| failure.error));
+        renamed.map(drop).map_err(|cause| Error::file("write", &path, &cause))
+    }
+}
+
+impl Write for StagedFile {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.staged.as_file().write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.staged.as_file().flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_old_file_stays_until_commit_and_nothing_is_left_over() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("model");
+        std::fs::write(&path, "old").unwrap();
+        drop(StagedFile::holding(&path, b"abandoned").unwrap());
+        let staged = StagedFile::holding(&path, b"new").unwrap();
+        assert_eq!(std::fs::read(&path).unwrap(), b"old");
+        staged.commit().unwrap();
+        assert_eq!(std::fs::read(&path).unwrap(), b"new");
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,32 @@
+//! What every part of schuss shares: errors, matrices, passes, learners, models and the model file.
+
+// The derive macros name this crate by its path, also when its own tests use them.
+extern crate self as schuss_core;
+
+mod archive;
+mod atomic;
+mod error;
+mod learner;
+mod matrix;
+mod model;
+mod model_file;
+mod params;
+mod pass;
+mod rows;
+mod run;
+mod value;
+
+pub use archive::{Archive, Array, Element};
+pub use atomic::StagedFile;
+pub use error::{Error, ErrorKind, Result, closest};
+pub use learner::{Abilities, AnyLearner, Examples, Learner, Reach, Task};
+pub use matrix::{Features, Float, Matrix, Order, Scratch, Values};
+pub use model::{AnyModel, History, Loader, Model, Output};
+pub use model_file::FORMAT_VERSION;
+pub use params::{ParamSpec, Params, Raises, SearchRange};
+pub use pass::{Block, Merge, Pass};
+pub use rows::{Rows, Target};
+pub use run::{Event, Run, Warning, WarningKind};
+pub use schuss_derive::{Choice, Params};
+pub use schuss_kernels::random::Rng;
+pub use value::{ParamType, Value};

@@ -1,0 +1,126 @@
+//! Training as sums over blocks of rows.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use crate::{Features, Result, Rows, Run, Scratch, Target};
+
+/// Some consecutive rows, small enough to stay in cache while a pass works on them.
+#[derive(Clone, Copy, Debug)]
+pub struct Block<'a> {
+    /// The number of rows.
+    pub rows: usize,
+    /// The number of columns.
+    pub columns: usize,
+    /// The features.
+    pub x: Features<'a>,
+    /// The target if it is numbers, else empty.
+    pub numbers: &'a [f64],
+    /// The target if it is classes, else empty.
+    pub classes: &'a [u32],
+    /// The weights, unless all are 1.
+    pub weights: Option<&'a [f64]>,
+}
+
+impl Block<'_> {
+    /// The weight of one row of the block.
+    #[inline]
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+}
+
+/// A sum that can be made in parts.
+pub trait Merge: Send {
+    /// Adds the sum of the rows that follow this one's.
+    fn merge(&mut self, later: Self);
+}
+
+impl Merge for f64 {
+    fn merge(&mut self, later: Self) {
+        *self += later;
+    }
+}
+
+impl<T: Merge> Merge for Vec<T> {
+    fn merge(&mut self, later: Self) {
+        self.iter_mut().zip(later).for_each(|(sum, part)| sum.merge(part));
+    }
+}
+
+impl<A: Merge, B: Merge> Merge for (A, B) {
+    fn merge(&mut self, later: Self) {
+        self.0.merge(later.0);
+        self.1.merge(later.1);
+    }
+}
+
+/// One sweep over the rows that maps each block to a sum, such as a loss and its gradient.
+///
+/// It is plain data, not a closure, so that it can be sent to wherever the rows are.
+pub trait Pass: Serialize + Sync {
+    /// What is added up.
+    type Sum: Merge;
+
+    /// The sum of no rows.
+    fn zero(&self) -> Self::Sum;
+
+    /// Roughly how many numbers a sum holds. Large sums are made in fewer parts.
+    fn sum_size(&self) -> usize;
+
+    /// Adds one block. `scratch` is room that lasts from block to block.
+    fn add(&self, block: &Block<'_>, sum: &mut Self::Sum, scratch: &mut Scratch);
+}
+
+impl Rows<'_> {
+    /// Runs a pass over every row in parallel.
+    ///
+    /// The rows are halved until a part is small, and the halves' sums are merged in order. The
+    /// cuts depend on the data alone, so the result has the same bits on any number of threads.
+    pub fn sum<P: Pass>(&self, pass: &P, run: &Run) -> Result<P::Sum> {
+        const LEAST_PART_VALUES: usize = 1 << 16;
+        const MOST_PARTS: usize = 256;
+        let least_values = LEAST_PART_VALUES.max(8 * pass.sum_size());
+        let parts = (self.x().stored() / least_values).clamp(1, MOST_PARTS);
+        self.sum_range(pass, 0..self.len(), 1 << parts.ilog2(), run)
+    }
+
+    fn sum_range<P: Pass>(&self, pass: &P, rows: Range<usize>, parts: usize, run: &Run) -> Result<P::Sum> {
+        if parts > 1 && rows.len() > 1 {
+            let middle = rows.start.midpoint(rows.end);
+            let (first, second) = run.join(
+                || self.sum_range(pass, rows.start..middle, parts / 2, run),
+                || self.sum_range(pass, middle..rows.end, parts / 2, run),
+            );
+            let mut sum = first?;
+            sum.merge(second?);
+            return Ok(sum);
+        }
+        let (mut sum, step) = (pass.zero(), self.x().block_rows());
+        let (mut converted, mut scratch) = (Scratch::new(), Scratch::new());
+        for start in rows.clone().step_by(step) {
+            run.check()?;
+            pass.add(&self.block(start..rows.end.min(start + step), &mut converted), &mut sum, &mut scratch);
+        }
+        Ok(sum)
+    }
+
+    /// Some consecutive rows as a [`Block`].
+    pub fn block<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
+        let (numbers, classes): (&[f64], &[u32]) = match self.target() {
+            Target::None => (&[], &[]),
+            Target::Numbers(numbers) => (&numbers[rows.clone()], &[]),
+            Target::Classes { codes, .. } => (&[], &codes[rows.clone()]),
+        };
+        let weights = self.weights().map(|weights| &weights[rows.clone()]);
+        Block {
+            rows: rows.len(),
+            columns: self.x().columns(),
+            numbers,
+            classes,
+            weights,
+            x: self.x().block(rows, scratch),
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Vectors, and a block of rows times a vector.
+
+use fearless_simd::prelude::*;
+
+use crate::Real;
+use crate::simd::vectorised;
+
+/// The inner product of two vectors of one length.
+pub fn dot<T: Real>(a: &[T], b: &[T]) -> T {
+    assert_eq!(a.len(), b.len());
+    vectorised!(simd => dots::<_, T, 1>(simd, [a], b)[0])
+}
+
+/// Adds `factor` times `x` to `sum`.
+pub fn add_scaled<T: Real>(factor: T, x: &[T], sum: &mut [T]) {
+    assert_eq!(x.len(), sum.len());
+    vectorised!(simd => add_combination(simd, [x], [factor], sum));
+}
+
+/// Sets `out[i]` to the inner product of row `i` of `rows` with `vector`.
+///
+/// A row's result has the same bits wherever the row lies in the block.
+pub fn times_vector<T: Real>(rows: &[T], vector: &[T], out: &mut [T]) {
+    let width = vector.len();
+    assert_eq!(rows.len(), out.len() * width);
+    vectorised!(simd => {
+        let (fours, rest) = out.as_chunks_mut::<4>();
+        for (i, four) in fours.iter_mut().enumerate() {
+            *four = dots(simd, four_rows(rows, width, 4 * i), vector);
+        }
+        for (i, one) in rest.iter_mut().enumerate() {
+            *one = dots(simd, [&rows[(4 * fours.len() + i) * width..][..width]], vector)[0];
+        }
+    });
+}
+
+/// Adds `factors[i]` times row `i` of `rows` to `sum`, for each row.
+pub fn add_rows<T: Real>(rows: &[T], factors: &[T], sum: &mut [T]) {
+    let width = sum.len();
+    assert_eq!(rows.len(), factors.len() * width);
+    vectorised!(simd => {
+        let (fours, rest) = factors.as_chunks::<4>();
+        for (i, four) in fours.iter().enumerate() {
+            add_combination(simd, four_rows(rows, width, 4 * i), *four, sum);
+        }
+        for (i, one) in rest.iter().enumerate() {
+            add_combination(simd, [&rows[(4 * fours.len() + i) * width..][..width]], [*one], sum);
+        }
+    });
+}
+
+#[inline(always)]
+fn four_rows<T>(rows: &[T], width: usize, first: usize) -> [&[T]; 4] {
+    let (a, rest) = rows[first * width..].split_at(width);
+    let (b, rest) = rest.split_at(width);
+    let (c, rest) = rest.split_at(width);
+    [a, b, c, &rest[..width]]
+}
+
+/// Loads the vector that begins at `at`.
+///
+/// # Safety
+/// `values` must hold a whole vector from `at` on.
+#[inline(always)]
+pub(crate) unsafe fn load<S: Simd, T: Real>(simd: S, values: &[T], at: usize) -> T::Native<S> {
+    debug_assert!(at + T::Native::<S>::LEN <= values.len());
+    // SAFETY: the caller promises that the range lies inside `values`.
+    T::Native::<S>::from_slice(simd, unsafe { values.get_unchecked(at..at + T::Native::<S>::LEN) })
+}
+
+#[inline(always)]
+fn dots<S: Simd, T: Real, const N: usize>(simd: S, rows: [&[T]; N], vector: &[T]) -> [T; N] {
+    let (lanes, width) = (T::Native::<S>::LEN, vector.len());
+    assert!(rows.iter().all(|row| row.len() == width));
+    let mut sums = [[T::Native::<S>::splat(simd, T::default()); 2]; N];
+    let whole = width - width % (2 * lanes);
+    for at in (0..whole).step_by(2 * lanes) {
+        for half in 0..2 {
+            let at = at + half * lanes;
+            // SAFETY: `at + lanes <= whole <= width`, the length of `vector` and of each row.
+            unsafe {
+                let factor = load(simd, vector, at);
+                for (sum, row) in sums.iter_mut().zip(rows) {
+                    sum[half] = load(simd, row, at).mul_add(factor, sum[half]);
+                }
+            }
+        }
+    }
+    let mut totals = [T::default(); N];
+    for ((total, sum), row) in totals.iter_mut().zip(sums).zip(rows) {
+        *total = (sum[0] + sum[1]).reduce_sum();
+        for at in whole..width {
+            *total += row[at] * vector[at];
+        }
+    }
+    totals
+}
+
+#[inline(always)]
+fn add_combination<S: Simd, T: Real, const N: usize>(simd: S, rows: [&[T]; N], factors: [T; N], sum: &mut [T]) {
+    let (lanes, width) = (T::Native::<S>::LEN, sum.len());
+    assert!(rows.iter().all(|row| row.len() == width));
+    for (i, out) in sum.chunks_exact_mut(lanes).enumerate() {
+        let mut total = T::Native::<S>::from_slice(simd, out);
+        for (row, factor) in rows.into_iter().zip(factors) {
+            // SAFETY: chunk `i` lies inside `sum`, and each row is as long as `sum`.
+            total = unsafe { load(simd, row, i * lanes) }.mul_add(T::Native::<S>::splat(simd, factor), total);
+        }
+        total.store_slice(out);
+    }
+    for at in width - width % lanes..width {
+        for (row, factor) in rows.into_iter().zip(factors) {
+            sum[at] += row[at] * factor;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::at_each_level;
+
+    #[test]
+    fn whole_numbers_give_exact_sums_at_every_shape() {
+        at_each_level(|| {
+            for (height, width) in (0..10).flat_map(|h| (1..40).map(move |w| (h, w))) {
+                let rows: Vec<f64> = (0..height * width).map(|i| (i * 7 % 11) as f64 - 5.0).collect();
+                let vector: Vec<f64> = (0..width).map(|j| (j % 5) as f64).collect();
+                let (mut products, mut sum) = (vec![0.0; height], vector.clone());
+                times_vector(&rows, &vector, &mut products);
+                add_rows(&rows, &products, &mut sum);
+                for (i, row) in rows.chunks(width).enumerate() {
+                    assert_eq!(products[i], row.iter().zip(&vector).map(|(a, b)| a * b).sum::<f64>());
+                    assert_eq!(products[i], dot(row, &vector));
+                    add_scaled(-products[i], row, &mut sum);
+                }
+                assert_eq!(sum, vector);
+            }
+        });
+    }
+}

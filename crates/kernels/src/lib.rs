@@ -1,0 +1,16 @@
+//! The arithmetic under schuss: dense and sparse blocks, SIMD, factorisations and random numbers.
+//!
+//! Every function works on one thread. SIMD code is written once and compiled for AVX-512, AVX2,
+//! NEON and a portable path; [`simd`] picks one when the program starts.
+
+#![allow(unsafe_code)]
+
+pub mod dense;
+pub mod product;
+pub mod random;
+mod real;
+pub mod simd;
+pub mod sparse;
+pub mod transcendental;
+
+pub use real::Real;

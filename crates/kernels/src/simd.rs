@@ -1,0 +1,66 @@
+//! Choosing the instruction set at run time.
+
+use std::sync::LazyLock;
+
+use fearless_simd::Level;
+
+/// The instruction sets that this processor runs, best first.
+fn supported() -> Vec<(&'static str, Level)> {
+    let best = Level::new();
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    let sets = [
+        ("avx512", best.as_avx512().map(Level::Avx512)),
+        ("avx2", best.as_avx2().map(Level::Avx2)),
+        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
+    ];
+    #[cfg(target_arch = "aarch64")]
+    let sets = [("neon", best.as_neon().map(Level::Neon))];
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
+    let sets = [("native", Some(best))];
+    let found = sets.into_iter().filter_map(|(name, level)| Some((name, level?)));
+    found.chain([("portable", Level::fallback())]).collect()
+}
+
+static CHOSEN: LazyLock<(&str, Level)> = LazyLock::new(|| {
+    let (sets, wanted) = (supported(), std::env::var("SCHUSS_SIMD").unwrap_or_default());
+    *sets.iter().find(|(name, _)| *name == wanted).unwrap_or(&sets[0])
+});
+
+/// The name of the instruction set in use: the best that the processor has, unless the
+/// environment variable `SCHUSS_SIMD` names another that it has.
+pub fn name() -> &'static str {
+    CHOSEN.0
+}
+
+#[cfg(not(test))]
+#[inline]
+pub(crate) fn level() -> Level {
+    CHOSEN.1
+}
+
+#[cfg(test)]
+thread_local!(static UNDER_TEST: std::cell::Cell<Level> = std::cell::Cell::new(CHOSEN.1));
+
+#[cfg(test)]
+pub(crate) fn level() -> Level {
+    UNDER_TEST.get()
+}
+
+/// Runs a test once with each instruction set that this processor has.
+#[cfg(test)]
+pub(crate) fn at_each_level(test: impl Fn()) {
+    for (name, level) in supported() {
+        println!("instruction set: {name}");
+        UNDER_TEST.set(level);
+        test();
+    }
+}
+
+/// Evaluates an expression that is generic over the SIMD token, for the instruction set in use.
+/// Whatever it calls must be `#[inline(always)]` to be compiled for that set.
+macro_rules! vectorised {
+    ($simd:pat => $body:expr) => {
+        fearless_simd::dispatch!($crate::simd::level(), $simd => $body)
+    };
+}
+pub(crate) use vectorised;

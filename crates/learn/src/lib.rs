@@ -1,0 +1,6 @@
+//! The learning algorithms of schuss, and the model types that they share.
+
+pub mod cluster;
+pub mod linear;
+pub mod svm;
+pub mod tree;

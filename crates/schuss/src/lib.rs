@@ -1,0 +1,1 @@
+//! Classical machine learning: fast, right, and with measured advice.

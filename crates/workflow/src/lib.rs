@@ -1,0 +1,1 @@
+//! Pipelines, splits, metrics and blending for schuss.
