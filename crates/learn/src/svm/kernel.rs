@@ -1,0 +1,168 @@
+//! Kernels between rows of numbers.
+
+use schuss_core::{Choice, Error, Features, Matrix, Rows, Run};
+use schuss_kernels::distances::{Batch, Compressed, Measure, Points, Probe};
+use schuss_kernels::transcendental::exp;
+use serde::{Deserialize, Serialize};
+
+use super::cache::KernelRows;
+
+/// How alike two rows `x` and `z` are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
+pub enum Kernel {
+    /// `exp(−gamma · ‖x − z‖²)`
+    Gaussian,
+    /// `x·z`
+    Linear,
+    /// `(gamma · x·z + coef0)^degree`
+    Polynomial,
+}
+
+/// A [`Kernel`] with its numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "name", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum KernelFunction {
+    /// `exp(−gamma · ‖x − z‖²)`
+    Gaussian {
+        /// One over twice the squared width.
+        gamma: f64,
+    },
+    /// `x·z`
+    Linear,
+    /// `(gamma · x·z + coef0)^degree`
+    Polynomial {
+        /// The factor of the inner product.
+        gamma: f64,
+        /// The power.
+        degree: u8,
+        /// The constant term.
+        coef0: f64,
+    },
+}
+
+impl KernelFunction {
+    pub(super) fn measure(self) -> Measure {
+        if let Self::Polynomial { .. } = self { Measure::Product } else { Measure::SquaredDistance }
+    }
+
+    /// Turns values of [`measure`](Self::measure) into values of the kernel.
+    ///
+    /// For the linear kernel they are `−‖x − z‖²/2`. As the coefficients add up to zero, that has
+    /// the same solution as `x·z` but for the intercept, and it loses no digits far from the origin.
+    pub(super) fn apply(self, values: &mut [f64]) {
+        match self {
+            Self::Gaussian { gamma } => {
+                values.iter_mut().for_each(|value| *value *= -gamma);
+                exp(values);
+            }
+            Self::Linear => values.iter_mut().for_each(|value| *value *= -0.5),
+            Self::Polynomial { gamma, degree, coef0 } => {
+                for values in values.chunks_mut(64) {
+                    let mut bases = [0.0; 64];
+                    bases.iter_mut().zip(&*values).for_each(|(base, value)| *base = gamma * value + coef0);
+                    values.fill(1.0);
+                    (0..degree).for_each(|_| values.iter_mut().zip(&bases).for_each(|(value, base)| *value *= base));
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn overflow() -> Error {
+    Error::data("the numbers are too large: the kernel's sums are not finite")
+        .with_help("scale the columns, or lower c, gamma or degree")
+}
+
+pub(super) fn batch(features: Features<'_>) -> Batch<'_> {
+    match features {
+        Features::Dense(rows) => Batch::Dense(rows),
+        Features::Sparse(rows) => Batch::Sparse(rows),
+    }
+}
+
+/// Calls `visit` with each row's number and its non-zero numbers, whatever the layout.
+pub(super) fn for_each_row(x: &Matrix<'_>, mut visit: impl FnMut(usize, &[u32], &[f64])) {
+    let (mut scratch, step) = (Vec::new(), x.block_rows());
+    for start in (0..x.rows()).step_by(step) {
+        let block = Compressed::new(batch(x.block(start..x.rows().min(start + step), &mut scratch)), x.columns());
+        block.view().iter().enumerate().for_each(|(i, row)| visit(start + i, row.indices, row.values));
+    }
+}
+
+pub(super) fn lay_out(x: &Matrix<'_>, measure: Measure) -> Points {
+    Points::new(batch(x.block(0..x.rows(), &mut Vec::new())), x.columns(), measure)
+}
+
+/// `1 / (columns × variance)`, with the weighted variance of all the numbers; 1 if they are equal.
+///
+/// Columns whose means lie far apart inflate that variance but no distance, and would flatten a
+/// Gaussian kernel to a constant. For that kernel it is at most ten times the columns' own.
+pub(super) fn default_gamma(rows: &Rows<'_>, kernel: Kernel) -> f64 {
+    let (x, total) = (rows.x(), rows.total_weight());
+    let (mut means, mut stored) = (vec![0.0; x.columns()], vec![0.0; x.columns()]);
+    for_each_row(x, |row, columns, values| {
+        for (&column, value) in columns.iter().zip(values) {
+            means[column as usize] += rows.weight(row) / total * value;
+            stored[column as usize] += rows.weight(row);
+        }
+    });
+    let mut within: f64 = means.iter().zip(stored).map(|(mean, stored)| (1.0 - stored / total) * mean * mean).sum();
+    for_each_row(x, |row, columns, values| {
+        let squares = columns.iter().zip(values).map(|(&column, value)| (value - means[column as usize]).powi(2));
+        within += rows.weight(row) / total * squares.sum::<f64>();
+    });
+    let grand_mean = means.iter().sum::<f64>() / x.columns() as f64;
+    let between: f64 = means.iter().map(|mean| (mean - grand_mean).powi(2)).sum();
+    let spread = within + if kernel == Kernel::Gaussian { between.min(9.0 * within) } else { between };
+    // What rounding leaves of the variance of equal numbers.
+    let noise = (grand_mean * 4.0 * f64::EPSILON).powi(2) * x.columns() as f64;
+    if spread <= noise && spread.is_finite() { 1.0 } else { spread.recip() }
+}
+
+/// The kernel matrix of some rows of numbers.
+pub(super) struct Gram<'a> {
+    x: &'a Matrix<'a>,
+    function: KernelFunction,
+    points: Points,
+}
+
+impl<'a> Gram<'a> {
+    pub fn new(x: &'a Matrix<'a>, function: KernelFunction) -> Self {
+        Self { x, function, points: lay_out(x, function.measure()) }
+    }
+}
+
+impl KernelRows for Gram<'_> {
+    type Prepared = Probe;
+
+    fn size(&self) -> usize {
+        self.x.rows()
+    }
+
+    fn panel_size(&self) -> usize {
+        self.points.panel_size()
+    }
+
+    fn prepare(&self, rows: &[usize]) -> Probe {
+        self.points.probe(batch(self.x.take(rows).block(0..rows.len(), &mut Vec::new())))
+    }
+
+    fn fill(&self, rows: &Probe, panel: usize, out: &mut Vec<f64>) {
+        self.points.measure_panel(rows, panel, out);
+        self.function.apply(out);
+    }
+
+    fn among(&self, rows: &[usize], run: &Run) -> Vec<Vec<f64>> {
+        const ROWS_PER_TASK: usize = 48;
+        let x = self.x.take(rows);
+        let points = lay_out(&x, self.function.measure());
+        let parts = run.map((0..rows.len()).step_by(ROWS_PER_TASK), |start| {
+            let (part, mut values) = (start..rows.len().min(start + ROWS_PER_TASK), Vec::new());
+            points.measure(batch(x.block(part, &mut Vec::new())), &mut values);
+            self.function.apply(&mut values);
+            values.chunks_exact(rows.len()).map(<[f64]>::to_vec).collect::<Vec<_>>()
+        });
+        parts.into_iter().flatten().collect()
+    }
+}

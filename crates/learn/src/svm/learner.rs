@@ -1,0 +1,225 @@
+//! The support vector machine.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use schuss_core::{Abilities, Error, Learner, Params, Reach, Result, Rows, Run, Target, Task, WarningKind};
+
+use super::assembly::{Trained, assemble};
+use super::cache::RowCache;
+use super::calibration::{fit_sigmoid, held_out_decisions};
+use super::kernel::{Gram, default_gamma, overflow};
+use super::machine::pairs;
+use super::smo::{Problem, most_rounds};
+use super::{Kernel, KernelFunction, KernelMachine};
+
+/// Separates classes by the widest margin, or fits numbers within a tube, through a kernel.
+///
+/// Over functions `f(x) = Σₛ aₛ K(x, s) + b` it minimises `½ aᵀKa + c Σᵢ wᵢ lossᵢ`. The loss is
+/// `max(0, 1 − yᵢ f(xᵢ))` for two classes `y = ±1`, and `max(0, |yᵢ − f(xᵢ)| − epsilon)` for numbers.
+/// More classes get a machine for each pair, and the machines vote.
+///
+/// ```
+/// use schuss_core::{Learner, Matrix, Model, Rows};
+/// use schuss_learn::svm::Svm;
+///
+/// let x = Matrix::from_rows(&[[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]]);
+/// let xor = Svm::new().c(10.0).fit(&Rows::new(x.view()).with_classes(vec![0, 1, 1, 0])?)?;
+/// assert_eq!(xor.predict(&x)?, [0.0, 1.0, 1.0, 0.0]);
+/// # Ok::<(), schuss_core::Error>(())
+/// ```
+#[derive(Clone, Debug, Params)]
+#[params(name = "svm")]
+pub struct Svm {
+    /// The cost of a row on the wrong side of its margin.
+    #[param(default = 1.0, above = 0, search = Log(0.01, 1000.0), raises = Variance)]
+    c: f64,
+    /// How the likeness of two rows is measured.
+    #[param(default = Kernel::Gaussian)]
+    kernel: Kernel,
+    /// How narrow the Gaussian or how steep the polynomial is; none is 1 / (columns × variance).
+    #[param(default = None, above = 0, search = Log(1e-4, 10.0), raises = Variance)]
+    gamma: Option<f64>,
+    /// The degree of the polynomial kernel.
+    #[param(default = 3, min = 1, max = 255, raises = Variance)]
+    degree: usize,
+    /// The constant term of the polynomial kernel.
+    #[param(default = 0.0)]
+    coef0: f64,
+    /// In regression, the largest error that costs nothing.
+    #[param(default = 0.1, min = 0, search = Log(0.01, 1.0), raises = Bias)]
+    epsilon: f64,
+    /// In regression, whether c, epsilon and tolerance are in standard deviations of the target,
+    /// so that its unit does not matter.
+    #[param(default = true)]
+    scale_target: bool,
+    /// Stop once the conditions for an optimum hold within this, in units of the margin or target.
+    #[param(default = 1e-3, above = 0)]
+    tolerance: f64,
+    /// The memory for rows of the kernel matrix. It changes the speed alone.
+    #[param(default = 200.0, min = 0)]
+    cache_megabytes: f64,
+    /// Whether to calibrate the classes' probabilities on held-out rows, which takes five more fits.
+    #[param(default = true)]
+    probabilities: bool,
+}
+
+impl Learner for Svm {
+    type Model = KernelMachine;
+
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            tasks: &[Task::Classification, Task::Regression],
+            sparse: true,
+            missing: false,
+            categories: false,
+            needs_scaling: true,
+            weights_equal_copies: true,
+            reach: Reach::AllRows,
+        }
+    }
+
+    fn train(&self, rows: &Rows<'_>, _: Option<&KernelMachine>, run: &Run) -> Result<KernelMachine> {
+        let (present, groups) = group_rows(rows);
+        Self::require_within_limits(&groups)?;
+        rows.x().require_finite(run)?;
+        let kernel = self.kernel_function(rows)?;
+        let machines = match rows.target() {
+            Target::Numbers(numbers) => vec![self.regress(rows, numbers, &groups[0], kernel, run)?],
+            _ => self.separate_each_pair(rows, &groups, kernel, run)?,
+        };
+        if !machines.iter().all(|machine| machine.converged) {
+            let message = "the support vector machine stopped before it could converge, so it may predict badly; \
+                           scale the columns, lower c or raise tolerance";
+            run.warn(WarningKind::Convergence, message);
+        }
+        assemble(rows, present, &groups, kernel, &machines)
+    }
+}
+
+/// The classes that have weight and the rows with weight in each; for numbers, one group of them.
+fn group_rows(rows: &Rows<'_>) -> (Vec<u32>, Vec<Vec<usize>>) {
+    let weighted = (0..rows.len()).filter(|&row| rows.weight(row) > 0.0);
+    let Target::Classes { codes, count } = rows.target() else { return (Vec::new(), vec![weighted.collect()]) };
+    let mut groups = vec![Vec::new(); *count];
+    weighted.for_each(|row| groups[codes[row] as usize].push(row));
+    (0..).zip(groups).filter(|(_, group)| !group.is_empty()).unzip()
+}
+
+impl Svm {
+    /// The most rows that it takes, since its time grows with their square.
+    pub const MAX_ROWS: usize = 200_000;
+    /// The most classes that it takes, since each pair of them needs a machine.
+    pub const MAX_CLASSES: usize = 500;
+
+    fn require_within_limits(groups: &[Vec<usize>]) -> Result<()> {
+        let rows = groups.iter().map(Vec::len).sum();
+        for (noun, count, limit) in [("rows", rows, Self::MAX_ROWS), ("classes", groups.len(), Self::MAX_CLASSES)] {
+            if count > limit {
+                return Err(Error::data(format!("a kernel SVM takes at most {limit} {noun}, but there are {count}"))
+                    .with_help(format!(
+                        "its time grows with their square: use boosting, a linear model or fewer {noun}"
+                    )));
+            }
+        }
+        Ok(())
+    }
+
+    fn kernel_function(&self, rows: &Rows<'_>) -> Result<KernelFunction> {
+        let gamma = || match self.gamma.unwrap_or_else(|| default_gamma(rows, self.kernel)) {
+            gamma if gamma > 0.0 && gamma.is_finite() => Ok(gamma),
+            _ => Err(Error::data("the columns' variance is too large or too small to be a number")
+                .with_help("scale the columns")),
+        };
+        Ok(match self.kernel {
+            Kernel::Linear => KernelFunction::Linear,
+            Kernel::Gaussian => KernelFunction::Gaussian { gamma: gamma()? },
+            Kernel::Polynomial => {
+                KernelFunction::Polynomial { gamma: gamma()?, degree: self.degree as u8, coef0: self.coef0 }
+            }
+        })
+    }
+
+    fn cache_bytes(&self) -> usize {
+        (self.cache_megabytes * f64::from(1 << 20)) as usize
+    }
+
+    fn separate_each_pair(
+        &self,
+        rows: &Rows<'_>,
+        groups: &[Vec<usize>],
+        kernel: KernelFunction,
+        run: &Run,
+    ) -> Result<Vec<Trained>> {
+        let (total, done) = (pairs(groups.len()).count(), AtomicUsize::new(0));
+        let cache_bytes = self.cache_bytes() / total.min(run.threads());
+        run.try_map(pairs(groups.len()), |(a, b)| {
+            let machine = self.separate(rows, [&groups[a], &groups[b]], kernel, cache_bytes, run)?;
+            run.progress("separating classes", done.fetch_add(1, Ordering::Relaxed) + 1, total);
+            Ok(machine)
+        })
+    }
+
+    /// The machine that is negative on the first group of rows and positive on the second.
+    fn separate(
+        &self,
+        rows: &Rows<'_>,
+        [negative, positive]: [&[usize]; 2],
+        kernel: KernelFunction,
+        cache_bytes: usize,
+        run: &Run,
+    ) -> Result<Trained> {
+        let members = [negative, positive].concat();
+        let targets = [vec![-1.0; negative.len()], vec![1.0; positive.len()]].concat();
+        let weights: Vec<f64> = members.iter().map(|&row| rows.weight(row)).collect();
+        let limits = targets.iter().zip(&weights).map(|(y, weight)| y * self.c * weight);
+        let bounds = limits.map(|limit| (limit.min(0.0), limit.max(0.0))).collect();
+        let most_rounds = most_rounds(members.len());
+        // A gap of 2 is what no training at all leaves.
+        let problem = Problem { targets, bounds, epsilon: 0.0, tolerance: self.tolerance.min(1.0), most_rounds };
+
+        let x = rows.x().take(&members);
+        let mut cache = RowCache::new(Gram::new(&x, kernel), cache_bytes);
+        let solution = problem.solve(&mut cache, run)?;
+
+        let mut machine = Trained::new(&x, &members, kernel, &solution);
+        if self.probabilities {
+            let decisions = held_out_decisions(&x, &problem, &solution, &mut cache, run)?;
+            machine.sigmoid = Some(fit_sigmoid(&decisions, &problem.targets, &weights));
+        }
+        Ok(machine)
+    }
+
+    fn regress(
+        &self,
+        rows: &Rows<'_>,
+        numbers: &[f64],
+        members: &[usize],
+        kernel: KernelFunction,
+        run: &Run,
+    ) -> Result<Trained> {
+        let (first, total) = (numbers[members[0]], rows.total_weight());
+        let average =
+            |f: &dyn Fn(f64) -> f64| members.iter().map(|&r| rows.weight(r) / total * f(numbers[r])).sum::<f64>();
+        let mean = first + average(&|y| y - first);
+        let deviation = average(&|y| (y - mean).powi(2)).sqrt();
+        if !deviation.is_finite() {
+            return Err(overflow().with_help("scale the target"));
+        }
+        let unit = if self.scale_target && deviation > 0.0 { deviation } else { 1.0 };
+        let limits = members.iter().map(|&row| self.c * unit * rows.weight(row));
+        let problem = Problem {
+            targets: members.iter().map(|&row| numbers[row] - mean).collect(),
+            bounds: limits.map(|limit| (-limit, limit)).collect(),
+            epsilon: self.epsilon * unit,
+            // Any constant would fit a tiny target within a tolerance that ignored its spread.
+            tolerance: self.tolerance * unit.min(deviation),
+            most_rounds: most_rounds(members.len()),
+        };
+
+        let x = rows.x().take(members);
+        let solution = problem.solve(&mut RowCache::new(Gram::new(&x, kernel), self.cache_bytes()), run)?;
+        let mut machine = Trained::new(&x, members, kernel, &solution);
+        machine.intercept += mean;
+        Ok(machine)
+    }
+}
