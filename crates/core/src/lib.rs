@@ -10,6 +10,7 @@ mod learner;
 mod matrix;
 mod model;
 mod model_file;
+pub mod optimize;
 mod params;
 mod pass;
 mod rows;

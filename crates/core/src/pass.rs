@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use schuss_kernels::extended::Extended;
+use schuss_kernels::gram::Gram;
 use serde::Serialize;
 
 use crate::{Features, Result, Rows, Run, Scratch, Target};
@@ -29,6 +31,19 @@ impl Block<'_> {
     pub fn weight(&self, row: usize) -> f64 {
         self.weights.map_or(1.0, |weights| weights[row])
     }
+
+    /// The features, dense and one row after another; sparse ones are spread out in `scratch`.
+    pub fn dense<'s>(&'s self, scratch: &'s mut Scratch) -> &'s [f64] {
+        match self.x {
+            Features::Dense(values) => values,
+            Features::Sparse(rows) => {
+                scratch.clear();
+                scratch.resize(self.rows * self.columns, 0.0);
+                rows.iter().zip(scratch.chunks_exact_mut(self.columns)).for_each(|(row, out)| row.add_to(1.0, out));
+                scratch
+            }
+        }
+    }
 }
 
 /// A sum that can be made in parts.
@@ -40,6 +55,18 @@ pub trait Merge: Send {
 impl Merge for f64 {
     fn merge(&mut self, later: Self) {
         *self += later;
+    }
+}
+
+impl Merge for Extended {
+    fn merge(&mut self, later: Self) {
+        self.add_scaled(1.0, later);
+    }
+}
+
+impl Merge for Gram {
+    fn merge(&mut self, later: Self) {
+        self.add(&later);
     }
 }
 
@@ -69,6 +96,11 @@ pub trait Pass: Serialize + Sync {
     /// Roughly how many numbers a sum holds. Large sums are made in fewer parts.
     fn sum_size(&self) -> usize;
 
+    /// The fewest rows that make a block worth its fixed costs.
+    fn least_block_rows(&self) -> usize {
+        1
+    }
+
     /// Adds one block. `scratch` is room that lasts from block to block.
     fn add(&self, block: &Block<'_>, sum: &mut Self::Sum, scratch: &mut Scratch);
 }
@@ -97,7 +129,7 @@ impl Rows<'_> {
             sum.merge(second?);
             return Ok(sum);
         }
-        let (mut sum, step) = (pass.zero(), self.x().block_rows());
+        let (mut sum, step) = (pass.zero(), self.x().block_rows().max(pass.least_block_rows()));
         let (mut converted, mut scratch) = (Scratch::new(), Scratch::new());
         for start in rows.clone().step_by(step) {
             run.check()?;

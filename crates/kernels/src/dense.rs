@@ -49,6 +49,21 @@ pub fn add_rows<T: Real>(rows: &[T], factors: &[T], sum: &mut [T]) {
     });
 }
 
+/// Adds each row's `weight · (x − shift)` to `sums`, and that times `x − shift` to `squares`.
+pub fn add_moments(rows: &[f64], shift: &[f64], weights: &[f64], sums: &mut [f64], squares: &mut [f64]) {
+    let width = shift.len();
+    let (sums, squares) = (&mut sums[..width], &mut squares[..width]);
+    vectorised!(_ => {
+        for (row, weight) in rows.chunks_exact(width).zip(weights) {
+            for j in 0..width {
+                let weighted = weight * (row[j] - shift[j]);
+                sums[j] += weighted;
+                squares[j] += weighted * (row[j] - shift[j]);
+            }
+        }
+    });
+}
+
 #[inline(always)]
 fn four_rows<T>(rows: &[T], width: usize, first: usize) -> [&[T]; 4] {
     let (a, rest) = rows[first * width..].split_at(width);

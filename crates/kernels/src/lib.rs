@@ -6,6 +6,12 @@
 #![allow(unsafe_code)]
 
 pub mod dense;
+pub mod distances;
+pub mod extended;
+pub mod factor;
+pub mod gram;
+pub mod nearest;
+pub mod pairs;
 pub mod product;
 pub mod random;
 mod real;

@@ -1,5 +1,7 @@
 //! Arithmetic on compressed sparse rows.
 
+use crate::simd::vectorised;
+
 /// Some consecutive rows of a sparse matrix.
 #[derive(Clone, Copy, Debug)]
 pub struct SparseRows<'a> {
@@ -31,6 +33,40 @@ impl<'a> SparseRows<'a> {
             let stored = ends[0] - base..ends[1] - base;
             SparseRow { indices: &self.indices[stored.clone()], values: &self.values[stored] }
         })
+    }
+
+    /// Adds these rows times `right` to `sum`. Both are rows of `width` numbers.
+    pub fn add_product(self, right: &[f64], width: usize, sum: &mut [f64]) {
+        vectorised!(_ => {
+            for (row, out) in self.iter().zip(sum.chunks_exact_mut(width)) {
+                for (column, value) in row.iter() {
+                    add_line(value, &right[column * width..][..width], out);
+                }
+            }
+        });
+    }
+
+    /// Adds the transpose of these rows times `right` to `sum`. Both are rows of `width` numbers.
+    pub fn add_transposed_product(self, right: &[f64], width: usize, sum: &mut [f64]) {
+        vectorised!(_ => {
+            for (row, line) in self.iter().zip(right.chunks_exact(width)) {
+                for (column, value) in row.iter() {
+                    add_line(value, line, &mut sum[column * width..][..width]);
+                }
+            }
+        });
+    }
+}
+
+/// Lines are short, so fixed groups of four beat a loop made for long vectors.
+#[inline(always)]
+fn add_line(factor: f64, line: &[f64], sum: &mut [f64]) {
+    let ((fours, rest), (four_sums, rest_sums)) = (line.as_chunks::<4>(), sum.as_chunks_mut::<4>());
+    for (four, sums) in fours.iter().zip(four_sums) {
+        *sums = std::array::from_fn(|lane| sums[lane] + factor * four[lane]);
+    }
+    for (value, sum) in rest.iter().zip(rest_sums) {
+        *sum += factor * value;
     }
 }
 

@@ -2,5 +2,6 @@
 
 pub mod cluster;
 pub mod linear;
+mod link;
 pub mod svm;
 pub mod tree;

@@ -1,0 +1,124 @@
+//! The normal equation for very many columns, solved without ever making its matrix.
+
+use schuss_core::{Block, Pass, Result, Rows, Run, Scratch, Target, WarningKind};
+use schuss_kernels::dense::{add_scaled, dot};
+use serde::Serialize;
+
+use super::LinearRegression;
+use super::affine::Affine;
+use super::model::too_large;
+use super::moments::{Moments, inverse_diagonal, shift_if_dense};
+
+/// The coefficients and then the intercept, and the number of iterations.
+pub(super) fn solve(
+    learner: &LinearRegression,
+    rows: &Rows<'_>,
+    start: Option<Vec<f64>>,
+    run: &Run,
+) -> Result<(Vec<f64>, usize)> {
+    let (size, shift) = (rows.x().columns(), shift_if_dense(rows, learner.intercept));
+    let moments = rows.sum(&Spreads { shift: &shift }, run)?;
+    if !moments.is_finite() {
+        rows.x().require_finite(run)?;
+        return Err(too_large());
+    }
+    let (means, spreads) = moments.means_and_spreads(&shift, learner.intercept);
+    let target_mean = match rows.target() {
+        Target::Numbers(y) if learner.intercept => {
+            y.iter().enumerate().map(|(row, y)| rows.weight(row) * y).sum::<f64>() / moments.weight
+        }
+        _ => 0.0,
+    };
+    // With more unknowns than rows and no penalty, scaling would change which solution is shortest.
+    let underdetermined = learner.l2 == 0.0 && size >= rows.len();
+    let inverses = if underdetermined { vec![1.0; size] } else { inverse_diagonal(&spreads, learner.l2) };
+    let precondition = |v: &[f64]| v.iter().zip(&inverses).map(|(v, inverse)| v * inverse).collect::<Vec<_>>();
+
+    // Half the gradient at `w`; without the target, that is the equation's matrix times `w`.
+    let gradient = |w: &[f64], with_target: bool| -> Result<Vec<f64>> {
+        let intercept = f64::from(with_target) * target_mean - dot(&means, w);
+        let mut sums = rows.sum(&Errors { affine: Affine::new(&[w, &[intercept]].concat(), 1), with_target }, run)?;
+        let total = sums.pop().unwrap_or_default();
+        add_scaled(-total, &means, &mut sums);
+        add_scaled(learner.l2, w, &mut sums);
+        Ok(sums)
+    };
+
+    let mut w = vec![0.0; size];
+    let mut slope = gradient(&w, true)?;
+    let small_enough = learner.tolerance.max(1e-14).powi(2) * dot(&slope, &precondition(&slope));
+    if let Some(start) = start {
+        w.copy_from_slice(&start[..size]);
+        slope = gradient(&w, true)?;
+    }
+    let mut direction = precondition(&slope);
+    let (mut steepness, mut iterations) = (dot(&slope, &direction), 0);
+    while steepness > small_enough && iterations < learner.max_iterations {
+        let bend = gradient(&direction, false)?;
+        let step = steepness / dot(&direction, &bend);
+        add_scaled(-step, &direction, &mut w);
+        add_scaled(-step, &bend, &mut slope);
+        let mut next = precondition(&slope);
+        let next_steepness = dot(&slope, &next);
+        add_scaled(next_steepness / steepness, &direction, &mut next);
+        (direction, steepness, iterations) = (next, next_steepness, iterations + 1);
+    }
+    if steepness > small_enough {
+        let advice = "allow more iterations or add a penalty";
+        run.warn(
+            WarningKind::Convergence,
+            format!("least squares did not converge in {iterations} iterations: {advice}"),
+        );
+    }
+    w.push(target_mean - dot(&means, &w));
+    Ok((w, iterations))
+}
+
+/// The pass that sums each column's [`Moments`].
+#[derive(Serialize)]
+struct Spreads<'a> {
+    shift: &'a [f64],
+}
+
+impl Pass for Spreads<'_> {
+    type Sum = Moments;
+
+    fn zero(&self) -> Moments {
+        Moments::new(self.shift.len())
+    }
+
+    fn sum_size(&self) -> usize {
+        2 * self.shift.len()
+    }
+
+    fn add(&self, block: &Block<'_>, moments: &mut Moments, _: &mut Scratch) {
+        moments.add(block, self.shift, &(0..block.rows).map(|row| block.weight(row)).collect::<Vec<_>>());
+    }
+}
+
+/// The pass that sums each column, and then a constant, times the weighted errors.
+#[derive(Serialize)]
+struct Errors {
+    affine: Affine,
+    with_target: bool,
+}
+
+impl Pass for Errors {
+    type Sum = Vec<f64>;
+
+    fn zero(&self) -> Vec<f64> {
+        vec![0.0; self.affine.len()]
+    }
+
+    fn sum_size(&self) -> usize {
+        self.affine.len()
+    }
+
+    fn add(&self, block: &Block<'_>, sums: &mut Vec<f64>, errors: &mut Scratch) {
+        self.affine.scores(block.x, block.rows, errors);
+        for (row, error) in errors.iter_mut().enumerate() {
+            *error = block.weight(row) * (*error - f64::from(self.with_target) * block.numbers[row]);
+        }
+        self.affine.add_gradient(block.x, errors, sums);
+    }
+}

@@ -1,0 +1,93 @@
+//! The model that every linear learner makes.
+
+use schuss_core::{Archive, Error, History, Matrix, Model, Output, Result, Run};
+
+use super::affine::Affine;
+use crate::link::Link;
+
+/// Scores that are an intercept plus a weighted sum of the columns.
+///
+/// Regression and two classes have one score; more classes have one each.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LinearModel {
+    link: Link,
+    /// For each column its coefficient in each score, and then the intercepts.
+    theta: Vec<f64>,
+    history: History,
+}
+
+impl LinearModel {
+    /// The name of this model type in a model file.
+    pub const KIND: &str = "linear";
+
+    pub(super) fn new(link: Link, theta: Vec<f64>, history: History) -> Result<Self> {
+        if theta.iter().all(|value| value.is_finite()) { Ok(Self { link, theta, history }) } else { Err(too_large()) }
+    }
+
+    /// For each column in turn, its coefficient in each score.
+    pub fn coefficients(&self) -> &[f64] {
+        &self.theta[..self.theta.len() - self.link.scores()]
+    }
+
+    /// The intercept of each score.
+    pub fn intercepts(&self) -> &[f64] {
+        &self.theta[self.theta.len() - self.link.scores()..]
+    }
+
+    /// The parameters, if they can start a solver that has this link and so many columns.
+    pub(super) fn as_start(&self, link: Link, columns: usize) -> Option<Vec<f64>> {
+        (self.link == link && self.inputs() == columns).then(|| self.theta.clone())
+    }
+
+    /// Opens what [`Model::to_archive`] saved.
+    pub fn from_archive(archive: &Archive) -> Result<Self> {
+        let link = Link::for_classes(archive.field("classes")?);
+        let columns: usize = archive.field("inputs")?;
+        let coefficients = archive.finite("coefficients", columns.saturating_mul(link.scores()))?;
+        let intercepts = archive.finite("intercepts", link.scores())?;
+        Self::new(link, [coefficients, intercepts].concat(), History::load(archive)?)
+    }
+}
+
+/// The error for arithmetic that overflowed on finite input.
+pub(super) fn too_large() -> Error {
+    Error::data("the numbers are too large to multiply without reaching infinity").with_help("rescale the columns")
+}
+
+impl Model for LinearModel {
+    fn inputs(&self) -> usize {
+        self.theta.len() / self.link.scores() - 1
+    }
+
+    fn classes(&self) -> Option<usize> {
+        self.link.classes()
+    }
+
+    fn compute(&self, want: Output, x: &Matrix<'_>, run: &Run) -> Result<Matrix<'static>> {
+        let affine = Affine::new(&self.theta, self.link.scores());
+        let scores = x.map_blocks(affine.outputs, run, |rows, scratch, out| {
+            let mut padded = Vec::new();
+            affine.scores(x.block(rows.clone(), scratch), rows.len(), &mut padded);
+            affine.unpad(&padded, out);
+        })?;
+        // NaN and infinity carry through to the scores, so clean input needs no sweep of its own.
+        if scores.require_finite(run).is_err() {
+            x.require_finite(run)?;
+            return Err(too_large());
+        }
+        self.link.finish(want, scores)
+    }
+
+    fn to_archive(&self) -> Archive {
+        let archive = Archive::new(Self::KIND)
+            .with_field("inputs", self.inputs())
+            .with_field("classes", self.classes())
+            .with_array("coefficients", self.coefficients().to_vec())
+            .with_array("intercepts", self.intercepts().to_vec());
+        self.history.save(archive)
+    }
+
+    fn history(&self) -> Option<&History> {
+        Some(&self.history)
+    }
+}

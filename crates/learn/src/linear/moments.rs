@@ -1,0 +1,117 @@
+//! Weighted means, spreads and products of columns, summed around a typical row so that a
+//! column far from zero loses no digits.
+
+use schuss_core::{Block, Features, Merge, Rows, Scratch};
+use schuss_kernels::dense::add_moments;
+use schuss_kernels::gram::Gram;
+
+/// The most columns for which a matrix of their products is made.
+pub(super) const MOST_GRAM_COLUMNS: usize = 4096;
+/// Blocks this deep make writing a Gram matrix back a small part of the work.
+pub(super) const GRAM_BLOCK_ROWS: usize = 192;
+
+/// A few rows that count, spread over all of them.
+pub(super) fn probe_rows(rows: &Rows<'_>) -> Vec<usize> {
+    const PROBES: usize = 15;
+    let starts = (0..rows.len()).step_by(rows.len().div_ceil(PROBES));
+    starts.filter_map(|start| (start..rows.len()).find(|&row| rows.weight(row) > 0.0)).collect()
+}
+
+/// A value from the middle. Unlike a mean, it cancels a constant column exactly.
+pub(super) fn middle(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// A typical value for each column; zeros if the model has no intercept to make up for a shift.
+pub(super) fn typical_row(rows: &Rows<'_>, intercept: bool) -> Vec<f64> {
+    let (x, probes) = (rows.x(), probe_rows(rows));
+    if !intercept {
+        return vec![0.0; x.columns()];
+    }
+    (0..x.columns()).map(|column| middle(probes.iter().map(|&row| x.get(row, column)))).collect()
+}
+
+/// The shift for sums that leave sparse rows sparse, and so cannot shift them.
+pub(super) fn shift_if_dense(rows: &Rows<'_>, intercept: bool) -> Vec<f64> {
+    if rows.x().is_sparse() { vec![0.0; rows.x().columns()] } else { typical_row(rows, intercept) }
+}
+
+/// Adds a block to a Gram matrix, with an `extra` column and a weight for each row.
+pub(super) fn add_products(
+    block: &Block<'_>,
+    shift: &[f64],
+    extra: &[f64],
+    weights: impl Iterator<Item = f64>,
+    gram: &mut Gram,
+    scratch: &mut Scratch,
+) {
+    let scales: Vec<f64> = weights.map(f64::sqrt).collect();
+    match block.x {
+        Features::Dense(x) => gram.add_dense(x, shift, extra, &scales, scratch),
+        Features::Sparse(x) => gram.add_sparse(x, extra, &scales),
+    }
+}
+
+/// The weighted sum and sum of squares of each shifted column.
+pub(super) struct Moments {
+    pub weight: f64,
+    sums: Vec<f64>,
+    squares: Vec<f64>,
+}
+
+impl Moments {
+    pub fn new(columns: usize) -> Self {
+        Self { weight: 0.0, sums: vec![0.0; columns], squares: vec![0.0; columns] }
+    }
+
+    pub fn add(&mut self, block: &Block<'_>, shift: &[f64], weights: &[f64]) {
+        self.weight += weights.iter().sum::<f64>();
+        match block.x {
+            Features::Dense(x) => add_moments(x, shift, weights, &mut self.sums, &mut self.squares),
+            Features::Sparse(x) => {
+                for (row, weight) in x.iter().zip(weights) {
+                    for (column, value) in row.iter() {
+                        self.sums[column] += weight * value;
+                        self.squares[column] += weight * value * value;
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.squares.iter().all(|square| square.is_finite())
+    }
+
+    /// Each column's mean, and its sum of squares around that; around zero without an intercept.
+    pub fn means_and_spreads(&self, shift: &[f64], intercept: bool) -> (Vec<f64>, Vec<f64>) {
+        let each = self.sums.iter().zip(&self.squares).zip(shift).map(|((sum, square), shift)| {
+            let offset = if intercept && self.weight > 0.0 { sum / self.weight } else { 0.0 };
+            // What is left after cancellation is known no better than this.
+            (shift + offset, (square - offset * sum).max(square * 1e-14))
+        });
+        each.unzip()
+    }
+}
+
+impl Merge for Moments {
+    fn merge(&mut self, later: Self) {
+        self.weight += later.weight;
+        self.sums.merge(later.sums);
+        self.squares.merge(later.squares);
+    }
+}
+
+/// The inverse of each column's curvature, for solvers that cannot afford the whole matrix.
+///
+/// With a penalty, the data's part is discounted: wide data leaves most directions with the
+/// penalty's curvature alone, and it pays to keep those alike.
+pub(super) fn inverse_diagonal(spreads: &[f64], l2: f64) -> Vec<f64> {
+    let discount = if l2 > 0.0 { WIDE_DISCOUNT } else { 1.0 };
+    spreads.iter().map(|spread| 1.0 / (discount * spread + l2)).map(|x| if x.is_finite() { x } else { 0.0 }).collect()
+}
+
+/// See [`inverse_diagonal`].
+pub(super) const WIDE_DISCOUNT: f64 = 0.25;

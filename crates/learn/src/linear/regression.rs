@@ -1,0 +1,68 @@
+//! Least squares and ridge regression.
+
+use schuss_core::{Abilities, History, Learner, Params, Reach, Result, Rows, Run, Task};
+
+use super::moments::MOST_GRAM_COLUMNS;
+use super::{LinearModel, conjugate_gradient, normal_equation};
+use crate::link::Link;
+
+/// Linear regression, with an optional L2 penalty (ridge).
+///
+/// It minimises `Σ weight · (y − b − x·w)² + l2 · |w|²`. If several `w` do so, it gives the
+/// shortest. The normal equation is solved directly unless the columns are very many.
+///
+/// ```
+/// use schuss_core::{Learner, Matrix, Rows};
+/// use schuss_learn::linear::LinearRegression;
+///
+/// let rows = Rows::new(Matrix::from_rows(&[[0.0], [1.0], [2.0]])).with_numbers(vec![1.0, 3.0, 5.0])?;
+/// let line = LinearRegression::new().fit(&rows)?;
+/// assert!((line.coefficients()[0] - 2.0).abs() < 1e-12 && (line.intercepts()[0] - 1.0).abs() < 1e-12);
+/// # Ok::<(), schuss_core::Error>(())
+/// ```
+#[derive(Clone, Debug, Params)]
+#[params(name = "least_squares")]
+pub struct LinearRegression {
+    /// The penalty on the sum of squared coefficients: the course's λ.
+    #[param(default = 0.0, min = 0, search = Log(1e-3, 1e4), raises = Bias)]
+    pub(super) l2: f64,
+    /// Whether to fit an intercept, which is never penalised.
+    #[param(default = true)]
+    pub(super) intercept: bool,
+    /// With very many columns, stop when the gradient has shrunk to this share of its size at zero.
+    #[param(default = 1e-10, min = 0)]
+    pub(super) tolerance: f64,
+    /// With very many columns, the most iterations of conjugate gradient.
+    #[param(default = 10_000, min = 1)]
+    pub(super) max_iterations: usize,
+}
+
+impl Learner for LinearRegression {
+    type Model = LinearModel;
+
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            tasks: &[Task::Regression],
+            sparse: true,
+            missing: false,
+            categories: false,
+            needs_scaling: true,
+            weights_equal_copies: true,
+            reach: Reach::Sums,
+        }
+    }
+
+    fn train(&self, rows: &Rows<'_>, start: Option<&LinearModel>, run: &Run) -> Result<LinearModel> {
+        const ALWAYS_DIRECT: usize = 1024;
+        let x = rows.x();
+        let tall_and_dense = !x.is_sparse() && x.columns() <= x.rows().min(MOST_GRAM_COLUMNS);
+        let (theta, iterations) = if x.columns() <= ALWAYS_DIRECT || tall_and_dense {
+            (normal_equation::solve(self, rows, run)?, 0)
+        } else {
+            // Without a penalty, only a start at zero leads to the shortest solution.
+            let start = start.filter(|_| self.l2 > 0.0).and_then(|model| model.as_start(Link::Identity, x.columns()));
+            conjugate_gradient::solve(self, rows, start, run)?
+        };
+        LinearModel::new(Link::Identity, theta, History { iterations, ..History::default() })
+    }
+}
