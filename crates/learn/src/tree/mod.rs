@@ -1,1 +1,12 @@
-//! tree.
+//! Trees over binned columns, and gradient boosting.
+
+mod binning;
+mod boosting;
+mod ensemble;
+mod grow;
+mod predict;
+mod slopes;
+mod split;
+
+pub use boosting::GradientBoosting;
+pub use ensemble::Trees;

@@ -1,0 +1,259 @@
+//! Histogram gradient boosting.
+
+use schuss_core::{Abilities, Error, History, Learner, Params, Reach, Result, Rng, Rows, Run, Target, Task};
+use schuss_kernels::histogram::{CutRule, Sums};
+
+use super::Trees;
+use super::binning::{Bins, bin_columns};
+use super::ensemble::{Node, Rule};
+use super::grow::{Grower, Members, Room, Selection, Shape, share_of};
+use super::slopes::RowState;
+use crate::link::Link;
+
+/// The largest change in log-odds that a leaf may ask for. Where a class is rare its curvature is
+/// tiny, and the full Newton step would overshoot by hundreds.
+const LARGEST_LOG_ODDS_STEP: f64 = 10.0;
+
+/// Gradient-boosted trees, for numbers and classes.
+///
+/// Each round fits a small tree to the slopes of the loss (squared error or log loss), gives each
+/// leaf its Newton step, and adds a `learning_rate` share of that to the scores. Gaps and
+/// categories are used as they are, and no column needs scaling.
+#[derive(Clone, Debug, Params)]
+#[params(name = "boosting")]
+pub struct GradientBoosting {
+    /// The most rounds. Each adds a tree, or with more than two classes one for each class.
+    #[param(default = 100, min = 1, max = 1_000_000, search = Log(30.0, 1000.0), raises = Variance)]
+    rounds: usize,
+    /// The share of each tree's step that is taken.
+    #[param(default = 0.1, above = 0, max = 2, search = Log(0.01, 0.3), raises = Variance)]
+    learning_rate: f64,
+    /// The most leaves of a tree.
+    #[param(default = Some(31), min = 2, search = Log(4.0, 128.0), raises = Variance)]
+    leaves: Option<usize>,
+    /// The most splits between the root and a leaf.
+    #[param(default = None, min = 1, raises = Variance)]
+    depth: Option<usize>,
+    /// The fewest rows in a leaf.
+    #[param(default = 20, min = 1, max = 1e12, search = Log(2.0, 200.0), raises = Bias)]
+    leaf_rows: usize,
+    /// The penalty on the square of a leaf's value.
+    #[param(default = 0.0, min = 0, search = Log(0.01, 100.0), raises = Bias)]
+    l2: f64,
+    /// The share of the rows, drawn anew each round, that a tree learns from.
+    #[param(default = 1.0, above = 0, max = 1, search = Linear(0.5, 1.0))]
+    row_share: f64,
+    /// The share of the columns, drawn anew for each tree, that it may use.
+    #[param(default = 1.0, above = 0, max = 1, search = Linear(0.3, 1.0))]
+    column_share: f64,
+    /// The share of a tree's columns, drawn anew for each split, that it may use.
+    #[param(default = 1.0, above = 0, max = 1)]
+    split_column_share: f64,
+    /// Try one random threshold in each column instead of all; the result is smoother.
+    #[param(default = false)]
+    random_thresholds: bool,
+    /// The most bins into which a column of numbers is cut.
+    #[param(default = 255, min = 2, max = 255)]
+    bins: usize,
+    /// Stop after this many rounds without a better validation loss, and keep the best round.
+    #[param(default = None, min = 1)]
+    patience: Option<usize>,
+    /// The least fall in validation loss that renews the patience.
+    #[param(default = 0.0, min = 0)]
+    tolerance: f64,
+    /// With `patience` but no validation rows, the share of the rows to set aside as such.
+    #[param(default = 0.1, above = 0, below = 1)]
+    validation_share: f64,
+    /// Whether a row of weight 3 counts as three towards `leaf_rows`.
+    #[param(default = true)]
+    weights_count_as_rows: bool,
+}
+
+impl Learner for GradientBoosting {
+    type Model = Trees;
+
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            tasks: &[Task::Regression, Task::Classification],
+            sparse: false,
+            missing: true,
+            categories: true,
+            needs_scaling: false,
+            weights_equal_copies: self.weights_count_as_rows && self.row_share == 1.0 && self.patience.is_none(),
+            reach: Reach::RowState,
+        }
+    }
+
+    fn train(&self, rows: &Rows<'_>, _: Option<&Trees>, run: &Run) -> Result<Trees> {
+        let mut rng = run.rng(0);
+        let (training, validation) = self.assign_rows(rows, &mut rng)?;
+        let columns = bin_columns(rows, &training, self.bins, run)?;
+        let mut state = RowState::new(rows, &training, &validation, self.weights_count_as_rows);
+        let (link, shape) = (Link::of(rows.target()), self.shape());
+
+        let (mut selection, room) = (Selection::default(), Room::default());
+        let (mut sums, mut members) = (vec![Sums::default(); state.len()], Vec::new());
+        let (mut trees, mut progress) = (Vec::new(), Progress::default());
+        loop {
+            run.check()?;
+            let round =
+                progress.record(state.differentiate(run), !validation.is_empty(), self.tolerance / state.unit.powi(2));
+            if round == self.rounds || self.patience.is_some_and(|patience| progress.rounds_waited >= patience) {
+                break;
+            }
+            run.progress("boosting", round, self.rounds);
+            let draw = rng.bits();
+            for score in 0..link.scores() {
+                let learners = self.draw_rows(&training, &validation, draw, &mut members);
+                let (learners, riders) = members.split_at_mut(learners);
+                selection.choose(&columns, &rng.sample(columns.len(), share_of(columns.len(), self.column_share)), run);
+                let scale = state.quantise(score, &mut sums, run);
+                let rule = CutRule {
+                    scale,
+                    l2: self.l2,
+                    least_count: self.leaf_rows as i64,
+                    least_curvature: 1e-3 * state.mean_weight(),
+                };
+                let grower = Grower {
+                    selection: &selection,
+                    sums: &sums,
+                    rule,
+                    shape: &shape,
+                    seed: rng.bits(),
+                    room: &room,
+                    run,
+                };
+                let (mut nodes, leaves) = grower.grow(Members { learners, riders });
+
+                let steps: Vec<_> =
+                    leaves.iter().map(|leaf| (self.step(leaf.sums, &rule, link), &leaf.members)).collect();
+                state.add_leaves(score, &steps, run);
+                for (leaf, (step, _)) in leaves.iter().zip(steps) {
+                    nodes[leaf.node].rule = Rule::Leaf(step * state.unit);
+                }
+                trees.push(nodes);
+            }
+        }
+
+        let history = progress.finish(self.patience.is_some(), state.unit);
+        trees.truncate(history.iterations * link.scores());
+        if !trees.iter().flatten().all(|node: &Node| !matches!(node.rule, Rule::Leaf(value) if !value.is_finite())) {
+            return Err(
+                Error::data("boosting diverged: a leaf's value is not finite").with_help("lower the learning rate")
+            );
+        }
+        let categories = columns
+            .into_iter()
+            .map(|column| if let Bins::Categories(known) = column.bins { known } else { Vec::new() });
+        Ok(Trees::new(link, state.base, trees, categories.collect(), history))
+    }
+}
+
+impl GradientBoosting {
+    fn shape(&self) -> Shape {
+        Shape {
+            leaves: self.leaves.unwrap_or(usize::MAX),
+            depth: self.depth.unwrap_or(usize::MAX),
+            split_columns: self.split_column_share,
+            random_thresholds: self.random_thresholds,
+        }
+    }
+
+    /// The rows to learn from and those to validate on, numbered with given validation rows last.
+    /// Rows of weight zero are in neither.
+    fn assign_rows(&self, rows: &Rows<'_>, rng: &mut Rng) -> Result<(Vec<u32>, Vec<u32>)> {
+        if u32::try_from(rows.len() + rows.validation().map_or(0, Rows::len)).is_err() {
+            return Err(Error::data(format!("boosting takes at most {} rows", u32::MAX)));
+        }
+        let counted = |part: &Rows<'_>, first: usize| -> Vec<u32> {
+            (0..part.len()).filter(|&row| part.weight(row) > 0.0).map(|row| (first + row) as u32).collect()
+        };
+        let mut training = counted(rows, 0);
+        if rows.validation().is_some() || self.patience.is_none() {
+            return Ok((training, rows.validation().map_or(Vec::new(), |given| counted(given, rows.len()))));
+        }
+        // Each class gives up its share but keeps a row. A group, such as the copies of a row,
+        // goes wholly to one side.
+        let class =
+            |row: u32| if let Target::Classes { codes, .. } = rows.target() { codes[row as usize] as usize } else { 0 };
+        let group = |row: u32| rows.groups().map_or(row, |groups| groups[row as usize]);
+        let mut spare = vec![0.0; rows.target().classes().unwrap_or(1)];
+        training.iter().for_each(|&row| spare[class(row)] += 1.0);
+        spare
+            .iter_mut()
+            .for_each(|count: &mut f64| *count = (*count * self.validation_share).round().min(*count - 1.0));
+        training.sort_by_key(|&row| group(row));
+        let mut groups: Vec<&[u32]> = training.chunk_by(|&a, &b| group(a) == group(b)).collect();
+        rng.shuffle(&mut groups);
+        let mut sides = [Vec::new(), Vec::new()];
+        for members in groups {
+            let fits = members.iter().all(|&row| spare[class(row)] >= members.len() as f64);
+            members.iter().for_each(|&row| spare[class(row)] -= f64::from(fits));
+            sides[usize::from(fits)].extend(members);
+        }
+        sides.iter_mut().for_each(|side: &mut Vec<u32>| side.sort_unstable());
+        Ok(sides.into())
+    }
+
+    /// Fills `members` with the rows that a tree learns from and then the rest, and counts the former.
+    fn draw_rows(&self, training: &[u32], validation: &[u32], seed: u64, members: &mut Vec<u32>) -> usize {
+        members.clear();
+        if self.row_share == 1.0 {
+            members.extend(training.iter().chain(validation));
+            return training.len();
+        }
+        // Learners fill the list from the front and the others from the back, with no branch.
+        members.resize(training.len(), 0);
+        let (mut rng, mut learners) = (Rng::new(seed), 0);
+        for (seen, &row) in training.iter().enumerate() {
+            (members[learners], members[training.len() - 1 - (seen - learners)]) = (row, row);
+            learners += usize::from(rng.uniform() < self.row_share);
+        }
+        members[learners..].reverse();
+        members.extend(validation);
+        if members.len() > training.len() && validation[0] < training[training.len() - 1] {
+            members[learners..].sort();
+        }
+        learners.max(1)
+    }
+
+    /// A leaf's share of its Newton step.
+    fn step(&self, sums: Sums, rule: &CutRule, link: Link) -> f64 {
+        let newton = -rule.scale.gradient(sums) / (rule.scale.curvature(sums) + rule.l2).max(rule.least_curvature);
+        let limit = if link == Link::Identity { f64::INFINITY } else { LARGEST_LOG_ODDS_STEP };
+        self.learning_rate * newton.clamp(-limit, limit)
+    }
+}
+
+/// The losses so far, and how long ago the validation loss last improved.
+#[derive(Default)]
+struct Progress {
+    history: History,
+    best_round: usize,
+    rounds_waited: usize,
+}
+
+impl Progress {
+    /// Records the losses, and returns how many rounds they come after.
+    fn record(&mut self, [training, validation]: [f64; 2], validated: bool, tolerance: f64) -> usize {
+        let round = self.history.training.len();
+        self.history.training.push(training);
+        if !validated {
+            self.best_round = round;
+            return round;
+        }
+        self.history.validation.push(validation);
+        let awaited = self.history.validation[round.saturating_sub(self.rounds_waited + 1)];
+        self.rounds_waited = if round == 0 || validation < awaited - tolerance { 0 } else { self.rounds_waited + 1 };
+        if validation < self.history.validation[self.best_round] {
+            self.best_round = round;
+        }
+        round
+    }
+
+    fn finish(mut self, keep_best: bool, unit: f64) -> History {
+        self.history.iterations = if keep_best { self.best_round } else { self.history.training.len() - 1 };
+        self.history.training.iter_mut().chain(&mut self.history.validation).for_each(|loss| *loss *= unit * unit);
+        self.history
+    }
+}
