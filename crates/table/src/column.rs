@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::read::Habits;
+
 /// What a column holds, which decides how it becomes features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -72,6 +74,8 @@ pub enum Cells {
 pub struct Column {
     pub(crate) spec: ColumnSpec,
     pub(crate) cells: Cells,
+    /// How numbers or dates were written, if they are few and that may differ from how they print.
+    pub(crate) spellings: Arc<[(f64, String)]>,
 }
 
 /// How a column was read. A model saves this, so that new rows are read as its training rows were.
@@ -82,34 +86,40 @@ pub struct ColumnSpec {
     pub name: String,
     /// What the column holds.
     pub kind: Kind,
+    #[serde(default, skip_serializing_if = "Habits::is_empty")]
+    pub(crate) habits: Habits,
 }
 
 impl ColumnSpec {
     pub(crate) fn new(name: &str, kind: Kind) -> Self {
-        Self { name: name.to_owned(), kind }
+        Self { name: name.to_owned(), kind, habits: Habits::default() }
     }
 }
 
 impl Column {
+    pub(crate) fn from_parts(spec: ColumnSpec, cells: Cells) -> Self {
+        Self { spec, cells, spellings: Arc::default() }
+    }
+
     /// A column of numbers, in which NaN and infinity are gaps.
     pub fn numbers(name: &str, mut values: Vec<f64>) -> Self {
         values.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = f64::NAN);
-        Self { spec: ColumnSpec::new(name, Kind::Number), cells: Cells::Numbers(values) }
+        Self::from_parts(ColumnSpec::new(name, Kind::Number), Cells::Numbers(values))
     }
 
     /// A column of dates, as seconds since the start of 1970; NaN is a gap.
     pub fn dates(name: &str, seconds: Vec<f64>) -> Self {
-        Self { spec: ColumnSpec::new(name, Kind::Date), cells: Cells::Dates(seconds) }
+        Self::from_parts(ColumnSpec::new(name, Kind::Date), Cells::Dates(seconds))
     }
 
     /// A column of categories, in which the empty string is a gap.
     pub fn categories<'a>(name: &str, labels: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { spec: ColumnSpec::new(name, Kind::Category), cells: intern(labels) }
+        Self::from_parts(ColumnSpec::new(name, Kind::Category), intern(labels))
     }
 
     /// A column of free text, in which the empty string is a gap.
     pub fn texts<'a>(name: &str, texts: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { spec: ColumnSpec::new(name, Kind::Text), cells: intern(texts) }
+        Self::from_parts(ColumnSpec::new(name, Kind::Text), intern(texts))
     }
 
     /// The name in the header.
@@ -188,7 +198,7 @@ impl Column {
                 Cells::Labels { codes: rows.iter().map(|&row| codes[row]).collect(), levels: levels.clone() }
             }
         };
-        Self { spec: self.spec.clone(), cells }
+        Self { spec: self.spec.clone(), cells, spellings: self.spellings.clone() }
     }
 }
 

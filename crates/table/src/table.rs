@@ -40,6 +40,7 @@ pub struct Table {
     pub(crate) columns: Vec<Arc<Column>>,
     pub(crate) lines: Arc<[usize]>,
     pub(crate) notes: Arc<[Note]>,
+    pub(crate) verbatim: Vec<Arc<Column>>,
 }
 
 impl Table {
@@ -60,7 +61,8 @@ impl Table {
             }
         }
         let columns = columns.into_iter().map(Arc::new).collect();
-        Ok(Self { source: source.into(), columns, lines: (2..rows + 2).collect(), notes: Arc::default() })
+        let lines = (2..rows + 2).collect();
+        Ok(Self { source: source.into(), columns, lines, notes: Arc::default(), verbatim: Vec::new() })
     }
 
     /// What messages call this table: usually its file's path.
@@ -76,6 +78,13 @@ impl Table {
     /// The columns, in the file's order.
     pub fn columns(&self) -> impl ExactSizeIterator<Item = &Column> + Clone {
         self.columns.iter().map(Arc::as_ref)
+    }
+
+    /// In a [batch](crate::read::ReadOptions::batches), the columns that were asked for as written.
+    ///
+    /// [`Column::text`] gives each cell, with only its padding and enclosing quotes removed.
+    pub fn verbatim(&self) -> impl ExactSizeIterator<Item = &Column> + Clone {
+        self.verbatim.iter().map(Arc::as_ref)
     }
 
     /// For each row, the line of the file on which it begins.
@@ -138,6 +147,7 @@ impl Table {
         Self {
             columns: self.columns().map(|column| Arc::new(column.take(rows))).collect(),
             lines: rows.iter().map(|&row| self.lines[row]).collect(),
+            verbatim: self.verbatim().map(|column| Arc::new(column.take(rows))).collect(),
             ..self.clone()
         }
     }

@@ -1,0 +1,202 @@
+//! Streams a file as a model's specs say.
+
+use std::sync::Arc;
+
+use schuss_core::{Error, Result, Run};
+
+use super::ReadOptions;
+use super::delimited::Delimited;
+use super::fitted::Fitter;
+use super::gather::check_rows;
+use super::grid::{Heading, Sheet, numbered};
+use super::labels::Interner;
+use super::layout::Clues;
+use super::names::Names;
+use super::notes::plural;
+use super::whole::no_rows;
+use crate::{Column, ColumnSpec, Kind, Note, Table};
+
+/// The columns that a caller asks for.
+pub(super) struct Wanted<'a> {
+    pub specs: &'a [ColumnSpec],
+    pub optional: &'a [ColumnSpec],
+    pub verbatim: &'a [String],
+}
+
+impl Wanted<'_> {
+    fn all_specs(&self) -> impl Iterator<Item = &ColumnSpec> {
+        self.specs.iter().chain(self.optional)
+    }
+
+    fn needed(&self) -> impl Iterator<Item = &ColumnSpec> {
+        self.specs.iter().filter(|spec| spec.kind.is_feature())
+    }
+
+    fn headerless_width(&self) -> Option<usize> {
+        self.all_specs().find_map(|spec| spec.habits.headerless_width)
+    }
+
+    pub fn clues(&self, options: &ReadOptions) -> Result<Clues> {
+        let lone_text = match self.needed().collect::<Vec<_>>()[..] {
+            [only] if only.kind == Kind::Text => only.habits.delimiter,
+            _ => None,
+        };
+        Ok(Clues {
+            headerless: self.headerless_width().is_some(),
+            plain_quotes: self.all_specs().any(|spec| spec.habits.plain_quotes),
+            lone_text,
+            ..options.clues(self.all_specs().map(|spec| &spec.name).chain(self.verbatim))?
+        })
+    }
+
+    /// The file's column names. With no header, the columns of the training file are found by position.
+    fn names(&self, heading: &Heading) -> Result<Vec<String>> {
+        let width = heading.names.len();
+        let Some(trained) = self.headerless_width().filter(|&trained| !heading.has_header && trained != width) else {
+            return Ok(heading.full_names());
+        };
+        let among = |specs: &[ColumnSpec]| specs.iter().map(|spec| spec.name.clone()).collect::<foldhash::HashSet<_>>();
+        let (optional, specs) = (among(self.optional), among(self.specs));
+        let all = || (0..trained.min(super::limits::MAX_COLUMNS)).map(numbered);
+        let without_target: Vec<_> = all().filter(|name| !optional.contains(name)).collect();
+        let only_specs: Vec<_> = all().filter(|name| specs.contains(name)).collect();
+        [without_target, only_specs].into_iter().find(|names| names.len() == width).ok_or_else(|| {
+            let (source, width) = (&heading.source, plural(width, "column"));
+            Error::data(format!("{source} has {width} and no header, but the model's training file had {trained}"))
+                .with_help("give the same columns in the same order, with or without the target")
+        })
+    }
+}
+
+/// The tables of [`ReadOptions::batches`], in the file's order. None is empty, and an error is the last item.
+pub struct Batches {
+    sheet: Delimited<'static>,
+    /// Each spec that the file has a column for, with that column's index.
+    fitted: Vec<(ColumnSpec, usize)>,
+    verbatim: Vec<(String, usize)>,
+    options: ReadOptions,
+    run: Run,
+    has_failed: bool,
+}
+
+impl Batches {
+    pub(super) fn new(
+        mut sheet: Delimited<'static>,
+        wanted: &Wanted<'_>,
+        options: &ReadOptions,
+        run: &Run,
+    ) -> Result<Self> {
+        let heading = sheet.heading();
+        let all_names = wanted.names(heading)?;
+        let names = Names::new(&heading.source, &all_names);
+        let (mut fitted, mut taken) = (Vec::new(), foldhash::HashSet::default());
+        let exact: foldhash::HashSet<_> = wanted.all_specs().map(|spec| &spec.name).collect();
+        for (position, spec) in wanted.all_specs().enumerate().filter(|(_, spec)| taken.insert(&spec.name)) {
+            // Where a model has both `a` and `A`, neither stands in for the other.
+            let is_ours = |&index: &usize| all_names[index] == spec.name || !exact.contains(&all_names[index]);
+            match names.find(&spec.name)?.filter(is_ours) {
+                Some(index) => fitted.push((spec.clone(), index)),
+                None if position < wanted.specs.len() && spec.kind.is_feature() => {
+                    return Err(absent(heading, &all_names, wanted, spec));
+                }
+                None => {}
+            }
+        }
+        let kept = |name: &String| names.require(name).map(|index| (all_names[index].clone(), index));
+        let verbatim = wanted.verbatim.iter().map(kept).collect::<Result<_>>()?;
+        // Where a file holds more than the features, a line with all of it empty is no record of anything.
+        sheet.keep_empty_rows |= all_names.len() <= wanted.needed().count();
+        Ok(Self { sheet, fitted, verbatim, options: options.clone(), run: run.clone(), has_failed: false })
+    }
+
+    /// What messages call the file.
+    pub fn source(&self) -> &str {
+        &self.sheet.heading().source
+    }
+
+    /// The specs of each table's columns, which shows which optional ones the file holds.
+    pub fn specs(&self) -> impl ExactSizeIterator<Item = &ColumnSpec> {
+        self.fitted.iter().map(|(spec, _)| spec)
+    }
+
+    /// The names of each table's [verbatim](Table::verbatim) columns, as the file has them.
+    pub fn verbatim_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.verbatim.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// After the last table, the notes on any lines that were skipped below it.
+    pub fn last_notes(mut self) -> Vec<Note> {
+        self.sheet.take_notes()
+    }
+
+    pub(super) fn into_table(mut self) -> Result<Table> {
+        self.read(true)?.ok_or_else(|| no_rows(self.source()))
+    }
+
+    fn read(&mut self, to_end: bool) -> Result<Option<Table>> {
+        let Self { sheet, run, .. } = self;
+        let Heading { source, delimiter, .. } = sheet.heading().clone();
+        let fitters = self.fitted.iter().map(|(spec, index)| (Fitter::new(spec, &self.options, delimiter), *index));
+        let mut fitters: Vec<_> = fitters.collect();
+        let mut kept: Vec<_> = self.verbatim.iter().map(|(name, index)| (Interner::default(), name, *index)).collect();
+        let mut lines = Vec::new();
+        while to_end || lines.is_empty() {
+            let grids = sheet.advance(run, |grid| grid)?;
+            if grids.is_empty() {
+                break;
+            }
+            grids.iter().for_each(|grid| lines.extend(&grid.lines));
+            check_rows(&source, lines.len())?;
+            run.map(&mut fitters, |(fitter, index)| {
+                for grid in &grids {
+                    grid.column(*index).zip(&grid.lines).for_each(|(cell, &line)| fitter.push_cell(cell, line));
+                }
+            });
+            run.map(&mut kept, |(labels, _, index)| {
+                grids.iter().flat_map(|grid| grid.column(*index)).for_each(|cell| labels.push(cell.text()));
+            });
+        }
+        if lines.is_empty() {
+            return Ok(None);
+        }
+        let (mut columns, mut notes) = (Vec::new(), sheet.take_notes());
+        for (column, more_notes) in run.try_map(fitters, |(fitter, _)| fitter.finish(&source, &lines))? {
+            columns.push(Arc::new(column));
+            notes.extend(more_notes);
+        }
+        let as_written = |(labels, name, _): (Interner, &String, _)| {
+            Arc::new(Column::from_parts(ColumnSpec::new(name, Kind::Text), labels.finish().into_cells()))
+        };
+        let verbatim = kept.into_iter().map(as_written).collect();
+        Ok(Some(Table { source: source.into(), columns, lines: lines.into(), notes: notes.into(), verbatim }))
+    }
+}
+
+fn absent(heading: &Heading, names: &[String], wanted: &Wanted<'_>, spec: &ColumnSpec) -> Error {
+    let error = Error::data(format!("{} has no column {:?}, which the model needs", heading.source, spec.name));
+    let is_spare = |name: &&String| wanted.all_specs().all(|spec| spec.name != **name);
+    match (heading.has_header, wanted.headerless_width()) {
+        (false, None) => error.with_help("add a header line that names the columns"),
+        (true, Some(_)) => error.with_help("the model learnt from a file with no header; remove the header line"),
+        _ => match schuss_core::closest(&spec.name, names.iter().filter(is_spare).map(String::as_str)) {
+            Some(near) => error.with_help(format!("if {near:?} is that column, rename it")),
+            None => error.with_help("add the column; where its value is unknown, leave the cell empty"),
+        },
+    }
+}
+
+impl Iterator for Batches {
+    type Item = Result<Table>;
+
+    fn next(&mut self) -> Option<Result<Table>> {
+        let next = if self.has_failed { None } else { self.read(false).transpose() };
+        self.has_failed |= matches!(next, Some(Err(_)));
+        next
+    }
+}
+
+impl std::fmt::Debug for Batches {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Batches").field("source", &self.source()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,120 @@
+//! Reads cells as a model's spec says, each by itself.
+
+use schuss_core::Result;
+
+use super::ReadOptions;
+use super::date::{self, Date, DateOrder};
+use super::gaps::Missing;
+use super::grid::Cell;
+use super::infer::ambiguous_date;
+use super::labels::Interner;
+use super::notes::{Culprits, excerpt};
+use super::number::{self, Decimal, Number};
+use crate::{Cells, Column, ColumnSpec, Kind, Note, NoteKind};
+
+/// Builds one column of a known kind.
+pub(super) struct Fitter<'a> {
+    spec: &'a ColumnSpec,
+    delimiter: Option<u8>,
+    decimal: Option<Decimal>,
+    date_order: Option<DateOrder>,
+    missing: Missing,
+    values: Vec<f64>,
+    labels: Interner,
+    unfit: Culprits,
+    guessed: Culprits,
+    /// The first date that reads two ways.
+    doubtful_date: Option<String>,
+}
+
+impl<'a> Fitter<'a> {
+    /// `delimiter` is that of the file being read.
+    pub fn new(spec: &'a ColumnSpec, options: &ReadOptions, delimiter: Option<u8>) -> Self {
+        Self {
+            spec,
+            delimiter,
+            decimal: options.decimal,
+            date_order: options.date_order.or(spec.habits.date_order),
+            missing: Missing::new(spec.habits.missing.iter().chain(&options.missing)),
+            values: Vec::new(),
+            labels: Interner::default(),
+            unfit: Culprits::default(),
+            guessed: Culprits::default(),
+            doubtful_date: None,
+        }
+    }
+
+    #[inline]
+    pub fn push_cell(&mut self, cell: Cell<'_>, line: usize) {
+        match (self.spec.kind == Kind::Number).then(|| number::parse_cell(cell)).flatten() {
+            Some(number) if number.style.doubted().is_none() => self.values.push(number.value),
+            _ => self.push(cell.text(), line),
+        }
+    }
+
+    pub fn push(&mut self, cell: &str, line: usize) {
+        let value = match self.spec.kind {
+            Kind::Number | Kind::Date if self.missing.is_gap_among_values(cell) => Some(f64::NAN),
+            Kind::Number => match number::parse(cell) {
+                Some(number) => Some(self.settle(number, cell, line)),
+                None => date::hours(cell).filter(|_| self.spec.habits.clock),
+            },
+            Kind::Date => date::parse(cell).and_then(|date| self.seconds(date, cell, line)),
+            _ => return self.labels.push(cell),
+        };
+        if value.is_none() {
+            self.unfit.add(line, cell);
+        }
+        self.values.push(value.unwrap_or(f64::NAN));
+    }
+
+    fn settle(&mut self, number: Number, cell: &str, line: usize) -> f64 {
+        let (value, is_guess) = match (self.decimal, number.style.doubted()) {
+            (_, None) => (number.value, false),
+            (Some(mark), _) => (number.with(mark), false),
+            (None, Some(mark)) => self.spec.habits.settle(number, mark, self.delimiter),
+        };
+        if is_guess {
+            self.guessed.add(line, &format!("{cell} as {value}"));
+        }
+        value
+    }
+
+    fn seconds(&mut self, date: Date, cell: &str, line: usize) -> Option<f64> {
+        let seconds = date.seconds(self.date_order);
+        if seconds.is_none() && self.date_order.is_none() && self.doubtful_date.is_none() {
+            self.doubtful_date =
+                Some(format!("{} on line {line} could have the day or the month first", excerpt(cell)));
+        }
+        seconds
+    }
+
+    /// `lines` has the line of each cell.
+    pub fn finish(mut self, source: &str, lines: &[usize]) -> Result<(Column, Vec<Note>)> {
+        let ColumnSpec { name, kind, habits } = self.spec;
+        if let Some(doubt) = self.doubtful_date {
+            return Err(ambiguous_date(source, name, &doubt));
+        }
+        let (cells, notes) = match kind {
+            Kind::Number => {
+                self.missing.clear(&mut self.values);
+                let advice = "To settle it, add --decimal point or --decimal comma.";
+                let guessed = self.guessed.note(NoteKind::Layout, name, "could be a fraction or thousands", advice);
+                let wanted = if habits.clock { "a time of day" } else { "a number" };
+                (Cells::Numbers(self.values), [self.unfit.unfit(name, wanted, ""), guessed])
+            }
+            Kind::Date => {
+                let advice =
+                    self.date_order.map(|order| format!("If the order is not {}, add --date-order.", order.name()));
+                (Cells::Dates(self.values), [self.unfit.unfit(name, "a date", &advice.unwrap_or_default()), None])
+            }
+            _ => {
+                let labels =
+                    self.labels.finish().without(|level| self.missing.is_gap_among_labels(level, &habits.literal));
+                let (labels, note) = labels.match_to(&habits.levels, name, lines);
+                (labels.into_cells(), [note, None])
+            }
+        };
+        Ok((Column::from_parts(self.spec.clone(), cells), notes.into_iter().flatten().collect()))
+    }
+}

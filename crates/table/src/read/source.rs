@@ -1,0 +1,227 @@
+//! Where bytes come from, and how they become text.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::Path;
+
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use flate2::read::MultiGzDecoder;
+use schuss_core::{Error, Result};
+
+use super::limits::MAX_ROW_BYTES;
+use super::limits::{FREE_UNPACKED_BYTES, MAX_EXPANSION};
+use super::split::{Dialect, count_lines, whole_rows};
+
+pub(super) type Bytes<'a> = Box<dyn Read + Send + 'a>;
+
+/// Bytes that can be read more than once.
+pub(super) enum Source<'a> {
+    File(&'a Path),
+    Memory(Cow<'a, [u8]>),
+}
+
+impl<'a> Source<'a> {
+    /// The file at `path`. What a pipe holds is taken into memory.
+    pub fn at(path: &'a Path) -> Result<Self> {
+        if is_regular_file(path) {
+            return Ok(Self::File(path));
+        }
+        let mut bytes = Vec::new();
+        open(path)?.read_to_end(&mut bytes).map_err(|cause| Error::file("read", path, &cause))?;
+        Ok(Self::Memory(bytes.into()))
+    }
+
+    pub fn open(&self) -> Result<Bytes<'_>> {
+        match self {
+            Self::File(path) => open(path),
+            Self::Memory(bytes) => Ok(Box::new(&bytes[..])),
+        }
+    }
+}
+
+pub(super) fn is_regular_file(path: &Path) -> bool {
+    path != "-" && path.is_file()
+}
+
+/// What messages call the input at `path`.
+pub(super) fn name_of(path: &Path) -> String {
+    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+pub(super) fn open(path: &Path) -> Result<Bytes<'static>> {
+    if path == "-" {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(File::open(path).map_err(|cause| Error::file("read", path, &cause))?))
+}
+
+/// Unpacks gzip, and fails once the output is out of all proportion to the input.
+struct Unpacker<R> {
+    decoder: MultiGzDecoder<io::Take<R>>,
+    unpacked: u64,
+}
+
+impl<R: Read> Read for Unpacker<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let damaged = |cause: io::Error| io::Error::new(cause.kind(), format!("damaged gzip data ({cause})"));
+        let count = self.decoder.read(buffer).map_err(damaged)?;
+        self.unpacked += count as u64;
+        let packed = u64::MAX - self.decoder.get_ref().limit();
+        if self.unpacked > FREE_UNPACKED_BYTES.max(packed.saturating_mul(MAX_EXPANSION)) {
+            let cause = format!("it unpacks to over {MAX_EXPANSION} times its size, the limit; unpack it first");
+            return Err(io::Error::other(cause));
+        }
+        Ok(count)
+    }
+}
+
+/// Whole rows of text, the last with its line end.
+pub(super) struct Block {
+    pub text: String,
+    pub first_line: usize,
+    /// Whether some cell opens with a quote that does not enclose it.
+    pub stray_quotes: bool,
+}
+
+/// The text of a file, handed out from the front.
+pub(super) struct Text<'a> {
+    pub name: String,
+    bytes: Bytes<'a>,
+    decoder: Decoder,
+    buffer: Vec<u8>,
+    pending: String,
+    /// The line on which `pending` begins.
+    line: usize,
+    ended: bool,
+}
+
+impl<'a> Text<'a> {
+    const BUFFER_BYTES: usize = 64 << 10;
+
+    pub fn new(name: &str, mut bytes: Bytes<'a>, encoding: Option<&str>) -> Result<Self> {
+        let encoding = encoding.map_or(Ok(UTF_8), |label| {
+            Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+                Error::usage(format!("there is no encoding {label:?}"))
+                    .with_help("use a label such as utf-8, utf-16le, windows-1252 or shift_jis")
+            })
+        })?;
+        let mut magic = Vec::new();
+        bytes.by_ref().take(2).read_to_end(&mut magic).map_err(|cause| Error::file("read", name.as_ref(), &cause))?;
+        let packed = magic == [0x1f, 0x8b];
+        let whole = Cursor::new(magic).chain(bytes);
+        let bytes: Bytes<'a> = match packed {
+            true => Box::new(Unpacker { decoder: MultiGzDecoder::new(whole.take(u64::MAX)), unpacked: 0 }),
+            false => Box::new(whole),
+        };
+        let (decoder, buffer) = (encoding.new_decoder(), vec![0; Self::BUFFER_BYTES]);
+        Ok(Self { name: name.to_owned(), bytes, decoder, buffer, pending: String::new(), line: 1, ended: false })
+    }
+
+    /// Decodes until `size` bytes are pending or the input ends.
+    fn fill(&mut self, size: usize) -> Result<()> {
+        while self.pending.len() < size && !self.ended {
+            let wanted = (size - self.pending.len()).min(Self::BUFFER_BYTES);
+            let count = match self.bytes.read(&mut self.buffer[..wanted]) {
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
+                read => read.map_err(|cause| Error::file("read", self.name.as_ref(), &cause))?,
+            };
+            self.ended = count == 0;
+            let (bytes, before) = (&self.buffer[..count], self.pending.len());
+            self.pending.reserve(self.decoder.max_utf8_buffer_length_without_replacement(count).unwrap_or(count));
+            let (result, _) = self.decoder.decode_to_string_without_replacement(bytes, &mut self.pending, self.ended);
+            if let Some(nul) = memchr::memchr(0, &self.pending.as_bytes()[before..]) {
+                return Err(Error::data(format!("{} has a zero byte, so it is not text", self.place(before + nul)))
+                    .with_help("save the table as CSV; for UTF-16 with no byte-order mark, add --encoding utf-16le"));
+            }
+            if result != DecoderResult::InputEmpty {
+                let (place, encoding) = (self.place(self.pending.len()), self.decoder.encoding().name());
+                return Err(Error::data(format!("{place} is not valid {encoding}")).with_help(
+                    "name the file's encoding, such as --encoding windows-1252 for a Western European file from Excel",
+                ));
+            }
+            if self.ended && !self.pending.ends_with('\n') {
+                self.pending.push('\n');
+            }
+        }
+        Ok(())
+    }
+
+    fn place(&self, offset: usize) -> String {
+        format!("{}: line {}", self.name, self.line + count_lines(&self.pending.as_bytes()[..offset]))
+    }
+
+    /// The whole lines among the next `size` bytes, and whether the input ends with them.
+    fn lines_within(&mut self, size: usize) -> Result<(&str, bool)> {
+        // One byte more shows whether a CR is half of a CR LF.
+        self.fill(size + 1)?;
+        let bytes = self.pending.as_bytes();
+        if bytes.len() <= size {
+            return Ok((&self.pending, true));
+        }
+        let end = memchr::memrchr2(b'\n', b'\r', &bytes[..size]);
+        let end = end.map_or(0, |at| at + 1 + usize::from(bytes[at..].starts_with(b"\r\n")));
+        Ok((&self.pending[..end], false))
+    }
+
+    /// Enough of the first lines to tell the layout from, and whether they are all there is.
+    pub fn head(&mut self) -> Result<(&str, bool)> {
+        let mut size = Self::BUFFER_BYTES;
+        loop {
+            let (head, is_all) = self.lines_within(size)?;
+            let wanted = if size < 2 << 20 { 200 } else { 4 };
+            if is_all || count_lines(head.as_bytes()) >= wanted || (size >= MAX_ROW_BYTES && !head.is_empty()) {
+                return self.lines_within(size);
+            }
+            size = self.widen(size, false)?;
+        }
+    }
+
+    fn widen(&self, size: usize, in_quotes: bool) -> Result<usize> {
+        if size < MAX_ROW_BYTES {
+            return Ok((2 * size).min(MAX_ROW_BYTES));
+        }
+        let cause = if in_quotes { "has a quote that is not closed within" } else { "begins a row longer than" };
+        Err(Error::data(format!("{} {cause} {} MiB, the limit for a row", self.place(0), MAX_ROW_BYTES >> 20)))
+    }
+
+    /// Passes over the first `count` bytes of the [head](Self::head).
+    pub fn skip(&mut self, count: usize) {
+        self.line += count_lines(&self.pending.as_bytes()[..count]);
+        self.pending.drain(..count);
+    }
+
+    /// The next rows, about `size` bytes of them. Blank lines at the end of the input are left out.
+    pub fn block(&mut self, dialect: Dialect, size: usize) -> Result<Option<Block>> {
+        let mut window = size;
+        let rows = loop {
+            let (lines, is_all) = self.lines_within(window)?;
+            let rows = whole_rows(lines.as_bytes(), dialect, is_all);
+            match (rows.length, is_all) {
+                (0, true) => return Ok(None),
+                (0, false) => window = self.widen(window, rows.open_quote)?,
+                _ => break rows,
+            }
+        };
+        // With room for the decoder's worst case, the next block is not moved as it grows.
+        let mut rest = String::with_capacity(size + size.min(Self::BUFFER_BYTES) * 3 + 16);
+        rest.push_str(&self.pending[rows.length..]);
+        let mut text = std::mem::replace(&mut self.pending, rest);
+        text.truncate(rows.length);
+        let first_line = self.line;
+        self.line += count_lines(text.as_bytes());
+        Ok(Some(Block { text, first_line, stray_quotes: rows.stray_quotes }))
+    }
+
+    /// Whether every cell from here on that opens with a quote is enclosed by it.
+    pub fn quotes_parse(mut self, dialect: Dialect) -> bool {
+        loop {
+            match self.block(dialect, 4 * Self::BUFFER_BYTES) {
+                Ok(None) => return true,
+                Ok(Some(block)) if !block.stray_quotes => {}
+                // Any other fault is met again, and reported, when the rows are read.
+                _ => return false,
+            }
+        }
+    }
+}

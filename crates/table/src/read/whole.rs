@@ -1,0 +1,124 @@
+//! Reads a whole sheet into a table.
+
+use std::sync::Arc;
+
+use schuss_core::{Error, Result, Run};
+
+use super::gaps::Missing;
+use super::gather::{Gathered, gather};
+use super::grid::{Heading, Sheet};
+use super::habits::MOST_LEVELS;
+use super::infer::{Brief, Draft, Typist};
+use super::names::Names;
+use super::{ReadOptions, ids};
+use crate::{Kind, Table};
+
+/// The most spellings kept for a column of numbers that is not the target.
+const FEW_SPELLINGS: usize = 100;
+
+/// `again` opens the same sheet anew, for the columns whose first reading proves wrong.
+pub(super) fn read<S: Sheet>(
+    mut sheet: S,
+    again: impl Fn() -> Result<S>,
+    options: &ReadOptions,
+    run: &Run,
+) -> Result<Table> {
+    let heading = sheet.heading().clone();
+    let source = heading.source.as_str();
+    let missing = Missing::new(&options.missing);
+    let briefs = briefs(&heading, options)?;
+    let first_reading = |brief: &Option<Brief>| match brief {
+        None => Gathered::Skipped,
+        Some(brief) if brief.kind.is_none_or(|kind| kind == Kind::Number) => Gathered::numbers(None, brief.spellings),
+        Some(_) => Gathered::labels(),
+    };
+    let mut columns: Vec<_> = briefs.iter().map(first_reading).collect();
+    let lines = gather(&mut sheet, &mut columns, &missing, run)?;
+    if lines.is_empty() {
+        return Err(no_rows(source));
+    }
+    let reread = |mut columns: Vec<Gathered>| {
+        if columns.iter().any(|column| !matches!(column, Gathered::Skipped))
+            && (gather(&mut again()?, &mut columns, &missing, run)? != lines
+                || columns.iter().any(|column| matches!(column, Gathered::Mixed)))
+        {
+            return Err(Error::data(format!("{source} changed while it was being read")));
+        }
+        Ok(columns)
+    };
+
+    let as_labels = |column: &Gathered| if column.needs_text() { Gathered::labels() } else { Gathered::Skipped };
+    let second = reread(columns.iter().map(as_labels).collect())?;
+    let drafts = run.map(columns.into_iter().zip(second).zip(&briefs), |((first, second), brief)| {
+        let column = if first.needs_text() { second } else { first };
+        Draft::new(column, brief.as_ref()?, &missing)
+    });
+
+    let typist = Typist::new(&heading, options, &missing, &lines, drafts.iter().flatten());
+    let with_mark = |(draft, brief): (&Option<Draft>, &Option<Brief>)| match (
+        draft.as_ref().and_then(|d| typist.other_mark(d)),
+        brief,
+    ) {
+        (Some(mark), Some(brief)) => Gathered::numbers(Some(mark), brief.spellings),
+        _ => Gathered::Skipped,
+    };
+    let third = reread(drafts.iter().zip(&briefs).map(with_mark).collect())?;
+    let drafts = drafts.into_iter().zip(third).zip(briefs).filter_map(|((draft, third), brief)| {
+        let brief = brief?;
+        Some((Draft::new(third, &brief, &missing).or(draft)?, brief))
+    });
+    let typed = run.try_map(drafts, |(draft, brief)| Ok((typist.finish(draft, &brief)?, brief)))?;
+
+    let (mut columns, mut briefs, mut notes) = (Vec::new(), Vec::new(), sheet.take_notes());
+    for ((column, more_notes), brief) in typed {
+        // With no header, an empty column keeps its place among the numbered ones.
+        if !(brief.is_unnamed && column.kind() == Kind::Empty && !brief.is_target) {
+            columns.push(column);
+            briefs.push(brief);
+            notes.extend(more_notes);
+        }
+    }
+    ids::mark(&mut columns, &briefs, run);
+    let is_id = |name: &String| columns.iter().any(|column| column.kind() == Kind::Id && column.name() == name);
+    notes.retain(|note| !note.columns.iter().any(is_id));
+    let columns = columns.into_iter().map(Arc::new).collect();
+    Ok(Table { source: source.into(), columns, lines: lines.into(), notes: notes.into(), verbatim: Vec::new() })
+}
+
+pub(super) fn no_rows(source: &str) -> Error {
+    Error::data(format!("{source} has no rows under its header")).with_help("if its one line is a row, add --no-header")
+}
+
+/// What the options say about each column; `None` for one that is dropped.
+fn briefs(heading: &Heading, options: &ReadOptions) -> Result<Vec<Option<Brief>>> {
+    let all_names = heading.full_names();
+    let names = Names::new(&heading.source, &all_names);
+    let brief = |(name, written): (&String, &String)| {
+        let is_unnamed = heading.has_header && written.is_empty();
+        Some(Brief { name: name.clone(), kind: None, is_target: false, is_unnamed, spellings: FEW_SPELLINGS })
+    };
+    let mut briefs: Vec<_> = all_names.iter().zip(&heading.names).map(brief).collect();
+    for name in &options.drop {
+        let dropped = Some(names.all(name)).filter(|all| !all.is_empty()).ok_or_else(|| names.absent(name))?;
+        dropped.into_iter().for_each(|index| briefs[index] = None);
+    }
+    for brief in briefs.iter().flatten() {
+        names.find(&brief.name)?;
+    }
+    for (name, kind) in &options.kinds {
+        if matches!(kind, Kind::Constant | Kind::Empty) {
+            return Err(Error::usage(format!("column {name:?} cannot be given the kind {}", kind.name()))
+                .with_help("choose number, category, text, date or id, or leave the column out with --drop"));
+        }
+        briefs[names.require(name)?].iter_mut().for_each(|brief| brief.kind = Some(*kind));
+    }
+    if let Some(name) = &options.target {
+        let dropped = || Error::usage(format!("column {name:?} is the target, so it cannot be dropped"));
+        let target = briefs[names.require(name)?].as_mut().ok_or_else(dropped)?;
+        (target.is_target, target.spellings) = (true, MOST_LEVELS);
+    }
+    match briefs.iter().all(Option::is_none) {
+        true => Err(Error::usage(format!("--drop leaves {} with no columns", heading.source))),
+        false => Ok(briefs),
+    }
+}
