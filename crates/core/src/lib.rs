@@ -15,6 +15,7 @@ mod params;
 mod pass;
 mod rows;
 mod run;
+pub mod summary;
 mod value;
 
 pub use archive::{Archive, Array, Element};
