@@ -1,1 +1,29 @@
-//! Terminal text, plots and HTML reports for schuss.
+//! Terminal text, plots and HTML reports for schuss, drawn from the plain data of
+//! [`schuss_core::summary`].
+
+mod page;
+mod terminal;
+mod text;
+#[allow(dead_code)]
+mod wording;
+
+pub use page::html;
+pub use terminal::{terminal, terminal_evaluation};
+pub use text::{printable, text_table};
+
+/// What a summary does not know: where its files went, and what it is shown on.
+///
+/// The default suits a call from Rust or Python: no paths, 80 columns and no colour.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    /// Where the model was saved.
+    pub model_path: Option<String>,
+    /// Where the page was saved.
+    pub report_path: Option<String>,
+    /// What to type next, such as `schuss predict titanic.schuss new.csv`.
+    pub next_command: Option<String>,
+    /// The terminal's number of columns; 0 means 80.
+    pub width: usize,
+    /// Whether terminal text is styled with ANSI codes.
+    pub colour: bool,
+}
