@@ -19,6 +19,9 @@ pub(super) trait KernelRows: Sync {
     /// Fills `out` with one panel of each row. A row's bits do not depend on the other rows.
     fn fill(&self, rows: &Self::Prepared, panel: usize, out: &mut Vec<f64>);
 
+    /// The kernel of these rows alone.
+    fn narrowed(&self, rows: &[usize]) -> Self;
+
     /// The small matrix of these rows and the same columns.
     fn among(&self, rows: &[usize], run: &Run) -> Vec<Vec<f64>>;
 }
@@ -36,6 +39,8 @@ enum Source {
 /// from its second use on, in place of the row that has been unused longest.
 pub(super) struct RowCache<K> {
     pub kernel: K,
+    bytes: usize,
+    /// The most rows that fit.
     capacity: usize,
     /// For each panel, its part of the row in each slot.
     panels: Vec<Vec<f64>>,
@@ -50,6 +55,7 @@ impl<K: KernelRows> RowCache<K> {
     pub fn new(kernel: K, bytes: usize) -> Self {
         let size = kernel.size();
         Self {
+            bytes,
             capacity: size.min(bytes / (size * size_of::<f64>())),
             panels: vec![Vec::new(); size.div_ceil(kernel.panel_size())],
             row_in_slot: Vec::new(),
@@ -58,6 +64,17 @@ impl<K: KernelRows> RowCache<K> {
             requests: 0,
             kernel,
         }
+    }
+
+    /// A cache for these rows alone, in the memory that this one leaves. If that would be less
+    /// than half, this one forgets its rows.
+    pub fn narrowed(&mut self, rows: &[usize]) -> Self {
+        let row_bytes = self.kernel.size() * size_of::<f64>();
+        if self.row_in_slot.len() * row_bytes > self.bytes / 2 {
+            self.panels.fill_with(Vec::new);
+            self.row_in_slot.drain(..).for_each(|row| self.slot_of_row[row] = None);
+        }
+        Self::new(self.kernel.narrowed(rows), self.bytes - self.row_in_slot.len() * row_bytes)
     }
 
     /// Adds to `sum` each of these different rows times its factor.

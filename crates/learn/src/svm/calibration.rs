@@ -1,6 +1,7 @@
 //! From decision values to probabilities.
 
 use schuss_core::{Matrix, Result, Run};
+use schuss_kernels::dense::{add_scaled, dot};
 
 use super::cache::{KernelRows, RowCache};
 use super::kernel::for_each_row;
@@ -44,7 +45,7 @@ pub(super) fn held_out_decisions<K: KernelRows>(
         let mut rest = problem.clone();
         held.iter().for_each(|&row| rest.bounds[row] = (0.0, 0.0));
         if !whole.converged {
-            rest.most_rounds /= FOLDS;
+            rest.budget /= FOLDS;
         }
         let has_both =
             rest.bounds.iter().any(|bounds| bounds.0 < 0.0) && rest.bounds.iter().any(|bounds| bounds.1 > 0.0);
@@ -105,16 +106,35 @@ pub(super) fn fit_sigmoid(decisions: &[f64], targets: &[f64], weights: &[f64]) -
 
 /// Fills `probabilities` from the log-odds of class `b` against class `a`, for each pair `(a, b)`.
 ///
-/// A class gets `1 / (1 + Σ odds against it)`, which is exact when the pairs agree with each other.
+/// This is the coupling of Wu, Lin and Weng. With `r_a` the chance of `a` within a pair, it minimises
+/// `Σ (r_b p_a − r_a p_b)² = pᵀQp` over `p` that add up to 1, so `p` is a multiple of `(Q + 11ᵀ)⁻¹1`.
 pub(super) fn couple(log_odds: impl Iterator<Item = ((usize, usize), f64)>, probabilities: &mut [f64]) {
-    probabilities.fill(1.0);
+    let count = probabilities.len();
+    let mut upper = vec![1.0; count * count];
     for ((a, b), log_odds) in log_odds {
         let odds = log_odds.clamp(-600.0, 600.0).exp();
-        probabilities[a] += odds;
-        probabilities[b] += odds.recip();
+        let (chance_a, chance_b) = (1.0 / (1.0 + odds), odds / (1.0 + odds));
+        upper[a * count + a] += chance_b * chance_b;
+        upper[b * count + b] += chance_a * chance_a;
+        upper[a * count + b] -= chance_a * chance_b;
     }
-    let total: f64 = probabilities.iter().map(|against| against.recip()).sum();
-    probabilities.iter_mut().for_each(|p| *p = p.recip() / total);
+    // The matrix is positive definite, so elimination needs only its upper half and no pivoting.
+    probabilities.fill(1.0);
+    for pivot in 0..count {
+        let (above, below) = upper.split_at_mut((pivot + 1) * count);
+        let pivot_row = &above[pivot * count..];
+        for (row, values) in (pivot + 1..).zip(below.chunks_exact_mut(count)) {
+            let factor = pivot_row[row] / pivot_row[pivot];
+            add_scaled(-factor, &pivot_row[row..], &mut values[row..]);
+            probabilities[row] -= factor * probabilities[pivot];
+        }
+    }
+    for (row, values) in upper.chunks_exact(count).enumerate().rev() {
+        let known = dot(&values[row + 1..], &probabilities[row + 1..]);
+        probabilities[row] = ((probabilities[row] - known) / values[row]).max(f64::EPSILON);
+    }
+    let total: f64 = probabilities.iter().sum();
+    probabilities.iter_mut().for_each(|p| *p /= total);
 }
 
 /// Makes the least change that leaves `winner` the most probable class: it is levelled with the

@@ -122,14 +122,14 @@ pub(super) fn default_gamma(rows: &Rows<'_>, kernel: Kernel) -> f64 {
 
 /// The kernel matrix of some rows of numbers.
 pub(super) struct Gram<'a> {
-    x: &'a Matrix<'a>,
+    x: Matrix<'a>,
     function: KernelFunction,
     points: Points,
 }
 
 impl<'a> Gram<'a> {
-    pub fn new(x: &'a Matrix<'a>, function: KernelFunction) -> Self {
-        Self { x, function, points: lay_out(x, function.measure()) }
+    pub fn new(x: Matrix<'a>, function: KernelFunction) -> Self {
+        Self { points: lay_out(&x, function.measure()), x, function }
     }
 }
 
@@ -151,6 +151,10 @@ impl KernelRows for Gram<'_> {
     fn fill(&self, rows: &Probe, panel: usize, out: &mut Vec<f64>) {
         self.points.measure_panel(rows, panel, out);
         self.function.apply(out);
+    }
+
+    fn narrowed(&self, rows: &[usize]) -> Self {
+        Self::new(self.x.take(rows), self.function)
     }
 
     fn among(&self, rows: &[usize], run: &Run) -> Vec<Vec<f64>> {

@@ -9,7 +9,7 @@ use super::cache::RowCache;
 use super::calibration::{fit_sigmoid, held_out_decisions};
 use super::kernel::{Gram, default_gamma, overflow};
 use super::machine::pairs;
-use super::smo::{Problem, most_rounds};
+use super::smo::{Problem, budget};
 use super::{Kernel, KernelFunction, KernelMachine};
 
 /// Separates classes by the widest margin, or fits numbers within a tube, through a kernel.
@@ -173,12 +173,12 @@ impl Svm {
         let weights: Vec<f64> = members.iter().map(|&row| rows.weight(row)).collect();
         let limits = targets.iter().zip(&weights).map(|(y, weight)| y * self.c * weight);
         let bounds = limits.map(|limit| (limit.min(0.0), limit.max(0.0))).collect();
-        let most_rounds = most_rounds(members.len());
+        let budget = budget(members.len());
         // A gap of 2 is what no training at all leaves.
-        let problem = Problem { targets, bounds, epsilon: 0.0, tolerance: self.tolerance.min(1.0), most_rounds };
+        let problem = Problem { targets, bounds, epsilon: 0.0, tolerance: self.tolerance.min(1.0), budget };
 
         let x = rows.x().take(&members);
-        let mut cache = RowCache::new(Gram::new(&x, kernel), cache_bytes);
+        let mut cache = RowCache::new(Gram::new(x.view(), kernel), cache_bytes);
         let solution = problem.solve(&mut cache, run)?;
 
         let mut machine = Trained::new(&x, &members, kernel, &solution);
@@ -213,11 +213,11 @@ impl Svm {
             epsilon: self.epsilon * unit,
             // Any constant would fit a tiny target within a tolerance that ignored its spread.
             tolerance: self.tolerance * unit.min(deviation),
-            most_rounds: most_rounds(members.len()),
+            budget: budget(members.len()),
         };
 
         let x = rows.x().take(members);
-        let solution = problem.solve(&mut RowCache::new(Gram::new(&x, kernel), self.cache_bytes()), run)?;
+        let solution = problem.solve(&mut RowCache::new(Gram::new(x.view(), kernel), self.cache_bytes()), run)?;
         let mut machine = Trained::new(&x, members, kernel, &solution);
         machine.intercept += mean;
         Ok(machine)

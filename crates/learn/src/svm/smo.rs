@@ -5,7 +5,8 @@
 //! optimum, no coefficient that can rise has a higher slope than one that can fall.
 //!
 //! Each round takes a working set of the worst offenders, improves it a pair at a time on its own
-//! small matrix, and then updates every residual with the kernel rows of those that moved.
+//! small matrix, and then updates every residual with the kernel rows of those that moved. Once
+//! most coefficients have settled, the rest are solved as a smaller problem of the same kind.
 
 use schuss_core::{Result, Run};
 use schuss_kernels::dense::add_scaled;
@@ -16,11 +17,17 @@ use super::kernel::overflow;
 
 /// The rows in a working set. Its matrix fits in a core's cache.
 const WORKING_SET: usize = 384;
+/// A problem is narrowed to its unsettled rows once they are this many times fewer.
+const SHRINKAGE: usize = 2;
+/// How many times smaller the gap gets before the settled rows are looked at again.
+const DEPTH: f64 = 1e4;
 const MOST_STEPS_PER_ROUND: usize = 20_000;
+/// What a round costs beside its steps, counted in steps.
+const ROUND_COST: usize = 4000;
 
-/// The limit on rounds for a problem of this many rows, far above what scaled columns need.
-pub(super) fn most_rounds(rows: usize) -> usize {
-    300 + rows / 4
+/// The limit on work for a problem of this many rows, in steps: far above what scaled columns need.
+pub(super) fn budget(rows: usize) -> usize {
+    10_000_000 + 3000 * rows
 }
 
 #[derive(Clone)]
@@ -31,7 +38,7 @@ pub(super) struct Problem {
     pub epsilon: f64,
     /// The difference in slopes that counts as none.
     pub tolerance: f64,
-    pub most_rounds: usize,
+    pub budget: usize,
 }
 
 pub(super) struct Solution {
@@ -47,42 +54,27 @@ impl Problem {
     pub fn solve<K: KernelRows>(&self, cache: &mut RowCache<K>, run: &Run) -> Result<Solution> {
         let mut all =
             State::new(vec![0.0; self.targets.len()], self.targets.clone(), self.bounds.clone(), self.epsilon);
-        let (mut set, mut steps) = (Vec::new(), 0);
-        for _ in 0..self.most_rounds {
-            run.check()?;
-            let gap = all.gap();
-            if gap <= self.tolerance {
-                break;
-            }
-            set = all.working_set(&set);
-
-            // Solving a part exactly is wasted while the rest is far from its optimum.
-            let goal = if set.len() < WORKING_SET { self.tolerance } else { self.tolerance.max(gap / 10.0) };
-            let mut part = all.part(&set);
-            steps += part.improve(&cache.kernel.among(&set, run), goal)?;
-
-            let mut moves = Vec::new();
-            for (&row, &new) in set.iter().zip(&part.coefficients) {
-                if new != all.coefficients[row] {
-                    moves.push((row, all.coefficients[row] - new));
-                    all.set(row, new);
-                }
-            }
-            if moves.is_empty() {
-                break;
-            }
-            cache.add_rows(&moves, &mut all.residuals, run)?;
-            if !all.residuals.iter().all(|residual| residual.is_finite()) {
-                return Err(overflow());
-            }
-        }
+        let mut effort = Effort { budget: self.budget, rounds: 0, steps: 0 };
+        all.optimise(cache, self.tolerance, &mut effort, run)?;
         let (intercept, converged) = (all.intercept(), all.gap() <= self.tolerance);
         let decisions = self.targets.iter().zip(&all.residuals).map(|(y, residual)| y - residual + intercept).collect();
-        Ok(Solution { coefficients: all.coefficients, intercept, decisions, steps, converged })
+        Ok(Solution { coefficients: all.coefficients, intercept, decisions, steps: effort.steps, converged })
     }
 }
 
-/// The coefficients of all rows or of a working set.
+struct Effort {
+    budget: usize,
+    rounds: usize,
+    steps: usize,
+}
+
+impl Effort {
+    fn is_spent(&self) -> bool {
+        self.steps + self.rounds * ROUND_COST >= self.budget
+    }
+}
+
+/// The coefficients of all rows or of some.
 struct State {
     coefficients: Vec<f64>,
     residuals: Vec<f64>,
@@ -114,6 +106,63 @@ impl State {
         self.coefficients[i] = value;
         self.rising[i] = if value < high { offset(value >= 0.0) } else { f64::NEG_INFINITY };
         self.falling[i] = if value > low { offset(value > 0.0) } else { f64::INFINITY };
+    }
+
+    /// Works in rounds until the gap is within `goal`, nothing moves, or the budget is spent.
+    fn optimise<K: KernelRows>(
+        &mut self,
+        cache: &mut RowCache<K>,
+        goal: f64,
+        effort: &mut Effort,
+        run: &Run,
+    ) -> Result<()> {
+        let mut set = Vec::new();
+        while !effort.is_spent() && self.gap() > goal {
+            run.check()?;
+            effort.rounds += 1;
+            let unsettled = self.unsettled();
+            let (rows, part) = if unsettled.len() > WORKING_SET && unsettled.len() * SHRINKAGE <= self.bounds.len() {
+                let mut part = self.part(&unsettled);
+                part.optimise(&mut cache.narrowed(&unsettled), goal.max(self.gap() / DEPTH), effort, run)?;
+                (&unsettled, part)
+            } else {
+                set = self.working_set(&set);
+                // Solving a part exactly is wasted while the rest is far from its optimum.
+                let goal = if set.len() < WORKING_SET { goal } else { goal.max(self.gap() / 10.0) };
+                let mut part = self.part(&set);
+                effort.steps += part.move_pairs(&cache.kernel.among(&set, run), goal)?;
+                (&set, part)
+            };
+            let moves = self.adopt(rows, &part);
+            if moves.is_empty() {
+                break;
+            }
+            cache.add_rows(&moves, &mut self.residuals, run)?;
+            if !self.residuals.iter().all(|residual| residual.is_finite()) {
+                return Err(overflow());
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes over the coefficients of a part, and returns each row that moved with how far it fell.
+    fn adopt(&mut self, rows: &[usize], part: &Self) -> Vec<(usize, f64)> {
+        let mut moves = Vec::new();
+        for (&row, &new) in rows.iter().zip(&part.coefficients) {
+            if new != self.coefficients[row] {
+                moves.push((row, self.coefficients[row] - new));
+                self.set(row, new);
+            }
+        }
+        moves
+    }
+
+    /// The rows that could gain from a move with some other row.
+    fn unsettled(&self) -> Vec<usize> {
+        let (top, bottom) = self.extremes();
+        let offends =
+            |&i: &usize| self.residuals[i] + self.rising[i] > bottom || self.residuals[i] + self.falling[i] < top;
+        (0..self.bounds.len()).filter(offends).collect()
     }
 
     /// Whether a coefficient is neither zero nor at a bound, so that its row lies on the margin.
@@ -165,7 +214,7 @@ impl State {
     }
 
     /// Moves pairs of coefficients until the gap is within `goal`, and returns how many it moved.
-    fn improve(&mut self, kernel: &[Vec<f64>], goal: f64) -> Result<usize> {
+    fn move_pairs(&mut self, kernel: &[Vec<f64>], goal: f64) -> Result<usize> {
         let mut flatness = Flatness::new(kernel);
         for step in 0..MOST_STEPS_PER_ROUND {
             // The steepest coefficient rises, and the one that gains most with it falls.

@@ -1,0 +1,181 @@
+//! k-means against published answers, closed forms and invariances.
+
+use schuss_core::{Archive, ErrorKind, Learner, Matrix, Model, Order, Output, Rng, Rows, Run};
+use schuss_kernels::distances::{Batch, Compressed};
+use schuss_learn::cluster::{Centroids, Init, KMeans};
+use schuss_testing::{assert_close, shared_data};
+
+const COLUMNS: usize = 9;
+
+/// Row `i` lies `spread` along axis `i % 4`, with noise in two thirds of its columns.
+fn blobs(rows: usize, spread: f64) -> Vec<f64> {
+    let mut rng = Rng::new(1);
+    let cell = |at: usize| {
+        let noise = if rng.below(3) == 0 { 0.0 } else { (rng.normal() * 1024.0).round() / 1024.0 };
+        noise + if at % COLUMNS == at / COLUMNS % 4 { spread } else { 0.0 }
+    };
+    (0..rows * COLUMNS).map(cell).collect()
+}
+
+fn dense(values: &[f64]) -> Matrix<'static> {
+    Matrix::new(values.len() / COLUMNS, COLUMNS, values.to_vec()).unwrap()
+}
+
+fn sparse(values: &[f64]) -> Matrix<'static> {
+    let rows = Compressed::new(Batch::Dense(values), COLUMNS);
+    Matrix::sparse(COLUMNS, rows.offsets, rows.indices, rows.values).unwrap()
+}
+
+fn fit(clusters: usize, x: &Matrix<'_>) -> Centroids {
+    KMeans::new().clusters(clusters).restarts(3).fit(&Rows::new(x.view())).unwrap()
+}
+
+#[test]
+fn the_course_answers_are_reproduced() {
+    let Some(folder) = shared_data("course") else { return };
+    let read = |file| std::fs::read_to_string(folder.join(file)).unwrap();
+    let answers: serde_json::Value = serde_json::from_str(&read("answers.json")).unwrap();
+    let check = |id: &str, found: &[f64]| {
+        let answer = answers["answers"].as_array().unwrap().iter().find(|answer| answer["id"] == id).unwrap();
+        let expected = answer[if answer["reproduced"] == true { "published" } else { "recomputed" }].to_string();
+        let expected: Vec<f64> = expected.split(['[', ']', ',']).filter_map(|number| number.parse().ok()).collect();
+        assert_eq!(found.len(), expected.len());
+        let tolerance = answer["tolerance"].as_f64().unwrap();
+        assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance), "{id}: {found:?}");
+    };
+    let text = read("ex7data2.csv");
+    let values: Vec<f64> = text.lines().skip(1).flat_map(|line| line.split(',')).map(|v| v.parse().unwrap()).collect();
+    let rows = Rows::new(Matrix::new(300, 2, values).unwrap());
+    let start = Centroids::new(Matrix::from_rows(&[[3.0, 3.0], [6.0, 2.0], [8.0, 5.0]])).unwrap();
+    let after = |steps| {
+        KMeans::new().clusters(3).tolerance(0.0).max_iterations(steps).fit_from(&rows, Some(&start), &Run::new())
+    };
+    let first: Vec<f64> = start.predict(rows.x()).unwrap()[..3].iter().map(|cluster| cluster + 1.0).collect();
+    check("ex7.first_assignments", &first);
+    check("ex7.centroids_after_1", after(1).unwrap().centres());
+    check("ex7.centroids_after_10", after(10).unwrap().centres());
+    check("ex7.distortion", &[after(10).unwrap().inertia().unwrap() / 300.0]);
+}
+
+#[test]
+fn each_start_ends_at_the_means_of_the_nearest_rows() {
+    let values = blobs(500, 2.0);
+    for init in [Init::PlusPlus, Init::RandomRows] {
+        let model = KMeans::new().clusters(5).init(init).tolerance(0.0).fit(&Rows::new(dense(&values))).unwrap();
+        let labels = model.predict(&dense(&values)).unwrap();
+        let distances = model.apply(Output::Embedding, &dense(&values), &Run::new()).unwrap();
+        let (mut sums, mut counts, mut inertia) = (vec![0.0; 5 * COLUMNS], [0.0; 5], 0.0);
+        for (i, row) in values.chunks(COLUMNS).enumerate() {
+            let label = labels[i] as usize;
+            assert!((0..5).all(|other| distances.get(i, other) >= distances.get(i, label)));
+            row.iter().zip(&mut sums[label * COLUMNS..]).for_each(|(value, sum)| *sum += value);
+            counts[label] += 1.0;
+            inertia += distances.get(i, label).powi(2);
+        }
+        let means: Vec<f64> = sums.iter().enumerate().map(|(at, sum)| sum / counts[at / COLUMNS]).collect();
+        assert_close(model.centres(), &means, 1e-12);
+        assert_close(&[model.inertia().unwrap()], &[inertia], 1e-12);
+        let history = model.history().unwrap();
+        assert!(history.iterations < 100 && history.training.is_sorted_by(|a, b| a >= b));
+    }
+}
+
+#[test]
+fn the_layout_changes_nothing() {
+    let values = blobs(600, 3.0);
+    let by_column: Vec<f64> = (0..values.len()).map(|at| values[at % 600 * COLUMNS + at / 600]).collect();
+    let expected = fit(4, &dense(&values));
+    for x in [
+        sparse(&values),
+        Matrix::new(600, COLUMNS, values.iter().map(|&value| value as f32).collect::<Vec<_>>()).unwrap(),
+        Matrix::dense(600, COLUMNS, Order::ColumnMajor, by_column).unwrap(),
+    ] {
+        let model = fit(4, &x);
+        assert_close(model.centres(), expected.centres(), 1e-12);
+        assert_close(&[model.inertia().unwrap()], &[expected.inertia().unwrap()], 1e-12);
+        assert_eq!(expected.predict(&x).unwrap(), expected.predict(&dense(&values)).unwrap());
+    }
+}
+
+#[test]
+fn weights_equal_adjacent_copies() {
+    let (values, learner) = (blobs(200, 3.0), KMeans::new().clusters(4));
+    let copies: Vec<usize> = (0..200).flat_map(|row| vec![row; row % 3]).collect();
+    let weights: Vec<f64> = (0..200).map(|row| f64::from(row % 3)).collect();
+    for x in [dense(&values), sparse(&values)] {
+        let repeated = learner.fit(&Rows::new(x.take(&copies))).unwrap();
+        let weighted = learner.fit(&Rows::new(x).with_weights(&weights[..]).unwrap()).unwrap();
+        assert_close(weighted.centres(), repeated.centres(), 1e-12);
+        assert_close(&[weighted.inertia().unwrap()], &[repeated.inertia().unwrap()], 1e-12);
+    }
+}
+
+#[test]
+fn groups_are_found_far_from_the_origin_and_from_each_other() {
+    let near = blobs(400, 20.0);
+    let inertia = fit(4, &dense(&near)).inertia().unwrap();
+    for shifted_groups in [4, 2] {
+        let shift = |at: usize| if at / COLUMNS % 4 < shifted_groups { 1.7e9 } else { 0.0 };
+        let far: Vec<f64> = near.iter().enumerate().map(|(at, value)| value + shift(at)).collect();
+        for x in [dense(&far), sparse(&far)] {
+            let model = fit(4, &x);
+            assert_close(&[model.inertia().unwrap()], &[inertia], 1e-9);
+            let labels = model.predict(&x).unwrap();
+            assert_eq!(labels, labels[..4].repeat(100));
+        }
+    }
+}
+
+#[test]
+fn an_empty_cluster_takes_the_farthest_row() {
+    let rows = Rows::new(Matrix::from_rows(&[[0.0], [1.0], [2.0], [10.0], [30.0]]));
+    let start = Centroids::new(Matrix::from_rows(&[[1.0], [1.0], [900.0]])).unwrap();
+    let model = KMeans::new().clusters(3).fit_from(&rows, Some(&start), &Run::new()).unwrap();
+    assert_close(model.centres(), &[10.0, 30.0, 1.0], 1e-14);
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause() {
+    let refusal = |rows: &[[f64; 1]]| KMeans::new().clusters(3).fit(&Rows::new(Matrix::from_rows(rows))).unwrap_err();
+    assert!(refusal(&[]).message().contains("nothing to learn"));
+    assert!(refusal(&[[0.0], [-0.0], [0.1], [0.1]]).message().contains("fewer distinct rows (2) than clusters (3)"));
+    assert!(refusal(&[[0.0], [1.0], [f64::NAN]]).message().contains("NaN at row 2"));
+    assert!(refusal(&[[0.0], [1e200], [-1e300]]).message().contains("too large"));
+    assert!(refusal(&[[0.0], [1e-200], [2e-200]]).message().contains("measurably apart"));
+
+    let (rows, run) = (Rows::new(dense(&blobs(20, 3.0))), Run::new());
+    let model = fit(2, rows.x());
+    assert!(KMeans::new().fit_from(&rows, Some(&model), &run).unwrap_err().message().contains("the start has 2"));
+    assert!(model.predict(&dense(&[1e300; COLUMNS])).unwrap_err().message().contains("too large"));
+    assert!(Centroids::new(Matrix::from_rows(&[[f64::INFINITY]])).is_err());
+    run.cancel();
+    assert_eq!(KMeans::new().fit_with(&rows, &run).unwrap_err().kind(), ErrorKind::Cancelled);
+}
+
+#[test]
+fn threads_saving_and_neighbours_change_no_bit() {
+    let rows = Rows::new(dense(&blobs(16_000, 3.0)));
+    let on = |threads| KMeans::new().clusters(4).restarts(2).fit_with(&rows, &Run::new().with_threads(threads));
+    let model = on(1).unwrap();
+    assert_eq!(model.to_archive(), on(3).unwrap().to_archive());
+    let bytes = model.to_archive().to_bytes().unwrap();
+    let loaded = Centroids::from_archive(&Archive::from_bytes(&bytes).unwrap()).unwrap();
+    for want in [Output::Prediction, Output::Embedding] {
+        let all = model.apply(want, rows.x(), &Run::new()).unwrap();
+        assert_eq!(loaded.apply(want, rows.x(), &Run::new()).unwrap(), all);
+        assert_eq!(loaded.apply(want, &rows.x().take(&[777]), &Run::new()).unwrap(), all.take(&[777]));
+    }
+}
+
+#[test]
+fn an_inconsistent_archive_is_refused() {
+    let archive = || fit(2, &dense(&blobs(20, 3.0))).to_archive();
+    for broken in [
+        archive().with_field("clusters", 3),
+        archive().with_field("inputs", usize::MAX),
+        archive().with_field("clusters", 0).with_array("centres", Vec::<f64>::new()),
+        archive().with_array("centres", vec![f64::NAN; 2 * COLUMNS]),
+    ] {
+        assert!(Centroids::from_archive(&broken).unwrap_err().message().contains("inconsistent"));
+    }
+}

@@ -1,0 +1,367 @@
+//! Support vector machines against published answers, optimality conditions and invariances.
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use schuss_core::{Archive, Array, ErrorKind, Event, Learner, Matrix, Model, Output, Rng, Rows, Run, Target};
+use schuss_kernels::distances::{Batch, Compressed};
+use schuss_learn::svm::{Kernel, KernelFunction, KernelMachine, Svm};
+use schuss_testing::{assert_close, shared_data};
+
+const KERNELS: [Kernel; 3] = [Kernel::Gaussian, Kernel::Linear, Kernel::Polynomial];
+
+/// Row `i` has class `i % classes` and lies 1.5 along that axis. With no classes, it has a number.
+fn sample(rows: usize, classes: usize, seed: u64) -> Rows<'static> {
+    let mut rng = Rng::new(seed);
+    let cell = |at: usize| match at % 5 == 4 && rng.below(2) == 0 {
+        true => 0.0,
+        false => (rng.normal() * 1024.0).round() / 1024.0 + 1.5 * f64::from(at % 5 == at / 5 % classes.max(1)),
+    };
+    let values: Vec<f64> = (0..rows * 5).map(cell).collect();
+    let target = match classes {
+        0 => Target::Numbers(values.chunks(5).map(|x| x[0].sin() + x[1] + 0.3 * rng.normal()).collect()),
+        count => Target::Classes { codes: (0..rows).map(|row| (row % count) as u32).collect(), count },
+    };
+    Rows::new(Matrix::new(rows, 5, values).unwrap()).with_target(target).unwrap()
+}
+
+fn remade(rows: &Rows<'_>, sparse: bool, change: impl Fn(usize, f64) -> f64) -> Rows<'static> {
+    let columns = rows.x().columns();
+    let values: Vec<f64> = (0..).zip(rows.x().view().into_vec()).map(|(at, x)| change(at % columns, x)).collect();
+    let Compressed { offsets, indices, values: stored } = Compressed::new(Batch::Dense(&values), columns);
+    let x = if sparse {
+        Matrix::sparse(columns, offsets, indices, stored)
+    } else {
+        Matrix::new(rows.len(), columns, values)
+    };
+    Rows::new(x.unwrap()).with_target(rows.target().take(&(0..rows.len()).collect::<Vec<_>>())).unwrap()
+}
+
+fn output(model: &KernelMachine, want: Output, rows: &Rows<'_>) -> Vec<f64> {
+    model.apply(want, rows.x(), &Run::new()).unwrap().into_vec()
+}
+
+/// The decision values, and the probabilities if there are any.
+fn everything(model: &KernelMachine, rows: &Rows<'_>) -> Vec<f64> {
+    let probabilities = model.classes().map(|_| output(model, Output::Probabilities, rows));
+    [output(model, Output::Embedding, rows), probabilities.unwrap_or_default()].concat()
+}
+
+/// The numbers, or ±1 for two classes.
+fn targets(rows: &Rows<'_>) -> Vec<f64> {
+    match rows.target() {
+        Target::Classes { codes, .. } => codes.iter().map(|&code| 2.0 * f64::from(code) - 1.0).collect(),
+        Target::Numbers(numbers) => numbers.to_vec(),
+        Target::None => unreachable!(),
+    }
+}
+
+fn errors(model: &KernelMachine, rows: &Rows<'_>) -> f64 {
+    output(model, Output::Scores, rows).iter().zip(targets(rows)).filter(|&(f, y)| f * y <= 0.0).count() as f64
+}
+
+struct Course<'a>(&'a Path);
+
+impl Course<'_> {
+    fn text(&self, file: &str) -> String {
+        let (mut source, mut text) = (std::fs::File::open(self.0.join(file)).unwrap(), String::new());
+        match file.ends_with(".gz") {
+            true => flate2::read::GzDecoder::new(source).read_to_string(&mut text).unwrap(),
+            false => source.read_to_string(&mut text).unwrap(),
+        };
+        text
+    }
+
+    fn rows(&self, file: &str) -> Rows<'static> {
+        let (mut values, mut classes) = (Vec::<f64>::new(), Vec::new());
+        for line in self.text(file).lines().skip(1) {
+            values.extend(line.split(',').map(|number| number.parse::<f64>().unwrap()));
+            classes.push(values.pop().unwrap() as u32);
+        }
+        Rows::new(Matrix::new(classes.len(), values.len() / classes.len(), values).unwrap())
+            .with_classes(classes)
+            .unwrap()
+    }
+
+    /// The items of an answer, and its tolerance.
+    fn answer<T: serde::de::DeserializeOwned>(&self, id: &str) -> (Vec<T>, f64) {
+        let answers: serde_json::Value = serde_json::from_str(&self.text("answers.json")).unwrap();
+        let answer = answers["answers"].as_array().unwrap().iter().find(|answer| answer["id"] == id).unwrap();
+        let value = &answer[if answer["reproduced"] == true { "published" } else { "recomputed" }];
+        let items = if value.is_array() { value.clone() } else { serde_json::json!([value]) };
+        (serde_json::from_value(items).unwrap(), answer["tolerance"].as_f64().unwrap_or_default())
+    }
+
+    fn check(&self, id: &str, found: &[f64]) {
+        let (expected, tolerance) = self.answer::<f64>(id);
+        assert_eq!(found.len(), expected.len());
+        assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance), "{id}: {found:?}");
+    }
+}
+
+fn accuracy(model: &KernelMachine, rows: &Rows<'_>) -> f64 {
+    100.0 - 100.0 * errors(model, rows) / rows.len() as f64
+}
+
+#[test]
+fn the_course_boundaries_are_reproduced() {
+    let Some(folder) = shared_data("course") else { return };
+    let course = Course(&folder);
+    let gaussian = |c, sigma: f64| Svm::new().c(c).gamma(0.5 / (sigma * sigma)).probabilities(false);
+
+    // Two rows with a hard margin each get the coefficient 1 / (1 − K).
+    let two = Rows::new(Matrix::from_rows(&[[1.0, 2.0, 1.0], [0.0, 4.0, -1.0]])).with_classes(vec![0, 1]).unwrap();
+    course.check("ex6.gaussian_kernel", &[1.0 - 1.0 / gaussian(9.0, 2.0).fit(&two).unwrap().dual_coefficients()[1]]);
+
+    let rows = course.rows("ex6data1.csv");
+    let [soft, hard] = [1.0, 100.0].map(|c| Svm::new().kernel(Kernel::Linear).c(c).fit(&rows).unwrap());
+    course.check("ex6.linear_training_errors", &[errors(&soft, &rows), errors(&hard, &rows)]);
+    course.check("ex6.linear_boundary", &[soft.intercepts(), &soft.planes().unwrap().view().into_vec()].concat());
+
+    let rows = course.rows("ex6data2.csv");
+    course.check("ex6.gaussian_train_accuracy", &[accuracy(&gaussian(1.0, 0.1).fit(&rows).unwrap(), &rows)]);
+
+    let (train, validation) = (course.rows("ex6data3_train.csv"), course.rows("ex6data3_val.csv"));
+    let grid = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0];
+    let tried = grid.iter().flat_map(|&c| grid.map(|sigma| [c, sigma]));
+    let scored = tried.map(|[c, sigma]| (accuracy(&gaussian(c, sigma).fit(&train).unwrap(), &validation), [c, sigma]));
+    let (best, pair) = scored.min_by(|a, b| b.0.total_cmp(&a.0)).unwrap();
+    course.check("ex6.best_c_sigma", &pair);
+    course.check("ex6.best_validation_accuracy", &[best]);
+}
+
+#[test]
+fn the_course_spam_filter_is_reproduced() {
+    let Some(folder) = shared_data("course") else { return };
+    let course = Course(&folder);
+    let train = remade(&course.rows("ex6_spam_train.csv.gz"), true, |_, x| x);
+    let model = Svm::new().kernel(Kernel::Linear).c(0.1).probabilities(false).fit(&train).unwrap();
+    course.check("ex6.spam_train_accuracy", &[accuracy(&model, &train)]);
+    course.check("ex6.spam_test_accuracy", &[accuracy(&model, &course.rows("ex6_spam_test.csv.gz"))]);
+
+    let w = model.planes().unwrap().view().into_vec();
+    let scores = output(&model, Output::Scores, &train);
+    let hinge: f64 = scores.iter().zip(targets(&train)).map(|(f, y)| (1.0 - f * y).max(0.0)).sum();
+    course.check("ex6.spam_objective", &[w.iter().map(|w| w * w / 2.0).sum::<f64>() + 0.1 * hinge]);
+
+    let vocabulary = course.text("ex6_vocab.csv");
+    let mut words: Vec<_> = vocabulary.lines().skip(1).map(|line| line.split_once(',').unwrap().1).zip(w).collect();
+    words.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let (expected, _) = course.answer::<String>("ex6.spam_top_words");
+    assert!(words[..15].iter().all(|(word, _)| expected.iter().any(|top| top == word)), "{:?}", &words[..15]);
+}
+
+/// Only at the optimum does the primal objective fall to the dual one.
+#[test]
+fn the_duality_gap_closes() {
+    for (kernel, classes) in KERNELS.into_iter().flat_map(|kernel| [(kernel, 2), (kernel, 0)]) {
+        let (rows, c, epsilon) = (sample(900, classes, 1), 2.0, if classes == 0 { 0.2 } else { 0.0 });
+        let learner = Svm::new().kernel(kernel).c(c).gamma(0.2).coef0(1.0).epsilon(epsilon).scale_target(false);
+        let model = learner.tolerance(1e-7).probabilities(false).fit(&rows).unwrap();
+        let (x, y, b) = (rows.x().view().into_vec(), targets(&rows), model.intercepts()[0]);
+        let likeness = |i: usize, j: usize| {
+            let columns = (0..5).map(|k| (x[i * 5 + k], x[j * 5 + k]));
+            match kernel {
+                Kernel::Gaussian => (-0.2 * columns.map(|(a, b)| (a - b).powi(2)).sum::<f64>()).exp(),
+                Kernel::Linear => columns.map(|(a, b)| a * b).sum(),
+                Kernel::Polynomial => (0.2 * columns.map(|(a, b)| a * b).sum::<f64>() + 1.0).powi(3),
+            }
+        };
+        let support = || model.support_indices().iter().map(|&s| s as usize).zip(model.dual_coefficients());
+        assert!(support().all(|(s, a)| a.abs() <= c && (classes == 0 || a * y[s] > 0.0)));
+        assert!(model.dual_coefficients().iter().sum::<f64>().abs() < 1e-9);
+        let f: Vec<f64> = (0..900).map(|i| support().map(|(s, a)| a * likeness(i, s)).sum::<f64>() + b).collect();
+        assert_close(&output(&model, Output::Scores, &rows), &f, 1e-8);
+
+        let half_norm: f64 = support().map(|(s, a)| a * (f[s] - b) / 2.0).sum();
+        let loss = |(f, y): (&f64, &f64)| if classes == 0 { (y - f).abs() - epsilon } else { 1.0 - y * f }.max(0.0);
+        let dual = support().map(|(s, a)| a * y[s] - epsilon * a.abs()).sum::<f64>() - half_norm;
+        assert_close(&[half_norm + c * f.iter().zip(&y).map(loss).sum::<f64>()], &[dual], 1e-7);
+    }
+}
+
+#[test]
+fn weights_equal_copies_and_sparse_equals_dense() {
+    for (kernel, classes) in KERNELS.into_iter().flat_map(|kernel| [0, 2, 3].map(|classes| (kernel, classes))) {
+        let (rows, learner) = (sample(120, classes, 2), Svm::new().kernel(kernel).tolerance(1e-9));
+        let mut copies: Vec<usize> = (0..120).flat_map(|row| vec![row; row % 5 % 4]).collect();
+        Rng::new(3).shuffle(&mut copies);
+        let expected = learner.fit(&rows.take(&copies)).unwrap();
+        for sparse in [false, true] {
+            let weights: Vec<f64> = (0..120).map(|row| f64::from(row % 5 % 4)).collect();
+            let weighted = remade(&rows, sparse, |_, x| x).with_weights(weights).unwrap();
+            let model = learner.fit(&weighted).unwrap();
+            assert_close(&everything(&model, &rows), &everything(&expected, &weighted), 1e-5);
+        }
+    }
+}
+
+#[test]
+fn a_column_far_from_the_origin_changes_nothing() {
+    let near = sample(150, 2, 4);
+    for (kernel, sparse) in [Kernel::Gaussian, Kernel::Linear].into_iter().flat_map(|k| [(k, false), (k, true)]) {
+        let far = remade(&near, sparse, |column, x| if column == 0 { x + 1.7e9 } else { x });
+        let learner = Svm::new().kernel(kernel).tolerance(1e-8);
+        let scores = |rows| output(&learner.clone().gamma(0.2).fit(rows).unwrap(), Output::Scores, rows);
+        assert_close(&scores(&far), &scores(&near), 1e-6);
+        assert!(accuracy(&learner.fit(&far).unwrap(), &far) > 80.0);
+    }
+}
+
+#[test]
+fn gamma_follows_the_variance_and_regression_the_unit() {
+    let two = Rows::new(Matrix::from_rows(&[[0.0, 2.0], [4.0, 6.0]])).with_classes(vec![0, 1]).unwrap();
+    assert_eq!(Svm::new().fit(&two).unwrap().kernel(), KernelFunction::Gaussian { gamma: 0.1 });
+
+    let (rows, learner) = (sample(100, 0, 5), Svm::new().tolerance(1e-9));
+    let plain = learner.fit(&rows).unwrap().predict(rows.x()).unwrap();
+    for unit in [1e-9, 1e6] {
+        let convert = |numbers: &[f64]| numbers.iter().map(|y| unit * (y + 50.0)).collect::<Vec<_>>();
+        let model = learner.fit(&rows.clone().with_numbers(convert(&targets(&rows))).unwrap()).unwrap();
+        assert_close(&model.predict(rows.x()).unwrap(), &convert(&plain), 1e-8);
+    }
+}
+
+#[test]
+fn each_pair_of_present_classes_has_its_own_machine() {
+    let (rows, codes) = (sample(150, 3, 6), [0, 2, 3]);
+    let with_gaps = Target::Classes { codes: (0..150).map(|row| codes[row % 3]).collect(), count: 5 };
+    let learner = Svm::new().gamma(0.2);
+    let model = learner.fit(&rows.clone().with_target(with_gaps).unwrap()).unwrap();
+    let decisions = output(&model, Output::Embedding, &rows);
+    for (machine, (a, b)) in [(0, 1), (0, 2), (1, 2)].into_iter().enumerate() {
+        let members: Vec<usize> = (0..150).filter(|row| row % 3 == a || row % 3 == b).collect();
+        let alone = learner.fit(&rows.take(&members)).unwrap();
+        let shared: Vec<f64> = decisions.iter().copied().skip(machine).step_by(3).collect();
+        assert_close(&shared, &output(&alone, Output::Embedding, &rows), 1e-12);
+    }
+    let predicted = model.predict(rows.x()).unwrap();
+    assert!((0..150).filter(|&row| predicted[row] == f64::from(codes[row % 3])).count() > 110);
+    assert!(output(&model, Output::Probabilities, &rows).chunks(5).all(|p| p[1] == 0.0 && p[4] == 0.0));
+}
+
+#[test]
+fn probabilities_are_near_the_truth_and_agree_with_the_prediction() {
+    for classes in [2, 4] {
+        let test = sample(2000, classes, 8);
+        let truth = |row: usize| {
+            let odds = |class| (1.5 * test.x().get(row, class)).exp();
+            odds(row % classes) / (0..classes).map(odds).sum::<f64>()
+        };
+        let least_loss = (0..2000).map(|row| -truth(row).ln()).sum::<f64>() / 2000.0;
+        // The second fits its training rows almost perfectly, so only held-out rows can calibrate it.
+        for (learner, most_loss) in
+            [(Svm::new(), 1.2 * least_loss), (Svm::new().c(100.0).gamma(1.0), (classes as f64).ln())]
+        {
+            let model = learner.fit(&sample(600, classes, 7)).unwrap();
+            let (predicted, mut loss, mut overconfidence) = (model.predict(test.x()).unwrap(), 0.0, 0.0);
+            for (row, p) in output(&model, Output::Probabilities, &test).chunks(classes).enumerate() {
+                let winner = predicted[row] as usize;
+                assert!((0..classes).all(|class| class == winner || p[class] < p[winner]));
+                assert_close(&[p.iter().sum()], &[1.0], 1e-14);
+                overconfidence += (p[winner] - f64::from(winner == row % classes)) / 2000.0;
+                loss -= p[row % classes].ln() / 2000.0;
+            }
+            assert!(loss < most_loss, "{loss} against {most_loss}");
+            assert!(overconfidence < 0.05, "{overconfidence}");
+        }
+    }
+}
+
+#[test]
+fn unscaled_columns_end_with_one_warning() {
+    let mut rng = Rng::new(9);
+    let x = Matrix::new(40, 2, (0..80).map(|_| 1e5 * rng.normal()).collect::<Vec<_>>()).unwrap();
+    let warnings = Arc::new(Mutex::new(Vec::new()));
+    let heard = warnings.clone();
+    let run = Run::new().with_sink(move |event| {
+        if let Event::Warning(warning) = event {
+            heard.lock().unwrap().push(warning.message.clone());
+        }
+    });
+    let learner = Svm::new().kernel(Kernel::Linear).probabilities(false);
+    learner.fit_with(&sample(40, 2, 9), &run).unwrap();
+    learner.fit_with(&Rows::new(x).with_classes([0, 1].repeat(20)).unwrap(), &run).unwrap();
+    assert!(matches!(&warnings.lock().unwrap()[..], [only] if only.contains("scale the columns")));
+}
+
+#[test]
+fn constant_input_gets_the_constant_answer() {
+    for kernel in KERNELS {
+        let (x, learner) = (Matrix::from_rows(&[[0.1, 0.1]; 7]), Svm::new().kernel(kernel));
+        let model = learner.fit(&Rows::new(x.view()).with_classes(vec![0, 1, 1, 0, 1, 1, 1]).unwrap()).unwrap();
+        assert_eq!(model.predict(&x).unwrap(), [1.0; 7]);
+        assert!((model.probabilities(&x).unwrap().get(0, 1) - 5.0 / 7.0).abs() < 0.05);
+        let rows = sample(7, 0, 1).with_numbers(vec![0.3; 7]).unwrap();
+        let model = KernelMachine::from_archive(&learner.fit(&rows).unwrap().to_archive()).unwrap();
+        assert_eq!(model.predict(rows.x()).unwrap(), [0.3; 7]);
+    }
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause() {
+    let rows = sample(30, 2, 1);
+    for kernel in KERNELS {
+        let refusal = |rows: &Rows<'_>| Svm::new().kernel(kernel).fit(rows).unwrap_err().to_string();
+        assert!(refusal(&rows.take(&[])).contains("nothing to learn"));
+        assert!(refusal(&rows.take(&[0, 2])).contains("only one class"));
+        assert!(refusal(&remade(&rows, false, |_, _| f64::NAN)).contains("NaN"));
+        assert!(refusal(&remade(&rows, false, |_, x| x * 1e200)).contains("too large"));
+        assert!(refusal(&rows.take(&[0, 1].repeat(Svm::MAX_ROWS / 2 + 1))).contains("use boosting"));
+    }
+    let uncalibrated = Svm::new().probabilities(false).fit(&rows).unwrap();
+    assert!(uncalibrated.probabilities(rows.x()).unwrap_err().to_string().contains("probabilities=true"));
+    let run = Run::new();
+    run.cancel();
+    assert_eq!(Svm::new().fit_with(&sample(30, 0, 1), &run).unwrap_err().kind(), ErrorKind::Cancelled);
+}
+
+#[test]
+fn threads_cache_saving_and_neighbours_change_no_bit() {
+    for (kernel, classes, sparse) in
+        [(Kernel::Gaussian, 2, false), (Kernel::Linear, 3, true), (Kernel::Gaussian, 0, true)]
+    {
+        let rows = remade(&sample(1100, classes, 10), sparse, |_, x| x);
+        let fit = |threads, cache| {
+            Svm::new().kernel(kernel).cache_megabytes(cache).fit_with(&rows, &Run::new().with_threads(threads)).unwrap()
+        };
+        let model = fit(1, 0.0);
+        assert!(model.to_archive() == fit(3, 0.5).to_archive() && model.to_archive() == fit(2, 200.0).to_archive());
+        let bytes = model.to_archive().to_bytes().unwrap();
+        let loaded = KernelMachine::from_archive(&Archive::from_bytes(&bytes).unwrap()).unwrap();
+        assert_eq!(everything(&loaded, &rows), everything(&model, &rows));
+        let all = model.apply(Output::Scores, rows.x(), &Run::new()).unwrap();
+        assert_eq!(output(&loaded, Output::Scores, &rows.take(&[777])), all.take(&[777]).into_vec());
+    }
+}
+
+#[test]
+fn an_inconsistent_archive_is_refused() {
+    for sparse in [false, true] {
+        let rows = remade(&sample(30, 3, 1), sparse, |_, x| x);
+        let archive = Svm::new().kernel(Kernel::Linear).fit(&rows).unwrap().to_archive();
+        let mut broken = vec![
+            archive.clone().with_field("classes", 2),
+            archive.clone().with_field("classes", usize::MAX),
+            archive.clone().with_field("classes", ()),
+            archive.clone().with_field("inputs", 4),
+            archive.clone().with_field("sparse", !sparse),
+            archive.clone().with_field("kernel", KernelFunction::Gaussian { gamma: -1.0 }),
+            archive.clone().with_array("present_classes", vec![0_u32, 1, 1]),
+        ];
+        for (name, array) in archive.arrays().iter().filter(|(name, _)| !name.ends_with("_costs")) {
+            match array {
+                Array::U32(values) => broken.push(archive.clone().with_array(name, values[1..].to_vec())),
+                Array::F64(values) => broken.extend(
+                    [values[1..].to_vec(), vec![f64::NAN; values.len()]]
+                        .map(|bad| archive.clone().with_array(name, bad)),
+                ),
+                _ => unreachable!(),
+            }
+        }
+        for archive in broken {
+            assert!(KernelMachine::from_archive(&archive).unwrap_err().message().contains("inconsistent"));
+        }
+    }
+}
