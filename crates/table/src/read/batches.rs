@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use schuss_core::{Error, Result, Run};
 
 use super::ReadOptions;
@@ -9,8 +10,10 @@ use super::delimited::Delimited;
 use super::fitted::Fitter;
 use super::gather::check_rows;
 use super::grid::{Heading, Sheet, numbered};
+use super::habits::Headerless;
 use super::labels::Interner;
 use super::layout::Clues;
+use super::limits::MAX_COLUMNS;
 use super::names::Names;
 use super::notes::plural;
 use super::whole::no_rows;
@@ -32,8 +35,8 @@ impl Wanted<'_> {
         self.specs.iter().filter(|spec| spec.kind.is_feature())
     }
 
-    fn headerless_width(&self) -> Option<usize> {
-        self.all_specs().find_map(|spec| spec.habits.headerless_width)
+    fn headerless(&self) -> Option<Headerless> {
+        self.all_specs().find_map(|spec| spec.habits.headerless)
     }
 
     pub fn clues(&self, options: &ReadOptions) -> Result<Clues> {
@@ -42,7 +45,7 @@ impl Wanted<'_> {
             _ => None,
         };
         Ok(Clues {
-            headerless: self.headerless_width().is_some(),
+            headerless: self.headerless().is_some(),
             plain_quotes: self.all_specs().any(|spec| spec.habits.plain_quotes),
             lone_text,
             ..options.clues(self.all_specs().map(|spec| &spec.name).chain(self.verbatim))?
@@ -50,18 +53,21 @@ impl Wanted<'_> {
     }
 
     /// The file's column names. With no header, the columns of the training file are found by position.
-    fn names(&self, heading: &Heading) -> Result<Vec<String>> {
-        let width = heading.names.len();
-        let Some(trained) = self.headerless_width().filter(|&trained| !heading.has_header && trained != width) else {
-            return Ok(heading.full_names());
-        };
-        let among = |specs: &[ColumnSpec]| specs.iter().map(|spec| spec.name.clone()).collect::<foldhash::HashSet<_>>();
+    fn names(&self, heading: &Heading, used_width: usize) -> Result<Vec<String>> {
+        let Some(trained) = self.headerless().filter(|_| !heading.has_header) else { return Ok(heading.full_names()) };
+        let among = |specs: &[ColumnSpec]| specs.iter().map(|spec| spec.name.clone()).collect::<HashSet<_>>();
         let (optional, specs) = (among(self.optional), among(self.specs));
-        let all = || (0..trained.min(super::limits::MAX_COLUMNS)).map(numbered);
-        let without_target: Vec<_> = all().filter(|name| !optional.contains(name)).collect();
-        let only_specs: Vec<_> = all().filter(|name| specs.contains(name)).collect();
-        [without_target, only_specs].into_iter().find(|names| names.len() == width).ok_or_else(|| {
-            let (source, width) = (&heading.source, plural(width, "column"));
+        let all: Vec<_> = (0..trained.width.min(MAX_COLUMNS)).map(numbered).collect();
+        let without_target: Vec<_> = all.iter().filter(|name| !optional.contains(*name)).cloned().collect();
+        let only_specs: Vec<_> = all.iter().filter(|name| specs.contains(*name)).cloned().collect();
+        let (choices, width) = ([all, without_target, only_specs], heading.names.len());
+        // Either file may end its lines with spare delimiters.
+        let lengths = [width.saturating_sub(trained.spare), width, used_width].into_iter();
+        let mut fitting = lengths
+            .filter(|&length| length >= used_width.min(width))
+            .flat_map(|length| choices.iter().find(|names| names.len() == length));
+        fitting.next().cloned().ok_or_else(|| {
+            let (source, width, trained) = (&heading.source, plural(width, "column"), trained.width);
             Error::data(format!("{source} has {width} and no header, but the model's training file had {trained}"))
                 .with_help("give the same columns in the same order, with or without the target")
         })
@@ -87,10 +93,10 @@ impl Batches {
         run: &Run,
     ) -> Result<Self> {
         let heading = sheet.heading();
-        let all_names = wanted.names(heading)?;
+        let all_names = wanted.names(heading, sheet.layout.used_width)?;
         let names = Names::new(&heading.source, &all_names);
-        let (mut fitted, mut taken) = (Vec::new(), foldhash::HashSet::default());
-        let exact: foldhash::HashSet<_> = wanted.all_specs().map(|spec| &spec.name).collect();
+        let (mut fitted, mut taken) = (Vec::new(), HashSet::default());
+        let exact: HashSet<_> = wanted.all_specs().map(|spec| &spec.name).collect();
         for (position, spec) in wanted.all_specs().enumerate().filter(|(_, spec)| taken.insert(&spec.name)) {
             // Where a model has both `a` and `A`, neither stands in for the other.
             let is_ours = |&index: &usize| all_names[index] == spec.name || !exact.contains(&all_names[index]);
@@ -175,7 +181,7 @@ impl Batches {
 fn absent(heading: &Heading, names: &[String], wanted: &Wanted<'_>, spec: &ColumnSpec) -> Error {
     let error = Error::data(format!("{} has no column {:?}, which the model needs", heading.source, spec.name));
     let is_spare = |name: &&String| wanted.all_specs().all(|spec| spec.name != **name);
-    match (heading.has_header, wanted.headerless_width()) {
+    match (heading.has_header, wanted.headerless()) {
         (false, None) => error.with_help("add a header line that names the columns"),
         (true, Some(_)) => error.with_help("the model learnt from a file with no header; remove the header line"),
         _ => match schuss_core::closest(&spec.name, names.iter().filter(is_spare).map(String::as_str)) {

@@ -63,8 +63,9 @@ impl Column {
 
     /// This column as categories, with labels as they were written: `1.0`, `+1` and `01` stay so.
     ///
-    /// Equal numbers are one label. Spellings are known for up to 100 different values, or 10,000 in
-    /// the [target](ReadOptions::target); beyond that, numbers have their shortest form.
+    /// Equal numbers are one label. Spellings are known for up to 100 different values (fewer in a
+    /// table of over 2,000 columns), or 10,000 in the [target](ReadOptions::target); beyond that,
+    /// numbers have their shortest form.
     #[must_use]
     pub fn as_labels(&self) -> Self {
         let (codes, levels) = self.labels();

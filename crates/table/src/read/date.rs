@@ -67,6 +67,7 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+const ENDINGS: [&str; 5] = ["st", "nd", "rd", "th", "of"];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 #[derive(Clone, Copy)]
@@ -134,11 +135,7 @@ fn parts(mut text: &str) -> Option<([Part; 3], usize)> {
             Some(Part::Digits(token.parse().ok()?, token.len()))
         } else if let Some(month) = MONTHS.iter().position(abbreviates) {
             Some(Part::Month(month as i32 + 1))
-        } else if if count == 0 {
-            WEEKDAYS.iter().any(abbreviates)
-        } else {
-            ["st", "nd", "rd", "th", "of"].contains(&token)
-        } {
+        } else if (count == 0 && WEEKDAYS.iter().any(abbreviates)) || (count > 0 && ENDINGS.contains(&token)) {
             None
         } else {
             return None;

@@ -21,6 +21,10 @@ pub(super) struct Delimited<'a> {
     pub layout: Layout,
     /// Whether a line of nothing but delimiters is a row of gaps, rather than blank.
     pub keep_empty_rows: bool,
+    /// The size of the input, or 0 if it is not known.
+    pub size: u64,
+    /// The bytes and the rows that have been split.
+    progress: (usize, usize),
     block_bytes: usize,
     /// Blocks that were read while the ones before them were parsed.
     ahead: Option<Result<Vec<Block>>>,
@@ -75,7 +79,17 @@ impl<'a> Delimited<'a> {
         let block_bytes = block_bytes * (layout.width / 500).clamp(1, 16);
         let skipped = Skipped { titles: layout.titles.clone(), ..Skipped::default() };
         let keep_empty_rows = layout.width == 1;
-        Ok(Self { text, heading, layout, keep_empty_rows, block_bytes, ahead: None, skipped })
+        Ok(Self {
+            text,
+            heading,
+            layout,
+            keep_empty_rows,
+            size: 0,
+            progress: (0, 0),
+            block_bytes,
+            ahead: None,
+            skipped,
+        })
     }
 }
 
@@ -151,19 +165,26 @@ impl Sheet for Delimited<'_> {
         let Self { text, layout, keep_empty_rows, block_bytes, .. } = self;
         let mut read = || next_blocks(text, layout.dialect, *block_bytes);
         let blocks = self.ahead.take().unwrap_or_else(&mut read)?;
+        self.progress.0 += blocks.iter().map(|block| block.text.len()).sum::<usize>();
         let parse = |block| {
             let parts = split(block, layout, *keep_empty_rows).map_err(|error| error.within(&self.heading.source));
-            parts.map(|(grid, skipped)| (work(grid), skipped))
+            parts.map(|(grid, skipped)| (grid.lines.len(), work(grid), skipped))
         };
         let (ahead, done) = run.join(read, || run.try_map(blocks, parse));
         self.ahead = Some(ahead);
         let mut results = Vec::new();
-        for (result, skipped) in done? {
+        for (rows, result, skipped) in done? {
+            self.progress.1 += rows;
             results.push(result);
             self.skipped.empty_rows.extend(skipped.empty_rows);
             self.skipped.headers.extend(skipped.headers);
         }
         Ok(results)
+    }
+
+    fn expected_rows(&self) -> usize {
+        let (bytes, rows) = self.progress;
+        (self.size as f64 / bytes.max(1) as f64 * rows as f64) as usize
     }
 
     fn take_notes(&mut self) -> Vec<Note> {

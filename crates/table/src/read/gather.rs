@@ -1,5 +1,7 @@
 //! Collects a file's columns: as numbers while every cell is one, and otherwise as labels.
 
+use std::ops::Range;
+
 use foldhash::HashSet;
 use schuss_core::{Error, Result, Run};
 
@@ -13,12 +15,14 @@ use super::number::{self, Decimal, Style};
 pub(super) struct Spellings {
     room: usize,
     seen: HashSet<u64>,
-    written: Vec<(f64, String)>,
+    /// Each value, and where its spelling is in `text`.
+    written: Vec<(f64, Range<usize>)>,
+    text: String,
 }
 
 impl Spellings {
     pub fn new(room: usize) -> Self {
-        Self { room, seen: HashSet::default(), written: Vec::new() }
+        Self { room, seen: HashSet::default(), written: Vec::new(), text: String::new() }
     }
 
     #[inline]
@@ -28,7 +32,8 @@ impl Spellings {
 
     pub fn add(&mut self, value: f64, text: &str) {
         if self.is_open() && self.seen.insert((value + 0.0).to_bits()) {
-            self.written.push((value, text.to_owned()));
+            self.written.push((value, self.text.len()..self.text.len() + text.len()));
+            self.text.push_str(text);
             if self.written.len() > self.room {
                 *self = Self::new(0);
             }
@@ -40,11 +45,11 @@ impl Spellings {
             *self = later;
             return;
         }
-        later.written.iter().for_each(|(value, text)| self.add(*value, text));
+        later.written.into_iter().for_each(|(value, span)| self.add(value, &later.text[span]));
     }
 
     pub fn into_list(self) -> Vec<(f64, String)> {
-        self.written
+        self.written.into_iter().map(|(value, span)| (value, self.text[span].to_owned())).collect()
     }
 }
 
@@ -188,7 +193,16 @@ pub(super) fn gather(
             lines.extend(more_lines);
         }
         check_rows(&sheet.heading().source, lines.len())?;
-        run.map(by_column, |(column, pieces)| pieces.into_iter().for_each(|piece| column.append(piece)));
+        let expected = sheet.expected_rows();
+        run.map(by_column, |(column, pieces)| {
+            pieces.into_iter().for_each(|piece| column.append(piece));
+            // Room for the whole column saves moving it as it grows. If there is none, it grows all the same.
+            if let Gathered::Numbers(Numbers { values, .. }) = column
+                && values.capacity() < expected
+            {
+                values.try_reserve_exact(expected + expected / 16 - values.len()).ok();
+            }
+        });
     }
 }
 

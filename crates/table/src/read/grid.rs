@@ -40,16 +40,19 @@ pub(super) struct Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
+    #[inline]
     pub fn len(self) -> usize {
         (self.span[1] - self.span[0]) as usize
     }
 
+    #[inline]
     pub fn text(self) -> &'a str {
         let text = &self.text[self.span[0] as usize..self.span[1] as usize];
         let is_bare = |edge: Option<&u8>| edge.is_some_and(u8::is_ascii_graphic);
         if is_bare(text.as_bytes().first()) && is_bare(text.as_bytes().last()) { text } else { text.trim() }
     }
 
+    #[inline]
     pub fn window(self) -> &'a Window {
         self.text.as_bytes()[self.span[0] as usize..].first_chunk().expect("the text is padded by a window")
     }
@@ -87,6 +90,9 @@ pub(super) trait Sheet: Send {
 
     /// Applies `work`, in parallel, to each grid of the next few megabytes. Gives nothing at the end.
     fn advance<T: Send>(&mut self, run: &Run, work: impl Fn(Grid) -> T + Sync) -> Result<Vec<T>>;
+
+    /// Roughly how many rows there are in all, judged from those so far; 0 if that cannot be told.
+    fn expected_rows(&self) -> usize;
 
     /// What was noticed since the last call.
     fn take_notes(&mut self) -> Vec<Note>;

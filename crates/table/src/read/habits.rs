@@ -20,9 +20,9 @@ pub(crate) struct Habits {
     /// Quotes in the file were plain text.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) plain_quotes: bool,
-    /// If the file had no header, its number of columns.
+    /// The shape of the file, if it had no header.
     #[serde(skip_serializing_if = "is_default")]
-    pub(super) headerless_width: Option<usize>,
+    pub(super) headerless: Option<Headerless>,
     /// The gaps that the user named.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) missing: Vec<String>,
@@ -50,6 +50,14 @@ pub(crate) struct Habits {
     /// The order of dates written in digits.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) date_order: Option<DateOrder>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Headerless {
+    /// The number of columns, up to the last that held anything.
+    pub width: usize,
+    /// The empty columns after them.
+    pub spare: usize,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -83,7 +91,8 @@ impl Habits {
         let has_marks =
             [mark, mark.other()].into_iter().any(|mark| style.has(Style::proving(mark) | Style::doubting(mark)));
         self.magnitudes = (high > 0.0).then_some([low, high]);
-        self.whole = values.iter().all(|&value| value as i64 as f64 == value || value.is_nan());
+        self.whole =
+            style == Style::INTEGER || values.iter().all(|&value| value as i64 as f64 == value || value.is_nan());
         self.decimal = has_marks.then_some(mark);
         self.grouped = style.has(Style::GROUPED | Style::doubting(mark.other()));
     }

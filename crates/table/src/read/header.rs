@@ -67,9 +67,10 @@ impl Top {
         };
         let candidates = lines[..first_row].iter().enumerate();
         let candidates = candidates.filter(|(_, line)| shape.is_wide(line) && shape.could_be_header(line));
-        // A row of units may follow the header, and in one column a title looks just like one.
+        // Among equals the first wins, since a row of units may follow the header.
         let best = candidates.max_by_key(|&(at, line)| {
-            (is_named(line), line.filled(), line.after_blank, if width == 1 { at } else { 0 }, Reverse(at))
+            let is_all_words = line.cells.len() == width && !shape.over_values(line).any(is_value);
+            (is_named(line), is_all_words, line.filled(), line.after_blank, Reverse(at))
         });
         if let Some((at, line)) = best {
             return top(at, true, line.cells.len() == width, is_named(line));
@@ -107,7 +108,7 @@ impl<'a> Shape<'a> {
         let is_lone_phrase = line.filled() == 1 && !line.cells[0].is_empty() && !is_value(&line.cells[0]);
         let could_be_row = line.cells.len() == self.width
             && (self.value_columns.first() != Some(&0) || gaps::among_values(&line.cells[0]));
-        (is_lone_phrase && !could_be_row) || line.cells[0].starts_with('#') && !could_be_row || is_caption(line)
+        ((is_lone_phrase || line.cells[0].starts_with('#')) && !could_be_row) || is_caption(line)
     }
 
     fn over_values<'b>(&self, line: &'b Line) -> impl Iterator<Item = &'b str> {

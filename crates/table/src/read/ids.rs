@@ -1,5 +1,9 @@
 //! Finds the columns that only name or number their rows.
 
+use std::hash::BuildHasher;
+use std::sync::OnceLock;
+
+use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 use schuss_core::Run;
 
@@ -20,6 +24,7 @@ pub(super) fn mark(columns: &mut [Column], briefs: &[Brief], run: &Run) {
         let open = features.iter().copied().filter(|&index| briefs[index].kind.is_none());
         // With no target named, one of the other columns is likely to be it.
         let is_alone = features.len() <= if briefs.iter().any(|brief| brief.is_target) { 1 } else { 2 };
+        let rows = Rows::new(columns);
         let verdicts = run.map(open, |index| {
             let is_first = index == 0 || (Some(index) == first && features.len() > 2);
             let hint = match briefs[index].name.as_str() {
@@ -28,7 +33,7 @@ pub(super) fn mark(columns: &mut [Column], briefs: &[Brief], run: &Run) {
                 "X" if index == 0 => Hint::Nothing,
                 name => hint(name),
             };
-            let suspect = Suspect { column: &columns[index], table: columns, hint, is_first, is_alone };
+            let suspect = Suspect { column: &columns[index], rows: &rows, hint, is_first, is_alone };
             (index, suspect.verdict(briefs[index].is_unnamed))
         });
         let has_id = verdicts.iter().any(|(_, kind)| *kind == Some(Kind::Id));
@@ -47,9 +52,37 @@ pub(super) fn mark(columns: &mut [Column], briefs: &[Brief], run: &Run) {
     }
 }
 
+/// Tells whether two rows are copies, their ids aside.
+struct Rows<'a> {
+    columns: Vec<&'a Column>,
+    /// For each row a hash of its cells beyond the first few, made only if those ever fail to tell.
+    hashes: OnceLock<Vec<u64>>,
+}
+
+impl<'a> Rows<'a> {
+    fn new(columns: &'a [Column]) -> Self {
+        Self { columns: columns.iter().filter(|column| column.kind() != Kind::Id).collect(), hashes: OnceLock::new() }
+    }
+
+    fn are_copies(&self, a: usize, b: usize) -> bool {
+        let (near, far) = self.columns.split_at(self.columns.len().min(32));
+        let hash_rows = || {
+            let (hasher, mut hashes) = (FixedState::default(), vec![0; near[0].len()]);
+            for column in far {
+                hashes.iter_mut().enumerate().for_each(|(row, hash)| *hash = hasher.hash_one((*hash, column.key(row))));
+            }
+            hashes
+        };
+        near.iter().all(|column| column.key(a) == column.key(b)) && {
+            let hashes = self.hashes.get_or_init(hash_rows);
+            hashes[a] == hashes[b]
+        }
+    }
+}
+
 struct Suspect<'a> {
     column: &'a Column,
-    table: &'a [Column],
+    rows: &'a Rows<'a>,
     hint: Hint,
     is_first: bool,
     /// Without it there would be nothing to learn from.
@@ -87,16 +120,16 @@ impl Suspect<'_> {
     /// The number of different values, if few cells are gaps and a value repeats only with its whole row.
     fn unique_count(&self) -> Option<usize> {
         let mut first_rows = HashMap::default();
-        let others = || self.table.iter().filter(|column| column.kind() != Kind::Id);
+
         for row in self.filled() {
             let first = *first_rows.entry(self.column.key(row)).or_insert(row);
-            if first != row && others().any(|column| column.key(first) != column.key(row)) {
+            if first != row && !self.rows.are_copies(first, row) {
                 return None;
             }
         }
         let (distinct, rows) = (first_rows.len(), self.column.len());
         // In a narrow table, rows repeat merely because one column decides the rest.
-        let most_copies = if others().count() > 3 { 10 } else { 2 };
+        let most_copies = if self.rows.columns.len() > 3 { 10 } else { 2 };
         (distinct * most_copies >= rows && self.column.missing() * 10 <= rows).then_some(distinct)
     }
 

@@ -180,7 +180,7 @@ impl<'a> Typist<'a> {
         let habits = Habits {
             delimiter: self.heading.delimiter,
             plain_quotes: self.heading.plain_quotes,
-            headerless_width: (!self.heading.has_header).then_some(self.heading.names.len()),
+
             missing: self.missing.texts().to_vec(),
             ..Habits::default()
         };
@@ -300,7 +300,7 @@ fn guessed_mark(column: &str, style: Style, mark: Decimal) -> Note {
     let doubted = style.doubted().unwrap_or(mark);
     let example = if doubted == Decimal::Point { "1.234" } else { "1,234" };
     let reading = if doubted == mark { "a fraction" } else { "thousands" };
-    let other = if mark == Decimal::Point { "comma" } else { "point" };
+    let other = mark.other().name();
     let message = format!(
         "In column {column:?}, numbers like {example} were read as {reading}. If that is wrong, add --decimal {other}."
     );

@@ -27,6 +27,8 @@ pub(super) struct Layout {
     /// The cells in each row.
     pub width: usize,
     pub header: Option<Vec<String>>,
+    /// The columns up to the last that is named, or holds anything in the first lines.
+    pub used_width: usize,
     /// The lines of text above the table.
     pub titles: Vec<usize>,
     /// The offset at which the rows begin.
@@ -179,8 +181,10 @@ impl Trial {
         let Self { dialect, lines, width, top } = self;
         let titles = lines[..top.first].iter().map(|line| line.number).collect();
         let first = &lines[top.first];
+        let last_filled = |line: &Line| line.cells.iter().rposition(|cell| !cell.is_empty());
+        let used_width = lines[top.first..].iter().filter_map(last_filled).max().map_or(0, |last| last + 1);
         if !clues.header.unwrap_or(top.is_header) {
-            return Layout { dialect, width, header: None, titles, body: first.bytes.start };
+            return Layout { dialect, width, used_width, header: None, titles, body: first.bytes.start };
         }
         let mut names = first.cells.clone();
         let rows: Vec<_> = lines[top.first + 1..].iter().filter(|line| line.cells.len() == width).collect();
@@ -201,6 +205,6 @@ impl Trial {
                 names.insert(0, String::new());
             }
         }
-        Layout { dialect, width: names.len(), header: Some(names), titles, body: first.bytes.end }
+        Layout { dialect, width: names.len(), used_width, header: Some(names), titles, body: first.bytes.end }
     }
 }

@@ -39,6 +39,9 @@ mod names;
 mod survey;
 mod whole;
 
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 
 use schuss_core::{Error, Result, Run};
@@ -129,7 +132,8 @@ impl ReadOptions {
     fn read_source(&self, name: &str, source: &Source<'_>, block_bytes: usize, run: &Run) -> Result<Table> {
         let named = self.target.iter().chain(&self.drop).chain(self.kinds.iter().map(|(name, _)| name));
         let text = || self.text(name, source.open()?);
-        let sheet = Delimited::open(text()?, || Some(text()), &self.clues(named)?, block_bytes)?;
+        let mut sheet = Delimited::open(text()?, || Some(text()), &self.clues(named)?, block_bytes)?;
+        sheet.size = source.size();
         let layout = sheet.layout.clone();
         run.install(|| whole::read(sheet, || Delimited::with_layout(text()?, layout.clone(), block_bytes), self, run))
     }

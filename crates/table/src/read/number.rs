@@ -17,6 +17,14 @@ pub enum Decimal {
 }
 
 impl Decimal {
+    /// Both marks.
+    pub const ALL: [Self; 2] = [Self::Point, Self::Comma];
+
+    /// The mark's name on the command line.
+    pub fn name(self) -> &'static str {
+        ["point", "comma"][self as usize]
+    }
+
     pub(super) fn other(self) -> Self {
         if self == Self::Point { Self::Comma } else { Self::Point }
     }
@@ -62,6 +70,7 @@ impl Style {
         [Decimal::Comma, Decimal::Point].into_iter().find(|&mark| self.has(Self::doubting(mark)))
     }
 
+    #[inline]
     fn of_fraction(mark: Decimal, whole_digits: usize, first_digit: u8, decimals: usize) -> Self {
         let is_in_doubt = (decimals == 3) & (1..=3).contains(&whole_digits) & (first_digit != b'0');
         Self(Self::proving(mark).0 << (2 * u8::from(is_in_doubt)))
@@ -101,7 +110,7 @@ const EXACT_DIGITS: usize = 15;
 const POWERS: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 
 /// How many digits `bytes` begin with, up to eight, and their value. It does not branch.
-#[inline]
+#[inline(always)]
 fn leading_digits(bytes: &[u8]) -> (usize, u64) {
     const EACH: u64 = 0x0101_0101_0101_0101;
     let word = bytes.first_chunk().map_or(0, |&word| u64::from_le_bytes(word)) ^ (EACH * 0x30);
@@ -114,16 +123,16 @@ fn leading_digits(bytes: &[u8]) -> (usize, u64) {
 }
 
 /// Like [`parse`], but fast for short numbers with nothing but a minus and a decimal mark.
-#[inline]
+#[inline(always)]
 pub(super) fn parse_cell(cell: Cell<'_>) -> Option<Number> {
     let (window, length) = (cell.window(), cell.len());
     let start = usize::from(window[0] == b'-');
-    let signed = |magnitude: f64| f64::from_bits(magnitude.to_bits() | (start as u64) << 63);
+    let sign = [1.0, -1.0][start];
     let (digits, whole) = leading_digits(&window[start..]);
     let end = start + digits;
     if end == length {
-        if digits == 1 || (digits > 1 && window[start] != b'0') {
-            return Some(Number { value: signed(whole as i64 as f64), style: Style::INTEGER });
+        if (digits > 0) & ((digits == 1) | (window[start] != b'0')) {
+            return Some(Number { value: sign * whole as i64 as f64, style: Style::INTEGER });
         }
     } else if let b'.' | b',' = window[end] {
         let mark = if window[end] == b'.' { Decimal::Point } else { Decimal::Comma };
@@ -131,16 +140,22 @@ pub(super) fn parse_cell(cell: Cell<'_>) -> Option<Number> {
         let style = Style::of_fraction(mark, digits, window[start], decimals);
         if (end + 1 + decimals == length) & (decimals > 0) & (digits + decimals <= EXACT_DIGITS) {
             // Both operands are exact, so the quotient is rounded correctly.
-            let value = (whole * POWERS[decimals] + fraction) as i64 as f64 / POWERS[decimals] as i64 as f64;
-            return Some(Number { value: signed(value), style });
+            let value = (whole * POWERS[decimals] + fraction) as i64 as f64 / (sign * POWERS[decimals] as i64 as f64);
+            return Some(Number { value, style });
         }
         if decimals > 3
-            && let Ok(value) = fast_float2::parse::<f64, _>(cell.text())
+            && let Some(value) = long_fraction(cell.text())
         {
-            return value.is_finite().then_some(Number { value, style });
+            return Some(Number { value, style });
         }
     }
     parse(cell.text())
+}
+
+/// Kept out of line, so that the loop over short numbers stays small.
+#[inline(never)]
+fn long_fraction(cell: &str) -> Option<f64> {
+    fast_float2::parse(cell).ok().filter(|value: &f64| value.is_finite())
 }
 
 /// Reads a number with any decimal mark, thousands separators, and a currency or percent sign.

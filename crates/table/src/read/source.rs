@@ -32,6 +32,14 @@ impl<'a> Source<'a> {
         Ok(Self::Memory(bytes.into()))
     }
 
+    /// The size in bytes, or 0 if it cannot be told.
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::File(path) => path.metadata().map_or(0, |about| about.len()),
+            Self::Memory(bytes) => bytes.len() as u64,
+        }
+    }
+
     pub fn open(&self) -> Result<Bytes<'_>> {
         match self {
             Self::File(path) => open(path),
@@ -127,9 +135,15 @@ impl<'a> Text<'a> {
                 read => read.map_err(|cause| Error::file("read", self.name.as_ref(), &cause))?,
             };
             self.ended = count == 0;
-            let (bytes, before) = (&self.buffer[..count], self.pending.len());
-            self.pending.reserve(self.decoder.max_utf8_buffer_length_without_replacement(count).unwrap_or(count));
-            let (result, _) = self.decoder.decode_to_string_without_replacement(bytes, &mut self.pending, self.ended);
+            let (mut bytes, before, mut result) =
+                (&self.buffer[..count], self.pending.len(), DecoderResult::OutputFull);
+            while result == DecoderResult::OutputFull {
+                self.pending.reserve(bytes.len() + 16);
+                let used;
+                (result, used) =
+                    self.decoder.decode_to_string_without_replacement(bytes, &mut self.pending, self.ended);
+                bytes = &bytes[used..];
+            }
             if let Some(nul) = memchr::memchr(0, &self.pending.as_bytes()[before..]) {
                 return Err(Error::data(format!("{} has a zero byte, so it is not text", self.place(before + nul)))
                     .with_help("save the table as CSV; for UTF-16 with no byte-order mark, add --encoding utf-16le"));
@@ -203,8 +217,8 @@ impl<'a> Text<'a> {
                 _ => break rows,
             }
         };
-        // With room for the decoder's worst case, the next block is not moved as it grows.
-        let mut rest = String::with_capacity(size + size.min(Self::BUFFER_BYTES) * 3 + 16);
+        // With a little room to spare, the next block is not moved when its grid adds to it.
+        let mut rest = String::with_capacity(size + 256);
         rest.push_str(&self.pending[rows.length..]);
         let mut text = std::mem::replace(&mut self.pending, rest);
         text.truncate(rows.length);
@@ -219,8 +233,9 @@ impl<'a> Text<'a> {
             match self.block(dialect, 4 * Self::BUFFER_BYTES) {
                 Ok(None) => return true,
                 Ok(Some(block)) if !block.stray_quotes => {}
-                // Any other fault is met again, and reported, when the rows are read.
-                _ => return false,
+                Ok(Some(_)) => return false,
+                // A quote may have run past the limit for a row. Any other fault is met again when the rows are read.
+                Err(_) => return self.pending.len() < MAX_ROW_BYTES,
             }
         }
     }

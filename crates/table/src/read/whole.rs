@@ -6,15 +6,18 @@ use schuss_core::{Error, Result, Run};
 
 use super::gaps::Missing;
 use super::gather::{Gathered, gather};
-use super::grid::{Heading, Sheet};
-use super::habits::MOST_LEVELS;
+use super::grid::{Heading, Sheet, numbered};
+use super::habits::{Headerless, MOST_LEVELS};
 use super::infer::{Brief, Draft, Typist};
 use super::names::Names;
 use super::{ReadOptions, ids};
-use crate::{Kind, Table};
+use crate::{Column, Kind, Table};
 
 /// The most spellings kept for a column of numbers that is not the target.
 const FEW_SPELLINGS: usize = 100;
+
+/// The most kept for all such columns together, lest a wide table keep one for every cell.
+const ALL_SPELLINGS: usize = 200_000;
 
 /// `again` opens the same sheet anew, for the columns whose first reading proves wrong.
 pub(super) fn read<S: Sheet>(
@@ -78,9 +81,17 @@ pub(super) fn read<S: Sheet>(
             notes.extend(more_notes);
         }
     }
+    if !heading.has_header {
+        let is_spare =
+            |(column, index): &(&Column, usize)| column.kind() == Kind::Empty && column.name() == numbered(*index);
+        let spare = columns.iter().rev().zip((0..heading.names.len()).rev()).take_while(is_spare).count();
+        let headerless = Some(Headerless { width: heading.names.len() - spare, spare });
+        columns.iter_mut().for_each(|column| column.spec.habits.headerless = headerless);
+    }
     ids::mark(&mut columns, &briefs, run);
-    let is_id = |name: &String| columns.iter().any(|column| column.kind() == Kind::Id && column.name() == name);
-    notes.retain(|note| !note.columns.iter().any(is_id));
+    let ids: foldhash::HashSet<_> =
+        columns.iter().filter(|column| column.kind() == Kind::Id).map(Column::name).collect();
+    notes.retain(|note| !note.columns.iter().any(|name| ids.contains(name.as_str())));
     let columns = columns.into_iter().map(Arc::new).collect();
     Ok(Table { source: source.into(), columns, lines: lines.into(), notes: notes.into(), verbatim: Vec::new() })
 }
@@ -93,9 +104,10 @@ pub(super) fn no_rows(source: &str) -> Error {
 fn briefs(heading: &Heading, options: &ReadOptions) -> Result<Vec<Option<Brief>>> {
     let all_names = heading.full_names();
     let names = Names::new(&heading.source, &all_names);
+    let spellings = FEW_SPELLINGS.min(ALL_SPELLINGS / all_names.len());
     let brief = |(name, written): (&String, &String)| {
         let is_unnamed = heading.has_header && written.is_empty();
-        Some(Brief { name: name.clone(), kind: None, is_target: false, is_unnamed, spellings: FEW_SPELLINGS })
+        Some(Brief { name: name.clone(), kind: None, is_target: false, is_unnamed, spellings })
     };
     let mut briefs: Vec<_> = all_names.iter().zip(&heading.names).map(brief).collect();
     for name in &options.drop {
