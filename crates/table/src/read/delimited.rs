@@ -15,6 +15,9 @@ pub(super) const BLOCK_BYTES: usize = 128 << 10;
 
 const BLOCKS_AT_ONCE: usize = 32;
 
+/// Fewer blocks are taken at once where they would hold more than this.
+const BYTES_AT_ONCE: usize = 16 << 20;
+
 pub(super) struct Delimited<'a> {
     text: Text<'a>,
     heading: Heading,
@@ -76,7 +79,7 @@ impl<'a> Delimited<'a> {
             plain_quotes: !quoting,
         };
         // Wide tables get larger blocks, so that each column of a block still has several cells.
-        let block_bytes = block_bytes * (layout.width / 500).clamp(1, 16);
+        let block_bytes = block_bytes * (layout.width / 500).clamp(1, 64);
         let skipped = Skipped { titles: layout.titles.clone(), ..Skipped::default() };
         let keep_empty_rows = layout.width == 1;
         Ok(Self {
@@ -95,7 +98,7 @@ impl<'a> Delimited<'a> {
 
 fn next_blocks(text: &mut Text<'_>, dialect: Dialect, size: usize) -> Result<Vec<Block>> {
     let (mut blocks, mut bytes) = (Vec::new(), 0);
-    while bytes < BLOCKS_AT_ONCE * size
+    while bytes < (BLOCKS_AT_ONCE * size).min(BYTES_AT_ONCE - size / 2)
         && let Some(block) = text.block(dialect, size)?
     {
         bytes += block.text.len();
