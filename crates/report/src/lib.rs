@@ -2,9 +2,9 @@
 //! [`schuss_core::summary`].
 
 mod page;
+pub mod plot;
 mod terminal;
 mod text;
-#[allow(dead_code)]
 mod wording;
 
 pub use page::html;

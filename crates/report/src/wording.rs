@@ -16,6 +16,16 @@ pub fn number(value: f64) -> String {
     if value.is_finite() { figure(value) } else { "–".to_owned() }
 }
 
+/// A share as a percentage that is never rounded to none or all, or a dash if there is none.
+pub fn percent(share: f64) -> String {
+    match share {
+        _ if !share.is_finite() => number(share),
+        f64::MIN_POSITIVE..0.0005 => "under 0.1%".to_owned(),
+        0.9995..1.0 => "over 99.9%".to_owned(),
+        _ => schuss_core::summary::percent(share),
+    }
+}
+
 /// A score, never rounded up to a perfect 1.
 pub fn score(metric: Metric, value: f64) -> String {
     match value {
@@ -169,7 +179,9 @@ pub fn gain(loss: Metric, [low, high]: [f64; 2]) -> String {
     }
 }
 
-/// What to type to follow some advice: the whole command, or else its options.
+/// What to type to follow some advice: the whole command, or else its options. A command that is
+/// cut would do something else, so a very long one is left out whole.
 pub fn command(advice: &Advice) -> Option<String> {
-    advice.command.clone().or_else(|| (!advice.options.is_empty()).then(|| advice.options.join(" ")))
+    let command = advice.command.clone().or_else(|| (!advice.options.is_empty()).then(|| advice.options.join(" ")))?;
+    Some(if command.len() > 2000 { "# too long to show: the JSON summary has the command".into() } else { command })
 }

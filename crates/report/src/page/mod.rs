@@ -1,12 +1,108 @@
 //! The report of a fit, as one HTML page.
+//!
+//! Every list and every piece of users' text is cut to a fixed length, which bounds the page's size.
 
-use maud::{DOCTYPE, html};
+mod classes;
+mod columns;
+mod curves;
+mod errors;
+mod parts;
+mod reliance;
+mod scores;
+mod trials;
+mod verdict;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use schuss_core::Task;
 use schuss_core::summary::Summary;
 
 use crate::Context;
+use crate::text::{printable, shortened};
+use crate::wording::{self, counted, name};
 
-/// The whole report: one page that needs no other file and no script.
+/// A part of the evidence: its anchor, its name in the contents, its heading and its body.
+type Section = (&'static str, &'static str, &'static str, Markup);
+
+/// The whole report: one page of under 1 MB that needs no other file and no script.
 pub fn html(summary: &Summary, context: &Context) -> String {
-    let text = crate::terminal(summary, &Context { colour: false, ..context.clone() });
-    html! { (DOCTYPE) meta charset="utf-8"; title { (summary.target) } pre { (text) } }.into_string()
+    let title = format!("Predicting {}", name(&summary.target));
+    let sections: Vec<_> = sections(summary).into_iter().filter(|section| !section.3.0.is_empty()).collect();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width,initial-scale=1";
+                // Without an icon of its own, a page that is served makes the browser ask for one.
+                link rel="icon" href="data:,";
+                title { (title) " · schuss" }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                header {
+                    p.eyebrow { "schuss report" }
+                    h1 { (title) }
+                    p.aside { (subject(summary)) }
+                }
+                main {
+                    (verdict::verdict(summary))
+                    nav aria-label="The evidence" {
+                        @for (anchor, short, _, _) in &sections { a href={"#" (anchor)} { (short) } " " }
+                    }
+                    @for (anchor, _, heading, body) in &sections {
+                        section id=(anchor) { h2 { (heading) } .figures { (body) } }
+                    }
+                }
+                footer { (closing(context)) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn sections(summary: &Summary) -> [Section; 6] {
+    let learning = html! {
+        (curves::learning(summary))
+        (curves::validation(summary))
+        (curves::cost(summary))
+        (curves::periods(summary))
+        (trials::remedies(summary))
+    };
+    let mistakes = html! {
+        @if summary.task == Task::Classification {
+            (classes::confusion(summary))
+            (classes::calibration(summary))
+            (classes::ranking(summary))
+        } @else {
+            (errors::residuals(summary))
+        }
+        (errors::worst(summary))
+        (errors::segments(summary))
+    };
+    let reliance = html! { (reliance::importance(summary)) (reliance::dependence(summary)) };
+    [
+        ("scores", "Scores", "All the scores", scores::table(summary)),
+        ("learning", "Learning", "What limits the model", learning),
+        ("errors", "Errors", "Where it goes wrong", mistakes),
+        ("reliance", "Importance", "What it relies on", reliance),
+        ("candidates", "Candidates", "The models that were compared", trials::candidates(summary)),
+        ("columns", "Columns", "How each column was read", columns::table(summary)),
+    ]
+}
+
+fn subject(summary: &Summary) -> String {
+    let outcome = match summary.classes.len() {
+        0 => "A number".to_owned(),
+        classes => format!("One of {}", counted(classes, "class")),
+    };
+    let (columns, rows) = (counted(wording::features(summary), "column"), counted(summary.rows, "row"));
+    format!("{outcome}, from {columns} and {rows} of {}", name(&summary.source))
+}
+
+fn closing(context: &Context) -> Markup {
+    html! {
+        @if let Some(path) = &context.model_path { p { "The model is saved as " code { (shortened(path, 300)) } "." } }
+        @if let Some(command) = &context.next_command { p { "To use it:" } pre { (printable(command)) } }
+        p.aside { "Made by schuss " (env!("CARGO_PKG_VERSION")) ". This page quotes names and cells from the table." }
+    }
 }

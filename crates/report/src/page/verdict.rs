@@ -1,0 +1,187 @@
+//! The top of the page: the score against the baseline, the problems and the next steps.
+
+use maud::{Markup, html};
+use schuss_core::summary::{Advice, Evidence, Finding, Metric, Severity, Summary, count};
+
+use super::parts::{Strip, cut, message, strips};
+use crate::text::printable;
+use crate::wording::{self, capitalised, counted, name, number, percent, score};
+
+const MOST_FINDINGS: usize = 16;
+const MOST_STEPS: usize = 8;
+const MOST_LINES: usize = 30;
+
+pub fn verdict(summary: &Summary) -> Markup {
+    let of = |severity| summary.findings.iter().filter(|finding| finding.severity == severity).collect::<Vec<_>>();
+    let (problems, notes) = (of(Severity::Problem), of(Severity::Note));
+    html! {
+        section #verdict aria-label="Verdict" { (headline(summary)) }
+        section #problems {
+            h2 { "Problems" }
+            @if problems.is_empty() { p { "The checks found nothing that you must act on." } }
+            (findings(summary, &problems, "problem"))
+        }
+        section #next {
+            h2 { "What to try next" }
+            @if summary.advice.is_empty() { p { "The measurements point to no step that would clearly help." } }
+            ol.steps { @for advice in summary.advice.iter().take(MOST_STEPS) { (step(summary, advice)) } }
+            @if summary.advice.len() > MOST_STEPS { p.aside { (cut(MOST_STEPS, summary.advice.len())) } }
+        }
+        @if !notes.is_empty() { section #notes { h2 { "Worth knowing" } (findings(summary, &notes, "note")) } }
+    }
+}
+
+fn headline(summary: &Summary) -> Markup {
+    let leak = wording::leak(summary);
+    html! {
+        @if let Some(leak) = leak {
+            p.alarm {
+                strong { "This score may be too good to be true. " }
+                "The table seems to give the answer away through " (wording::names(&leak.columns)) ". "
+                a href="#problems" { "See the evidence." }
+            }
+        }
+        @if let Some((metric, value)) = wording::leading(summary.metric, &summary.test) {
+            @let ends = summary.test_interval.get(&metric).copied().filter(|ends| ends.iter().all(|end| end.is_finite()));
+            p.score {
+                span.eyebrow { (capitalised(metric.label())) } " "
+                strong { (score(metric, value)) } " "
+                @if let Some(ends) = ends { span.aside { "95% interval " (wording::interval(metric, ends)) } }
+            }
+            p.lead { (in_plain_words(summary, metric, value)) " " (against_baseline(summary, metric, value, ends)) }
+            (comparison(summary, metric, value, ends, leak))
+        } @else {
+            p.lead { "There were too few rows to score the model." }
+        }
+        dl {
+            dt { "Tested on" }
+            dd { (capitalised(&wording::test_rows(&summary.split))) ", which played no part in choosing the model." }
+            dt { "Model" }
+            dd {
+                (capitalised(&message(&summary.model))) "."
+                @if let Some(rule) = &summary.decision { " It " (wording::decision(rule)) "." }
+            }
+        }
+    }
+}
+
+fn in_plain_words(summary: &Summary, metric: Metric, value: f64) -> String {
+    let (target, share) = (name(&summary.target), percent(value));
+    let positive = summary.details.ranking.as_ref().map(|ranking| &ranking.positive);
+    let positive = positive.or(summary.decision.as_ref().map(|rule| &rule.positive)).map(|class| name(class));
+    match (metric, positive) {
+        (Metric::Rmse, _) => format!("Predictions of {target} typically miss by about {}.", number(value)),
+        (Metric::Mse, _) => format!("Predictions of {target} typically miss by about {}.", number(value.sqrt())),
+        (Metric::Mae, _) => format!("Predictions of {target} miss by {} on average.", number(value)),
+        (Metric::R2, _) if value > 0.0 => format!("The model explains {share} of the variance of {target}."),
+        (Metric::R2, _) => format!("The model explains none of the variance of {target}."),
+        (Metric::Accuracy, _) => format!("The model gets {share} of the test rows right."),
+        (Metric::ErrorRate, _) => format!("The model gets {share} of the test rows wrong."),
+        (Metric::BalancedAccuracy, _) => format!("In the average class, the model gets {share} of the rows right."),
+        (Metric::LogLoss, _) => {
+            format!("The model typically gives the right class a probability of {}.", percent((-value).exp()))
+        }
+        (Metric::F1 | Metric::Precision | Metric::Recall, Some(class))
+            if let Some(recall) = summary.test.get(Metric::Recall)
+                && let Some(precision) = summary.test.get(Metric::Precision) =>
+        {
+            let (recall, precision) = (percent(recall), percent(precision));
+            format!(
+                "The model finds {recall} of the rows where {target} is {class}, and {precision} of those that it picks are right."
+            )
+        }
+        _ => super::scores::meaning(metric).to_owned(),
+    }
+}
+
+fn against_baseline(summary: &Summary, metric: Metric, value: f64, ends: Option<[f64; 2]>) -> String {
+    let Some(baseline) = summary.baseline.get(metric).filter(|baseline| baseline.is_finite()) else {
+        return String::new();
+    };
+    let better = value != baseline && (value < baseline) == metric.lower_is_better();
+    let rival = format!("{}, whose {} is {}", wording::baseline(metric), metric.label(), score(metric, baseline));
+    match ends {
+        Some([low, high]) if (low..=high).contains(&baseline) => {
+            format!("By this score it cannot be told apart from {rival}.")
+        }
+        Some(_) if better => format!("That is clearly better than {rival}."),
+        None if better => format!("That is better than {rival}, though it may be chance."),
+        _ => format!("That is no better than {rival}."),
+    }
+}
+
+fn comparison(summary: &Summary, metric: Metric, value: f64, ends: Option<[f64; 2]>, leak: Option<&Finding>) -> Markup {
+    let strip =
+        |label: String, value| Strip { label, value: score(metric, value), bar: Some(value), ..Strip::default() };
+    let mut rows = vec![Strip { whisker: ends, ..strip("This model".into(), value) }];
+    rows.extend(leak.and_then(|leak| {
+        Some(strip(format!("Without {}", wording::names(&leak.columns)), leak.test_without.as_ref()?.get(metric)?))
+    }));
+    rows.extend(summary.baseline.get(metric).map(|value| Strip { muted: true, ..strip("Baseline".into(), value) }));
+    let (covers, direction) =
+        if metric.lower_is_better() { (&[0.0][..], "Lower") } else { (&[0.0, 1.0][..], "Higher") };
+    html! {
+        (strips(&rows, covers))
+        p.aside {
+            (direction) " is better."
+            @if ends.is_some() { " The whisker is the 95% interval: where the score on many more such rows is likely to lie." }
+        }
+    }
+}
+
+fn findings(summary: &Summary, findings: &[&Finding], class: &str) -> Markup {
+    html! {
+        @for finding in findings.iter().take(MOST_FINDINGS) {
+            article class=(class) {
+                h3 { (wording::finding_title(finding.kind)) }
+                p { (message(&finding.message)) }
+                @if let Some((metric, value)) = finding.test_without.as_ref().and_then(|s| wording::leading(summary.metric, s)) {
+                    p.aside {
+                        "Test " (metric.label()) " without " (wording::names(&finding.columns)) ": "
+                        strong { (score(metric, value)) }
+                        @if let Some(with) = summary.test.get(metric) { ", against " (score(metric, with)) " with" } "."
+                    }
+                }
+                @if !finding.lines.is_empty() { (lines(&finding.lines)) }
+            }
+        }
+        @if findings.len() > MOST_FINDINGS { p.aside { (cut(MOST_FINDINGS, findings.len())) } }
+    }
+}
+
+fn lines(lines: &[usize]) -> Markup {
+    let listed = wording::listed(lines.iter().map(usize::to_string), MOST_LINES);
+    html! {
+        p.aside {
+            @if lines.len() == 1 { "Line " } @else { (counted(lines.len(), "line")) ": " } (listed) "."
+            @if lines.len() > MOST_LINES { " The JSON summary lists all " (count(lines.len())) "." }
+        }
+    }
+}
+
+fn step(summary: &Summary, advice: &Advice) -> Markup {
+    let source = match advice.evidence {
+        Evidence::Tried => "Done, and measured on rows that the model had not learnt from",
+        Evidence::Extrapolated => "Inferred from other measurements",
+    };
+    html! {
+        li {
+            h3 { (wording::action_title(advice.action)) " " span.tag title=(source) { (wording::evidence(advice)) } }
+            p { (message(&advice.message)) }
+            @if let Some(gain) = advice.gain {
+                p.gain { "Expected: " (wording::gain(Metric::loss(summary.task), gain)) (as_share(summary, gain)) "." }
+            }
+            @if let Some(command) = wording::command(advice) { pre { (printable(&command)) } }
+        }
+    }
+}
+
+/// A gain beside the test loss, which gives a newcomer its size.
+fn as_share(summary: &Summary, [low, high]: [f64; 2]) -> String {
+    match summary.test.get(Metric::loss(summary.task)) {
+        Some(loss) if 0.0 <= low && high < loss => {
+            format!(", which is {} to {} of the present {}", percent(low / loss), percent(high / loss), number(loss))
+        }
+        _ => String::new(),
+    }
+}
