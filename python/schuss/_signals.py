@@ -1,0 +1,26 @@
+"""Raising and warning. `exceptions` is imported only when needed, since it may import scikit-learn."""
+
+import sys
+import warnings
+from types import FrameType
+
+
+def warn(message: str, category: str | None = None) -> None:
+    """Warn at the line that called the package. `category` names a class of `schuss.exceptions`."""
+    kind = UserWarning
+    if category is not None:
+        from . import exceptions
+
+        kind = getattr(exceptions, category)
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("schuss."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, kind, stacklevel=level)
+
+
+def not_fitted(estimator: object) -> Exception:
+    """The error for an estimator that is used before `fit`."""
+    from .exceptions import NotFittedError
+
+    return NotFittedError(f"This {type(estimator).__name__} is not fitted yet: call 'fit' first.")

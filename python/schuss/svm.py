@@ -1,0 +1,206 @@
+"""Support vector machines."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY
+
+import numpy as np
+
+from ._estimator import Classifier, Regressor, Supervised, learnt
+from ._input import Array, Data, Floats, Rows
+from ._native import Learner, Model
+from ._params import (
+    FLAG,
+    POSITIVE,
+    RandomState,
+    class_weight_param,
+    estimator,
+    hint,
+    one_of,
+    only,
+    own,
+    passed,
+    random_state_param,
+    refusal,
+    verbose_param,
+)
+from ._targets import ClassWeight
+
+__all__ = ["SVC", "SVR"]
+
+_KERNELS = {"rbf": "gaussian", "linear": "linear", "poly": "polynomial"}
+
+
+@estimator
+class _Machine(Supervised):
+    _learner_name = "svm"
+    _fixed = (("scale_target", False),)
+
+    _: KW_ONLY
+    C: float = passed(1.0, "c")
+    kernel: str = passed("rbf", "kernel", allowed=one_of(*_KERNELS), convert=_KERNELS.get)
+    degree: int = passed(3, "degree")
+    gamma: float | str = own(
+        "scale",
+        "The kernel's factor; 'scale' is 1 / (columns times variance), and 'auto' 1 / columns.",
+        POSITIVE | one_of("scale", "auto"),
+    )
+    coef0: float = passed(0.0, "coef0")
+    shrinking: bool = hint(True, FLAG)
+    tol: float = passed(1e-3, "tolerance")
+    cache_size: float = passed(200, "cache_megabytes", "The megabytes for rows of the kernel matrix.")
+    verbose: int = verbose_param(False)
+    max_iter: int = only(-1)
+
+    def _learn(self, learner: Learner, rows: Rows) -> Model:
+        self.shape_fit_ = rows.x.shape
+        if self.gamma != "scale":
+            self._pass_on(learner, "gamma", "gamma", 1 / self.n_features_in_ if self.gamma == "auto" else self.gamma)
+        return self._train(learner, rows)
+
+    def _signed(self, values: Floats) -> Floats:
+        """With over two classes, scikit-learn's machines are positive for the earlier one, and ours for the later."""
+        return -values if len(getattr(self, "classes_", ())) > 2 else values
+
+    def _rows_of(self, name: str) -> Data:
+        """A matrix of the archive, sparse if the training rows were."""
+        archive = self._archive
+        if not archive["sparse"]:
+            return archive[name].reshape(-1, self.n_features_in_)
+        from scipy.sparse import csr_matrix
+
+        lengths = archive[f"{name}_lengths"]
+        parts = archive[name], archive[f"{name}_columns"], np.r_[0, np.cumsum(lengths, dtype=np.int64)]
+        return csr_matrix(parts, shape=(len(lengths), self.n_features_in_))
+
+    @learnt
+    def support_(self) -> Array:
+        """The number of each support row among the training rows."""
+        return np.asarray(self._archive["support_indices"], np.int32)
+
+    @learnt
+    def support_vectors_(self) -> Data:
+        """The support rows, class by class."""
+        return self._rows_of("support_vectors")
+
+    @learnt
+    def n_support_(self) -> Array:
+        """How many support rows each class has; for regression, their total."""
+        return np.asarray(self._archive["support_counts"], np.int32)
+
+    @learnt
+    def dual_coef_(self) -> Floats:
+        """Each support row's coefficient in the machine against each other class."""
+        shape = max(1, len(self.n_support_) - 1), len(self.support_)
+        return self._signed(self._archive["dual_coefficients"].reshape(shape))
+
+    @learnt
+    def intercept_(self) -> Floats:
+        """The intercept of each machine."""
+        return self._signed(self._archive["intercepts"])
+
+    @learnt
+    def coef_(self) -> Data:
+        """With the linear kernel, a row of coefficients for each machine."""
+        if "planes" not in self._archive:
+            raise AttributeError("coef_ exists only with kernel='linear'")
+        return self._signed(self._rows_of("planes"))
+
+    @learnt
+    def fit_status_(self) -> int:
+        """0 if the solver converged, else 1."""
+        return int(not self._converged)
+
+
+@estimator
+class SVC(Classifier, _Machine):
+    """A support vector classifier. More than two classes get a machine for each pair, and the machines vote.
+
+    Attributes
+    ----------
+    classes_, class_weight_, support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, fit_status_,
+    n_iter_, shape_fit_, n_features_in_, feature_names_in_
+    """
+
+    _is_random = True
+
+    _: KW_ONLY
+    probability: bool | str = passed(
+        "deprecated",
+        "probabilities",
+        allowed=FLAG | one_of("deprecated"),
+        convert=lambda wanted: wanted != "deprecated" and bool(wanted),
+    )
+    class_weight: ClassWeight = class_weight_param()
+    decision_function_shape: str = own(
+        "ovr", "Whether `decision_function` scores each class or each pair.", one_of("ovr", "ovo")
+    )
+    break_ties: bool = own(False, "Whether a tied vote goes to the wider margins instead of the first class.", FLAG)
+    random_state: RandomState = random_state_param()
+
+    def predict(self, X: Data) -> Array:
+        """The class that wins each row's vote."""
+        self._require_fitted()
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise refusal(self, "break_ties", "False while decision_function_shape is 'ovo'")
+        if self.break_ties or len(self.classes_) == 2:
+            return super().predict(X)
+        # A score is the number of votes, give or take under a third for the margins.
+        return np.asarray(self.classes_[self._apply("scores", X).round().argmax(axis=1)])
+
+    def decision_function(self, X: Data) -> Floats:
+        """With two classes, each row's margin; else its score for each class ('ovr') or each pair ('ovo')."""
+        self._require_fitted()
+        if self.decision_function_shape == "ovo" and len(self.classes_) > 2:
+            return self._signed(self._apply("embedding", X))
+        return super().decision_function(X)
+
+    # Properties, since callers ask `hasattr` whether a classifier gives probabilities.
+    @property
+    def predict_proba(self) -> Callable[[Data], Floats]:
+        """Each row's probability of each class. It needs `probability=True`."""
+        if self.probability == "deprecated" or not self.probability:
+            raise AttributeError("SVC gives probabilities only with probability=True")
+
+        def predict_proba(X: Data) -> Floats:
+            return self._apply("probabilities", X)
+
+        return predict_proba
+
+    @property
+    def predict_log_proba(self) -> Callable[[Data], Floats]:
+        """The logarithm of `predict_proba`."""
+        probabilities = self.predict_proba
+
+        def predict_log_proba(X: Data) -> Floats:
+            return np.log(probabilities(X))
+
+        return predict_log_proba
+
+    @learnt
+    def class_weight_(self) -> Floats:
+        """What `C` is multiplied by for each class."""
+        return self._class_factors
+
+    @learnt
+    def n_iter_(self) -> Array:
+        """The solver's steps for all machines together, in an array of one."""
+        return np.array([self._model.iterations])
+
+
+@estimator
+class SVR(Regressor, _Machine):
+    """A support vector regressor: errors within `epsilon` cost nothing, and larger ones grow linearly.
+
+    Attributes
+    ----------
+    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, fit_status_, n_iter_, shape_fit_,
+    n_features_in_, feature_names_in_
+    """
+
+    _: KW_ONLY
+    epsilon: float = passed(0.1, "epsilon")
+
+    @learnt
+    def n_iter_(self) -> int:
+        """The solver's steps."""
+        return self._model.iterations

@@ -1,0 +1,102 @@
+//! Work that Python waits for: without the GIL, stoppable by Ctrl-C, and never ending in a panic.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use schuss::{Event, Result, Run, Warning};
+
+use crate::errors::exception;
+
+/// How often a waiting caller looks for signals and shows progress.
+const POLL: Duration = Duration::from_millis(50);
+
+/// What the working threads have said. They never take the GIL; the caller passes it on.
+#[derive(Default)]
+struct Inbox {
+    warnings: Vec<Warning>,
+    progress: Option<(String, usize, usize)>,
+}
+
+fn open(inbox: &Mutex<Inbox>) -> MutexGuard<'_, Inbox> {
+    inbox.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// One call's run.
+pub struct Job {
+    run: Run,
+    inbox: Arc<Mutex<Inbox>>,
+}
+
+impl Job {
+    /// `threads` is 0 for the default number.
+    pub fn new(seed: u64, threads: usize) -> Self {
+        let inbox = Arc::<Mutex<Inbox>>::default();
+        let sink = inbox.clone();
+        let run = Run::new().with_seed(seed).with_threads(threads).with_sink(move |event| match event {
+            Event::Warning(warning) => open(&sink).warnings.push(warning.clone()),
+            Event::Progress { stage, done, total } => open(&sink).progress = Some((stage.to_owned(), done, total)),
+            _ => {}
+        });
+        Self { run, inbox }
+    }
+
+    /// Does short `work` on the calling thread.
+    pub fn briefly<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&Run) -> Result<T> + Send) -> PyResult<T> {
+        py.detach(|| self.guarded(work))
+    }
+
+    /// Does `work` on another thread, since only the calling one can run Python's signal handlers.
+    /// An exception from one of those, or from `progress`, cancels the work and is raised.
+    pub fn watched<T: Send>(
+        &self,
+        py: Python<'_>,
+        progress: Option<&Py<PyAny>>,
+        work: impl FnOnce(&Run) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let attend = |py: Python<'_>| {
+            py.check_signals()?;
+            let latest = open(&self.inbox).progress.take();
+            progress.zip(latest).map_or(Ok(()), |(progress, latest)| progress.call1(py, latest).map(drop))
+        };
+        py.detach(|| {
+            std::thread::scope(|scope| {
+                let (sender, receiver) = channel();
+                std::thread::Builder::new().spawn_scoped(scope, move || sender.send(self.guarded(work)).is_ok())?;
+                loop {
+                    match receiver.recv_timeout(POLL) {
+                        Ok(result) => return result,
+                        Err(RecvTimeoutError::Disconnected) => return Err(fault("its thread ended early")),
+                        // A daemon thread may still be here when the interpreter shuts down.
+                        Err(RecvTimeoutError::Timeout) => {
+                            Python::try_attach(attend).unwrap_or(Ok(())).inspect_err(|_| self.run.cancel())?;
+                        }
+                    }
+                }
+            })
+        })
+    }
+
+    /// The warnings so far.
+    pub fn take_warnings(&self) -> Vec<Warning> {
+        std::mem::take(&mut open(&self.inbox).warnings)
+    }
+
+    fn guarded<T>(&self, work: impl FnOnce(&Run) -> Result<T>) -> PyResult<T> {
+        match catch_unwind(AssertUnwindSafe(|| work(&self.run))) {
+            Ok(result) => result.map_err(exception),
+            Err(panic) => {
+                let text = panic.downcast_ref::<String>().map(String::as_str);
+                Err(fault(text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no cause is known")))
+            }
+        }
+    }
+}
+
+/// pyo3's own exception for a panic would escape `except Exception`.
+fn fault(cause: &str) -> PyErr {
+    PyRuntimeError::new_err(format!("schuss met a fault in its own code; please report it: {cause}"))
+}

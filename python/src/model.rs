@@ -1,0 +1,115 @@
+//! The one class for every model.
+
+use std::collections::BTreeMap;
+
+use numpy::ndarray::Array2;
+use numpy::{IntoPyArray, PyReadonlyArray1, ToPyArray};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyType};
+use schuss::{AnyModel, Archive, Array, Model as _, Output, Run, catalogue};
+
+use crate::errors::exception;
+use crate::input::HeldMatrix;
+use crate::job::Job;
+
+/// Up to this many rows, a prediction ends too soon to be worth a thread that waits for Ctrl-C.
+const BRIEF_ROWS: usize = 2048;
+
+/// A trained, immutable model.
+#[pyclass(module = "schuss._native", frozen)]
+pub struct Model(pub AnyModel);
+
+/// An [`Array`] that Python owns.
+#[derive(FromPyObject)]
+enum HeldArray<'py> {
+    F64(PyReadonlyArray1<'py, f64>),
+    F32(PyReadonlyArray1<'py, f32>),
+    U32(PyReadonlyArray1<'py, u32>),
+    U8(PyReadonlyArray1<'py, u8>),
+}
+
+#[pymethods]
+impl Model {
+    /// Opens the bytes of a model file.
+    #[new]
+    fn new(data: &[u8]) -> PyResult<Self> {
+        Archive::from_bytes(data).and_then(|archive| catalogue::open(&archive)).map(Self).map_err(exception)
+    }
+
+    /// Builds a model of the type called `kind`. `fields` is a JSON object.
+    #[staticmethod]
+    fn from_archive(kind: &str, fields: &str, arrays: BTreeMap<String, HeldArray<'_>>) -> PyResult<Self> {
+        let fields: serde_json::Map<_, _> = serde_json::from_str(fields).map_err(invalid)?;
+        let mut archive = fields.iter().fold(Archive::new(kind), |all, (name, value)| all.with_field(name, value));
+        for (name, array) in &arrays {
+            archive = match array {
+                HeldArray::F64(array) => archive.with_array(name, array.as_slice()?.to_vec()),
+                HeldArray::F32(array) => archive.with_array(name, array.as_slice()?.to_vec()),
+                HeldArray::U32(array) => archive.with_array(name, array.as_slice()?.to_vec()),
+                HeldArray::U8(array) => archive.with_array(name, array.as_slice()?.to_vec()),
+            };
+        }
+        catalogue::open(&archive).map(Self).map_err(exception)
+    }
+
+    /// The name of its type, its fields as a JSON object, and a copy of its arrays.
+    fn to_archive<'py>(&self, py: Python<'py>) -> PyResult<(String, String, BTreeMap<String, Bound<'py, PyAny>>)> {
+        let archive = self.0.to_archive();
+        let copy = |array: &Array| match array {
+            Array::F64(values) => values.to_pyarray(py).into_any(),
+            Array::F32(values) => values.to_pyarray(py).into_any(),
+            Array::U32(values) => values.to_pyarray(py).into_any(),
+            Array::U8(values) => values.to_pyarray(py).into_any(),
+        };
+        let arrays = archive.arrays().iter().map(|(name, array)| (name.clone(), copy(array))).collect();
+        Ok((archive.kind().to_owned(), serde_json::to_string(archive.fields()).map_err(invalid)?, arrays))
+    }
+
+    /// The bytes of its model file.
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(py, &py.detach(|| self.0.to_archive().to_bytes()).map_err(exception)?))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyBytes>,))> {
+        Ok((py.get_type::<Self>(), (self.to_bytes(py)?,)))
+    }
+
+    /// The iterations, rounds or epochs that it is the result of.
+    #[getter]
+    fn iterations(&self) -> usize {
+        self.0.history().map_or(0, |history| history.iterations)
+    }
+
+    /// Computes `want` for each row: a vector for "prediction", else a matrix.
+    fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        want: &str,
+        x: HeldMatrix<'py>,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let want = match want {
+            "prediction" => Output::Prediction,
+            "probabilities" => Output::Probabilities,
+            "scores" => Output::Scores,
+            "embedding" => Output::Embedding,
+            other => return Err(invalid(format!("a model has no output {other:?}"))),
+        };
+        let (x, job) = (x.view().map_err(exception)?, Job::new(0, threads));
+        let work = |run: &Run| self.0.apply(want, &x, run);
+        let result = if x.rows() <= BRIEF_ROWS { job.briefly(py, work) } else { job.watched(py, None, work) }?;
+        for warning in job.take_warnings() {
+            py.import("warnings")?.call_method1("warn", (warning.message,))?;
+        }
+        let (shape, values) = ((result.rows(), result.columns()), result.into_vec());
+        if want == Output::Prediction {
+            return Ok(values.into_pyarray(py).into_any());
+        }
+        Ok(Array2::from_shape_vec(shape, values).map_err(invalid)?.into_pyarray(py).into_any())
+    }
+}
+
+fn invalid(cause: impl ToString) -> PyErr {
+    PyValueError::new_err(cause.to_string())
+}

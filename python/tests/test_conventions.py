@@ -1,0 +1,109 @@
+"""scikit-learn's own checks, and life inside its meta-estimators."""
+
+import inspect
+
+import numpy as np
+import pytest
+from conftest import PATHS, generated, look_up, make
+from numpy.testing import assert_allclose
+from sklearn.base import clone, is_classifier, is_clusterer, is_regressor
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.feature_selection import RFE
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
+
+from schuss.cluster import KMeans
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@estimator_checks.parametrize_with_checks([look_up("schuss", path)() for path in PATHS])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_column_names_are_checked(path):
+    estimator_checks.check_dataframe_column_names_consistency(path, make(path))
+
+
+# These are chosen by inheritance from scikit-learn's classes, or run only on its own estimators.
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_clustering",
+        "check_clusterer_compute_labels_predict",
+        "check_get_feature_names_out_error",
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_set_output_transform_polars",
+        "check_global_output_transform_pandas",
+    ],
+)
+def test_further_checks_of_kmeans(check):
+    getattr(estimator_checks, check)("KMeans", KMeans(2))
+
+
+def test_signature_kind_and_repr_are_the_twins(path):
+    def signature(function):
+        return {p.name: (p.kind, repr(p.default)) for p in inspect.signature(function).parameters.values()}
+
+    ours, twin = make(path), make(path, "sklearn")
+    assert signature(type(ours)) == signature(type(twin))
+    assert signature(ours.fit) == signature(twin.fit)
+    assert repr(ours) == repr(twin)
+    for is_kind in (is_classifier, is_regressor, is_clusterer):
+        assert is_kind(ours) == is_kind(twin)
+
+
+def test_fitted_attributes_have_the_twins_shapes(path):
+    absent = {"rank_", "singular_", "probA_", "probB_"}
+    X, y = generated(classes=2)
+    ours, twin = make(path).fit(X, y), make(path, "sklearn").fit(X, y)
+    public = {name for name in dir(twin) if name.endswith("_") and not name.startswith("_")} - absent
+    for name in (name for name in public if hasattr(twin, name)):
+        found, expected = getattr(ours, name), getattr(twin, name)
+        assert expected is None or np.shape(found) == np.shape(expected), name
+        assert name in type(ours).__doc__
+
+
+def test_docstring_describes_every_parameter(path):
+    model = make(path)
+    for name in model.get_params():
+        description = type(model).__doc__.split(f"\n{name} : ")[1].splitlines()[1]
+        assert description.startswith("    ") and description.endswith(".")
+
+
+def test_grid_search_over_a_pipeline_in_worker_processes():
+    X, y = generated(classes=3)
+
+    def scores(package, jobs):
+        pipeline = make_pipeline(StandardScaler(), make("linear_model.LogisticRegression", package, tol=1e-8))
+        search = GridSearchCV(pipeline, {"logisticregression__C": [0.01, 1]}, scoring="neg_log_loss", n_jobs=jobs)
+        return search.fit(X, y).cv_results_["mean_test_score"]
+
+    assert_allclose(scores("schuss", 2), scores("sklearn", None), rtol=1e-5)
+
+
+def test_calibration_and_feature_elimination():
+    X, y = generated(classes=2)
+
+    def results(package):
+        calibrated = CalibratedClassifierCV(make("svm.SVC", package, tol=1e-7)).fit(X, y)
+        return calibrated.predict_proba(X), RFE(make("linear_model.Ridge", package)).fit(X, y).ranking_
+
+    for found, expected in zip(results("schuss"), results("sklearn"), strict=True):
+        assert_allclose(found, expected, atol=1e-4)
+
+
+def test_a_subclass_may_have_its_own_parameters():
+    class Pairs(KMeans):
+        def __init__(self, pairs=1):
+            super().__init__(2 * pairs)
+            self.pairs = pairs
+
+    model = clone(Pairs(2)).fit(generated()[0])
+    assert (repr(model), len(model.cluster_centers_)) == ("Pairs(pairs=2)", 4)
