@@ -30,6 +30,30 @@ impl Target<'_> {
         }
     }
 
+    /// The number of answers.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::None => 0,
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Classes { codes, .. } => codes.len(),
+        }
+    }
+
+    /// Whether there are no answers.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The answers if they are numbers, else none.
+    pub fn numbers(&self) -> &[f64] {
+        if let Self::Numbers(numbers) = self { numbers } else { &[] }
+    }
+
+    /// The answers if they are classes, else none.
+    pub fn codes(&self) -> &[u32] {
+        if let Self::Classes { codes, .. } = self { codes } else { &[] }
+    }
+
     /// The number of classes, if the answers are classes.
     pub fn classes(&self) -> Option<usize> {
         if let Self::Classes { count, .. } = self { Some(*count) } else { None }
@@ -230,6 +254,18 @@ impl<'a> Rows<'a> {
     /// The rows for deciding when to stop, if any.
     pub fn validation(&self) -> Option<&Rows<'a>> {
         self.validation.as_deref()
+    }
+
+    /// These rows with other features, none of them categorical, and without the validation rows.
+    pub fn with_features<'b>(&self, x: Matrix<'b>) -> Result<Rows<'b>>
+    where
+        'a: 'b,
+    {
+        if x.rows() != self.len() {
+            return Err(Error::data(format!("{} rows of features cannot replace {}", x.rows(), self.len())));
+        }
+        let (target, weights, groups) = (self.target.clone(), self.weights.clone(), self.groups.clone());
+        Ok(Rows { target, weights, groups, ..Rows::new(x) })
     }
 
     /// A copy of these rows, without the validation rows.

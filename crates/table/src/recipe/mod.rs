@@ -1,1 +1,188 @@
-//! Columns to features.
+//! Columns to features: preprocessing that is fitted on training rows only and saved with the model.
+
+mod derived;
+mod encoder;
+mod levels;
+mod means;
+mod part;
+mod piece;
+mod plan;
+mod scaling;
+mod terms;
+
+use schuss_core::{Abilities, Archive, Error, Matrix, Result, Run, Target};
+
+pub use self::derived::{Derived, Operation};
+use self::encoder::Encoder;
+use self::part::Part;
+use self::piece::Piece;
+use crate::Table;
+
+/// The most numbers in a dense matrix of features: 32 GiB.
+const MOST_DENSE_VALUES: usize = 1 << 32;
+
+/// How a column of numbers reaches a learner that needs scaling.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Numbers {
+    /// Less the mean, over the standard deviation. A linear model stays linear in the column.
+    #[default]
+    Standardised,
+    /// Less the median, over the interquartile range, with extremes bent softly to within ±3.
+    Tamed,
+    /// Tamed, and also cut into ramps, from which a linear model can build any smooth curve.
+    Curved,
+}
+
+/// Which features to make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Style {
+    /// What the learner takes as it is.
+    pub abilities: Abilities,
+    /// The treatment of numbers, if the learner needs scaling.
+    pub numbers: Numbers,
+}
+
+impl From<Abilities> for Style {
+    fn from(abilities: Abilities) -> Self {
+        Self { abilities, numbers: Numbers::default() }
+    }
+}
+
+/// What is known of the training rows besides their features.
+#[derive(Clone, Copy, Debug)]
+pub struct Answers<'a> {
+    /// The target.
+    pub target: &'a Target<'a>,
+    /// The weights, unless all are 1.
+    pub weights: Option<&'a [f64]>,
+    /// Groups of rows, such as copies, none of which may be encoded with another's target.
+    pub groups: Option<&'a [u32]>,
+}
+
+impl Answers<'_> {
+    fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+}
+
+/// One part of one column, and how it is encoded.
+#[derive(Clone, Debug)]
+struct Step {
+    column: String,
+    part: Part,
+    encoder: Encoder,
+}
+
+/// The fitted way from a table's columns to a matrix.
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    derived: Vec<Derived>,
+    steps: Vec<Step>,
+    sparse: bool,
+}
+
+impl Recipe {
+    /// The name of a recipe in a model file.
+    pub const KIND: &str = "recipe";
+
+    /// Fits a recipe to every feature column and to the `derived` ones, and returns it with the training matrix.
+    ///
+    /// That matrix is not quite what [`apply`](Self::apply) gives for the same rows: features made
+    /// from the target are computed for each row from other rows, or they would give it away.
+    pub fn fit(
+        table: &Table,
+        derived: &[Derived],
+        answers: Answers<'_>,
+        style: Style,
+        run: &Run,
+    ) -> Result<(Self, Matrix<'static>)> {
+        let table = &Derived::added_to(table, derived)?;
+        let columns = table.columns().filter(|column| column.kind().is_feature());
+        let fitted = run.try_map(columns, |column| Ok(plan::fit_column(column, answers, style, run)))?;
+        let (steps, pieces): (Vec<Step>, Vec<Piece>) = fitted.into_iter().flatten().unzip();
+        let (width, stored) =
+            (pieces.iter().map(Piece::width).sum::<usize>(), pieces.iter().map(Piece::stored).sum::<usize>());
+        let sparse = style.abilities.sparse && width > 256 && 8 * stored < width * table.rows();
+        let recipe = Self { derived: derived.to_vec(), steps, sparse };
+        let matrix = recipe.assemble(table, &pieces, run)?;
+        Ok((recipe, matrix))
+    }
+
+    /// The features of each row. The table's columns must have the training columns' names and kinds.
+    pub fn apply(&self, table: &Table, run: &Run) -> Result<Matrix<'static>> {
+        let table = &Derived::added_to(table, &self.derived)?;
+        let by_name: foldhash::HashMap<_, _> = table.columns().map(|column| (column.name(), column)).collect();
+        let encode = |step: &Step| {
+            let column =
+                by_name.get(step.column.as_str()).map_or_else(|| table.column(&step.column), |&found| Ok(found))?;
+            step.encoder.encode(step.part, column, run).ok_or_else(|| {
+                let (source, name, kind) = (table.source(), column.name(), column.kind().name());
+                Error::data(format!("{source}: the model cannot use column {name:?} as a {kind} column"))
+            })
+        };
+        let run = &if table.rows() < 256 { run.clone().with_threads(1) } else { run.clone() };
+        self.assemble(table, &run.try_map(&self.steps, encode)?, run)
+    }
+
+    fn assemble(&self, table: &Table, pieces: &[Piece], run: &Run) -> Result<Matrix<'static>> {
+        let (rows, width) = (table.rows(), self.width());
+        if self.sparse {
+            return piece::side_by_side_sparse(pieces, rows, width);
+        }
+        if rows.saturating_mul(width) > MOST_DENSE_VALUES {
+            return Err(Error::data(format!(
+                "{}: {rows} rows of {width} features are too many to hold",
+                table.source()
+            ))
+            .with_help("leave out some columns, or use fewer rows"));
+        }
+        piece::side_by_side_dense(pieces, rows, width, run)
+    }
+
+    /// The number of features. A recipe that finds nothing to use makes one, of zeros.
+    pub fn width(&self) -> usize {
+        self.steps.iter().map(|step| step.encoder.width()).sum::<usize>().max(1)
+    }
+
+    /// For each feature, the two columns that it comes from: one twice over, unless it is derived.
+    pub fn origins(&self) -> impl Iterator<Item = [&str; 2]> {
+        self.steps.iter().flat_map(|step| {
+            let derived = self.derived.iter().find(|derived| derived.name() == step.column);
+            let sources = derived.map_or([&step.column; 2], |derived| derived.columns.each_ref());
+            std::iter::repeat_n(sources.map(String::as_str), step.encoder.width())
+        })
+    }
+
+    /// The features that are codes of categories.
+    pub fn categorical(&self) -> Vec<usize> {
+        let each =
+            self.steps.iter().flat_map(|step| std::iter::repeat_n(step.encoder.gives_codes(), step.encoder.width()));
+        each.enumerate().filter_map(|(feature, codes)| codes.then_some(feature)).collect()
+    }
+
+    /// Everything that it has learnt.
+    pub fn to_archive(&self) -> Archive {
+        let step =
+            |step: &Step| step.encoder.to_archive().with_field("column", &step.column).with_field("part", step.part);
+        Archive::new(Self::KIND)
+            .with_field("derived", &self.derived)
+            .with_field("sparse", self.sparse)
+            .with_parts(self.steps.iter().map(step))
+    }
+
+    /// Opens what [`to_archive`](Self::to_archive) saved.
+    pub fn from_archive(archive: &Archive) -> Result<Self> {
+        let step = |saved: &Archive| {
+            Ok(Step {
+                column: saved.field("column")?,
+                part: saved.field("part")?,
+                encoder: Encoder::from_archive(saved)?,
+            })
+        };
+        Ok(Self {
+            derived: archive.field("derived")?,
+            steps: archive.parts().iter().map(step).collect::<Result<_>>()?,
+            sparse: archive.field("sparse")?,
+        })
+    }
+}

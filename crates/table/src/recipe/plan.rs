@@ -1,0 +1,122 @@
+//! Which steps each kind of column gets, for each kind of learner.
+
+use schuss_core::Run;
+
+use super::encoder::Encoder;
+use super::levels::Levels;
+use super::means::Means;
+use super::part::Part;
+use super::piece::Piece;
+use super::scaling::Scaling;
+use super::terms::{Terms, Unit};
+use super::{Answers, Numbers, Step, Style};
+use crate::{Column, Kind};
+
+/// Trees split up to so many levels as they are. More overfit, and are target-encoded instead.
+const MOST_CODED_LEVELS: usize = 16;
+/// Other learners get a feature for so many levels, and target encoding if there are more.
+const MOST_ONE_HOT_LEVELS: usize = 64;
+/// Learners that cannot take every term of a text get so many telling words.
+const TELLING_WORDS: usize = 24;
+/// Without a target to tell which words matter, so many common ones.
+const COMMON_WORDS: usize = 500;
+/// How many average rows a level's mean is shrunk with, and the same for a term's smaller weights.
+const LEVEL_SMOOTHING: f64 = 10.0;
+const TERM_SMOOTHING: f64 = 1.0;
+
+/// The column's steps, each with the features of the training rows.
+pub(super) fn fit_column(column: &Column, answers: Answers<'_>, style: Style, run: &Run) -> Vec<(Step, Piece)> {
+    let mut plan = Plan { column, answers, style, run, steps: Vec::new() };
+    match column.kind() {
+        Kind::Category => plan.category(),
+        Kind::Text => plan.text(),
+        Kind::Date => plan.date(),
+        _ => plan.number(Part::Whole, style.numbers),
+    };
+    plan.steps
+}
+
+/// Each method gives `None` if it finds nothing to add.
+struct Plan<'a> {
+    column: &'a Column,
+    answers: Answers<'a>,
+    style: Style,
+    run: &'a Run,
+    steps: Vec<(Step, Piece)>,
+}
+
+impl Plan<'_> {
+    fn add_fitted(&mut self, part: Part, encoder: Encoder, features: Piece) {
+        if encoder.width() > 0 {
+            self.steps.push((Step { column: self.column.name().to_owned(), part, encoder }, features));
+        }
+    }
+
+    fn add(&mut self, part: Part, encoder: Encoder) -> Option<()> {
+        let features = encoder.encode(part, self.column, self.run)?;
+        self.add_fitted(part, encoder, features);
+        Some(())
+    }
+
+    fn number(&mut self, part: Part, numbers: Numbers) -> Option<()> {
+        let (values, abilities) = (part.of(self.column)?, self.style.abilities);
+        if abilities.needs_scaling || !abilities.missing {
+            let numbers = if abilities.needs_scaling { numbers } else { Numbers::Standardised };
+            return self.add(part, Encoder::Scaling(Scaling::fit(&values, self.answers, numbers)?));
+        }
+        values.iter().find(|value| value.to_bits() != values[0].to_bits())?;
+        self.add(part, Encoder::Number)
+    }
+
+    fn date(&mut self) -> Option<()> {
+        // December is not twelve times January, so the parts of the calendar are always curved.
+        for part in Part::OF_DATES {
+            self.number(part, Numbers::Curved);
+        }
+        self.number(Part::Whole, self.style.numbers)
+    }
+
+    fn category(&mut self) -> Option<()> {
+        let levels = Some(Levels::fit(self.column, self.answers)).filter(|levels| levels.len() > 1)?;
+        let coded = self.style.abilities.categories;
+        if levels.len() <= if coded { MOST_CODED_LEVELS } else { MOST_ONE_HOT_LEVELS } {
+            return self.add(Part::Whole, if coded { Encoder::Code(levels) } else { Encoder::OneHot(levels) });
+        }
+        self.add(
+            Part::Whole,
+            match coded {
+                true => Encoder::Code(levels.commonest(MOST_CODED_LEVELS)),
+                false => Encoder::Commonest(levels.commonest(MOST_ONE_HOT_LEVELS)),
+            },
+        );
+        let (means, features, _) = Means::fit(&levels.one_hot(self.column, false)?, self.answers, LEVEL_SMOOTHING)?;
+        self.add_fitted(Part::Whole, Encoder::LevelMeans(levels, means), features);
+        Some(())
+    }
+
+    fn text(&mut self) -> Option<()> {
+        let takes_every_term = self.style.abilities.sparse;
+        for part in Part::OF_TEXTS.into_iter().filter(|_| !takes_every_term) {
+            self.number(part, Numbers::Tamed);
+        }
+        for unit in [Unit::Words, Unit::Characters] {
+            let (terms, features) = Terms::fit(self.column, unit, self.run)?;
+            if takes_every_term {
+                self.add_fitted(Part::Whole, Encoder::TfIdf(terms), Piece::Sparse(features));
+                continue;
+            }
+            let Some((means, encoded, merits)) = Means::fit(&features, self.answers, TERM_SMOOTHING) else {
+                let mut masses = vec![0.0; terms.len()];
+                (0..features.rows())
+                    .flat_map(|row| features.row(row))
+                    .for_each(|&(term, x)| masses[term as usize] += x);
+                return self.add(Part::Whole, Encoder::TfIdf(terms.best(&masses, COMMON_WORDS)));
+            };
+            if unit == Unit::Words {
+                self.add(Part::Whole, Encoder::TfIdf(terms.best(&merits, TELLING_WORDS)));
+            }
+            self.add_fitted(Part::Whole, Encoder::TermMeans(terms, means), encoded);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,118 @@
+//! 95% intervals for any score, by leaving out each part of the rows in turn (the jackknife).
+
+use schuss_core::summary::{Intervals, Metric, Scores};
+use schuss_core::{Run, Target};
+
+use super::Judged;
+use crate::statistics::{Z_95, t_95, units};
+
+/// The range that a score lives in decides the scale on which its error is about symmetric.
+#[derive(Clone, Copy, PartialEq)]
+enum Range {
+    /// From 0 up, with a long tail: the logarithm.
+    Error,
+    /// From 1 down: the logarithm of what is left.
+    Explained,
+    /// From 0 to 1: Wilson's interval.
+    Share,
+}
+
+impl Range {
+    fn of(metric: Metric) -> Self {
+        match metric {
+            Metric::Rmse | Metric::Mse | Metric::Mae | Metric::LogLoss => Self::Error,
+            Metric::R2 => Self::Explained,
+            _ => Self::Share,
+        }
+    }
+
+    /// The quantity whose error is measured: the score, or for R² what is left of 1.
+    fn quantity(self, score: f64) -> f64 {
+        if self == Self::Explained { 1.0 - score } else { score }
+    }
+}
+
+impl Judged<'_> {
+    /// The 95% interval of each score that is defined: where it would lie on endless new rows.
+    ///
+    /// `periods` are the same scores in consecutive stretches of time, if the rows drift. The
+    /// intervals are then widened by how much a score moves from one period to the next.
+    pub fn intervals(&self, metrics: &[Metric], periods: &[Scores], run: &Run) -> Intervals {
+        let rows = self.target.len();
+        let (units, unit_count) = units(rows, self.groups);
+        let parts = (2_000_000 / (rows * self.target.classes().unwrap_or(1)).max(1)).clamp(20, 200).min(unit_count);
+        let without_each = run.map(0..parts, |part| {
+            let weights: Vec<f64> =
+                (0..rows).map(|row| if units[row] % parts == part { 0.0 } else { self.weight(row) }).collect();
+            Judged { weights: Some(&weights), ..*self }.scores(metrics)
+        });
+        let interval = |metric: Metric, score: f64| {
+            let range = Range::of(metric);
+            let values = |all: &[Scores]| {
+                all.iter().filter_map(|scores| Some(range.quantity(scores.get(metric)?))).collect::<Vec<_>>()
+            };
+            let (margin, moved) = (jackknife_margin(&values(&without_each)), values(periods));
+            if range == Range::Share {
+                return wilson(score, margin.hypot(movement(&moved)), self.observations(metric, unit_count));
+            }
+            let quantity = range.quantity(score);
+            let logarithms: Vec<f64> = moved.iter().filter(|&&value| value > 0.0).map(|value| value.ln()).collect();
+            let factor = (margin / quantity.max(f64::MIN_POSITIVE)).hypot(movement(&logarithms)).min(3.0).exp();
+            let (low, high) = (quantity / factor, (quantity * factor).max(self.least_high_end(metric, unit_count)));
+            if range == Range::Explained { [1.0 - high, 1.0 - low] } else { [low, high] }
+        };
+        self.scores(metrics).0.into_iter().map(|(metric, score)| (metric, interval(metric, score))).collect()
+    }
+
+    /// How many independent rows a share rests on, at most.
+    fn observations(&self, metric: Metric, units: usize) -> f64 {
+        if matches!(metric, Metric::Accuracy | Metric::ErrorRate) {
+            return units as f64;
+        }
+        let mut counts = vec![0_usize; self.target.classes().unwrap_or(0)];
+        self.target.codes().iter().for_each(|&class| counts[class as usize] += 1);
+        counts.retain(|&count| count > 0);
+        (counts.len() * counts.iter().min().unwrap_or(&1)).min(units) as f64
+    }
+
+    /// Rows without a surprise do not show that there are none: new rows may well hold three for
+    /// as many again, each costing about the logarithm of that rarity.
+    fn least_high_end(&self, metric: Metric, units: usize) -> f64 {
+        match (metric, self.target) {
+            (Metric::LogLoss, Target::Classes { .. }) => self.loss() + 3.0 * (units as f64).ln() / units as f64,
+            _ => 0.0,
+        }
+    }
+}
+
+/// Half the width of a 95% interval. A variance that rests on a few parts is itself unsure, and
+/// gets fewer degrees of freedom.
+fn jackknife_margin(values: &[f64]) -> f64 {
+    let count = values.len() as f64;
+    if count < 2.0 {
+        return f64::INFINITY;
+    }
+    let mean = values.iter().sum::<f64>() / count;
+    let largest = values.iter().map(|value| (value - mean).abs()).fold(f64::MIN_POSITIVE, f64::max);
+    let power_sum = |power| values.iter().map(|value| ((value - mean) / largest).powi(power)).sum::<f64>();
+    let freedom = (3.0 * power_sum(2).powi(2) / power_sum(4)).min(count - 1.0);
+    t_95(freedom) * largest * (power_sum(2) * (count - 1.0) / count).sqrt()
+}
+
+/// Half the width of a 95% interval for the change from one value to the next.
+fn movement(values: &[f64]) -> f64 {
+    let steps = values.len().saturating_sub(1) as f64;
+    let squares: f64 = values.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
+    if steps < 2.0 { 0.0 } else { t_95(steps) * (squares / steps).sqrt() }
+}
+
+/// Wilson's interval for as many rows as would give a share this `margin`; for `observations`
+/// rows if the share never varied.
+fn wilson(share: f64, margin: f64, observations: f64) -> [f64; 2] {
+    let share = share.clamp(0.0, 1.0);
+    let variance = share * (1.0 - share);
+    let rows = if variance > 0.0 && margin > 1e-12 { variance * (Z_95 / margin).powi(2) } else { observations };
+    let pull = Z_95 * Z_95 / rows.max(1e-6);
+    let (centre, half) = (share + pull / 2.0, (pull * variance + pull * pull / 4.0).sqrt());
+    [((centre - half) / (1.0 + pull)).clamp(0.0, share), ((centre + half) / (1.0 + pull)).clamp(share, 1.0)]
+}

@@ -1,0 +1,137 @@
+//! Learning from a table: preprocessing, a learner, and blends of those.
+
+mod blend;
+mod member;
+mod response;
+mod table_model;
+
+use schuss_core::{AnyLearner, AnyModel, Error, Examples, Learner, Matrix, Result, Rows, Run, Target};
+use schuss_table::recipe::{Answers, Derived, Numbers, Recipe, Style};
+
+pub use self::blend::{Blend, BlendModel, blend_weights};
+use self::member::Member;
+use self::response::Response;
+pub use self::table_model::TableModel;
+use crate::{Dataset, Labelled, Predictions, Predictor, Trainer};
+
+/// A learner with the preprocessing that its abilities call for.
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    /// What reports call it.
+    pub name: String,
+    /// The learner.
+    pub learner: AnyLearner,
+    /// The treatment of numbers, if the learner needs scaling.
+    pub numbers: Numbers,
+    /// Whether the learner predicts the logarithm of a target that is never negative.
+    pub log_target: bool,
+    /// Feature columns that it does not use.
+    pub ignored: Vec<String>,
+    /// Columns that it makes from pairs of others.
+    pub derived: Vec<Derived>,
+    /// How many models to train with different seeds and average.
+    pub copies: usize,
+}
+
+impl Pipeline {
+    /// The learner with its usual preprocessing.
+    pub fn new(learner: impl Learner) -> Self {
+        let name = learner.name().to_owned();
+        Self {
+            name,
+            learner: AnyLearner::new(learner),
+            numbers: Numbers::default(),
+            log_target: false,
+            ignored: Vec::new(),
+            derived: Vec::new(),
+            copies: 1,
+        }
+    }
+
+    /// Fits the preprocessing to `train`. The learner may watch `validation` to decide when to stop.
+    pub fn prepare(&self, train: &Dataset, validation: Option<&Dataset>, run: &Run) -> Result<Prepared> {
+        let abilities = self.learner.abilities();
+        let response = Response::fit(train, self.log_target, abilities.needs_scaling)?;
+        let target = response.apply(train.target());
+        let answers = Answers { target: &target, weights: train.weights(), groups: train.groups() };
+        let used = train.clone().without(&self.ignored);
+        let (recipe, x) =
+            Recipe::fit(used.features(), &self.derived, answers, Style { abilities, numbers: self.numbers }, run)?;
+        let rows_of = |data: &Dataset, x: Matrix<'static>, target: Target<'static>| {
+            let rows = Rows::new(x).with_target(target)?.with_categorical(recipe.categorical())?;
+            let rows =
+                data.weights().into_iter().try_fold(rows, |rows, weights| rows.with_weights(weights.to_vec()))?;
+            data.groups().into_iter().try_fold(rows, |rows, groups| rows.with_groups(groups.to_vec()))
+        };
+        let mut rows = rows_of(train, x, target)?;
+        if let Some(data) = validation {
+            rows = rows.with_validation(rows_of(
+                data,
+                recipe.apply(data.features(), run)?,
+                response.apply(data.target()),
+            )?)?;
+        }
+        Ok(Prepared { recipe, response, rows })
+    }
+
+    fn fit(&self, data: &Dataset, run: &Run) -> Result<Member> {
+        let prepared = self.prepare(data, None, run)?;
+        let train = |copy: usize| match copy {
+            0 => self.learner.fit_from(&prepared.rows, None, run),
+            _ => self.learner.fit_from(&prepared.rows, None, &run.part(copy as u64)),
+        };
+        let models = run.try_map(0..self.copies.max(1), train)?;
+        Member::new(&self.name, prepared, models, run)
+    }
+}
+
+/// Rows that have been through a pipeline's preprocessing, ready for any number of learners.
+#[derive(Clone, Debug)]
+pub struct Prepared {
+    recipe: Recipe,
+    response: Response,
+    rows: Rows<'static>,
+}
+
+impl Prepared {
+    /// The rows, with their validation rows.
+    pub fn rows(&self) -> &Rows<'static> {
+        &self.rows
+    }
+
+    /// What a model trained on these rows predicts for the validation rows.
+    pub fn validate(&self, model: &AnyModel, run: &Run) -> Result<Predictions> {
+        let validation = self.rows.validation().ok_or_else(|| Error::usage("there are no validation rows"))?;
+        let models = std::slice::from_ref(model);
+        let response = self.response.calibrated(&self.rows, || member::average(models, self.rows.x(), run))?;
+        Ok(response.undo(member::average(models, validation.x(), run)?))
+    }
+
+    /// What a unit of the learner's target is in the table's, unless that is not a constant.
+    pub fn target_unit(&self) -> Option<f64> {
+        self.response.unit()
+    }
+}
+
+impl Trainer<Dataset> for Pipeline {
+    fn trained_on(&self, data: &Dataset, run: &Run) -> Result<Box<dyn Predictor<Dataset>>> {
+        Blend::from(self.clone()).trained_on(data, run)
+    }
+}
+
+impl<L: Learner> Trainer<Dataset> for L {
+    fn trained_on(&self, data: &Dataset, run: &Run) -> Result<Box<dyn Predictor<Dataset>>> {
+        Pipeline::new(self.clone()).trained_on(data, run)
+    }
+}
+
+impl Examples for Dataset {
+    type Fitted<L: Learner> = TableModel;
+
+    fn teach<L: Learner>(&self, learner: &L, run: &Run) -> Result<TableModel> {
+        if self.features().columns().len() == 0 {
+            return Err(Error::data(format!("{} has no column to learn from", self.features().source())));
+        }
+        Ok(TableModel::new(Blend::from(Pipeline::new(learner.clone())).fit(self, run)?, self))
+    }
+}
