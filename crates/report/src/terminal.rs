@@ -1,11 +1,11 @@
 //! The summary that a command prints.
 
-use schuss_core::summary::{Evaluation, Finding, Intervals, Metric, Scores, Severity, Summary};
+use schuss_core::summary::{Evaluation, Finding, FindingKind, Intervals, Metric, Scores, Severity, Summary};
 use textwrap::{Options, WordSplitter};
 
 use crate::Context;
 use crate::text::{printable, shortened, text_table};
-use crate::wording::{self, counted, name};
+use crate::wording::{self, counted, name, quoted};
 
 /// The width of the labels down the left.
 const MARGIN: usize = 9;
@@ -23,13 +23,13 @@ pub fn terminal(summary: &Summary, context: &Context) -> String {
     let outcome = if summary.classes.is_empty() { "a number".into() } else { counted(summary.classes.len(), "class") };
     screen.heading(&format!(
         "Predicting {} ({outcome}) from {} and {} of {}",
-        name(&summary.target),
+        quoted(&summary.target),
         counted(wording::features(summary), "column"),
         counted(summary.rows, "row"),
         name(&summary.source),
     ));
 
-    let leak = wording::leak(summary);
+    let leak = wording::found(summary, FindingKind::Leak);
     if let Some(leak) = leak {
         screen.gap();
         screen.entry("Leak?", Ink::Alarm, &leak.message);
@@ -62,7 +62,7 @@ pub fn terminal(summary: &Summary, context: &Context) -> String {
 /// The scores on new rows and what has drifted, ending in a newline.
 pub fn terminal_evaluation(evaluation: &Evaluation, context: &Context) -> String {
     let mut screen = Screen::new(context);
-    let (target, source) = (name(&evaluation.target), name(&evaluation.source));
+    let (target, source) = (quoted(&evaluation.target), name(&evaluation.source));
     screen.heading(&format!("Predicting {target} on {} of {source}", counted(evaluation.rows, "row")));
     screen.gap();
     screen.text += &score_table(&evaluation.test, &evaluation.test_interval, &evaluation.baseline);
@@ -154,10 +154,7 @@ impl Screen {
 
     fn advice(&mut self, summary: &Summary) {
         for advice in summary.advice.iter().take(MOST_STEPS) {
-            let gain = advice.gain.map(|gain| {
-                format!(" ({}: {})", wording::evidence(advice), wording::gain(Metric::loss(summary.task), gain))
-            });
-            self.entry("Try", Ink::Label, &format!("{}{}", advice.message, gain.unwrap_or_default()));
+            self.entry("Try", Ink::Label, &advice.message);
             if let Some(command) = wording::command(advice) {
                 self.verbatim("", &command, Ink::Command);
             }

@@ -1,7 +1,7 @@
 //! The phrases that the terminal and the page share.
 
 use schuss_core::summary::{
-    Action, Advice, Decision, Evidence, Finding, FindingKind, Metric, Scores, Split, SplitKind, Summary, count, figure,
+    Action, Advice, Decision, Finding, FindingKind, Metric, Scores, Split, SplitKind, Summary, count, figure,
 };
 
 use crate::text::shortened;
@@ -9,6 +9,11 @@ use crate::text::shortened;
 /// A file's, column's or class's name, short enough for a sentence.
 pub fn name(text: &str) -> String {
     shortened(text, 80)
+}
+
+/// A column's or class's name in quotes, since a name such as "no" reads as a word of the sentence.
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", name(text))
 }
 
 /// A measured number, or a dash if there is none.
@@ -67,7 +72,7 @@ pub fn listed(items: impl ExactSizeIterator<Item = String>, limit: usize) -> Str
 
 /// A few names in a sentence.
 pub fn names(items: &[String]) -> String {
-    listed(items.iter().map(|item| name(item)), 4)
+    listed(items.iter().map(|item| quoted(item)), 4)
 }
 
 /// Our own phrase as the start of a sentence.
@@ -99,7 +104,7 @@ pub fn baseline(metric: Metric) -> &'static str {
 /// Which rows the scores come from.
 pub fn test_rows(split: &Split) -> String {
     let rows = counted(split.test_rows, "row");
-    let column = split.column.as_deref().map(name);
+    let column = split.column.as_deref().map(quoted);
     match (split.kind, column) {
         (SplitKind::Random, _) => format!("{rows} set aside at random"),
         (SplitKind::Time, Some(column)) => format!("the latest {rows} by {column}"),
@@ -112,13 +117,13 @@ pub fn test_rows(split: &Split) -> String {
 
 /// The rule that tells two classes apart.
 pub fn decision(rule: &Decision) -> String {
-    let (class, threshold) = (name(&rule.positive), score(Metric::Precision, rule.threshold));
+    let (class, threshold) = (quoted(&rule.positive), score(Metric::Precision, rule.threshold));
     format!("predicts {class} above a probability of {threshold}, chosen for {}", rule.metric.label())
 }
 
-/// The first suspected leak.
-pub fn leak(summary: &Summary) -> Option<&Finding> {
-    summary.findings.iter().find(|finding| finding.kind == FindingKind::Leak)
+/// The first finding of a kind.
+pub fn found(summary: &Summary, kind: FindingKind) -> Option<&Finding> {
+    summary.findings.iter().find(|finding| finding.kind == kind)
 }
 
 /// A finding's heading.
@@ -156,14 +161,6 @@ pub fn action_title(action: Action) -> &'static str {
         Action::FixLabels => "Check labels",
         Action::DropColumn => "Drop a column",
         _ => "Remedy",
-    }
-}
-
-/// Where a gain comes from, in one word.
-pub fn evidence(advice: &Advice) -> &'static str {
-    match advice.evidence {
-        Evidence::Tried => "tried",
-        Evidence::Extrapolated => "extrapolated",
     }
 }
 

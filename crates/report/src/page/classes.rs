@@ -7,7 +7,7 @@ use super::curves::thinned;
 use super::parts::{extremes, figure, plotted, too_few_rows, wide_figure};
 use crate::plot::{Axis, Colour, Layer, Plot};
 use crate::text::shortened;
-use crate::wording::{counted, name, number, percent, score};
+use crate::wording::{counted, number, percent, quoted, score};
 
 const MOST_CLASSES: usize = 12;
 /// The most classes whose matrix fits in half the page.
@@ -25,6 +25,7 @@ pub fn confusion(summary: &Summary) -> Markup {
     let upright = labels.iter().map(|label| label.chars().count().max(3)).sum::<usize>() > 24
         && labels.iter().any(|label| label.chars().count() > 3);
     let table = html! {
+        @if labels.len() > FEW_CLASSES { p.aside.narrow-only { "Scroll sideways for more classes." } }
         .scroll tabindex="0" {
             table.confusion.upright[upright] {
                 thead {
@@ -94,8 +95,8 @@ fn confusion_caption(classes: &[String], matrix: &[Vec<f64>], total: f64) -> Str
          truth is {}, as in {} of that class's {} rows.",
         amount(total),
         amount(total - mistakes().map(|mistake| mistake.2).sum::<f64>()),
-        name(&classes[predicted]),
-        name(&classes[actual]),
+        quoted(&classes[predicted]),
+        quoted(&classes[actual]),
         amount(cell),
         amount(matrix[actual].iter().sum()),
     )
@@ -109,7 +110,7 @@ pub fn calibration(summary: &Summary) -> Markup {
         return too_few_rows(title);
     }
     let (x, y) = match &summary.details.ranking {
-        Some(ranking) => (format!("probability given to {}", name(&ranking.positive)), "share that came true"),
+        Some(ranking) => (format!("probability given to {}", quoted(&ranking.positive)), "share that came true"),
         None if summary.classes.len() == 2 => ("probability given".to_owned(), "share that came true"),
         None => ("probability given to the predicted class".to_owned(), "share that were right"),
     };
@@ -142,8 +143,8 @@ fn calibration_caption(bins: &[CalibrationBin]) -> String {
     let verdict = match extremes(off.clone(), gap) {
         None => format!("With {groups} of this size, chance can explain every gap."),
         Some((_, worst)) => format!(
-            "In {} of {groups} the interval misses the diagonal, as 1 in 20 would by chance; furthest where the \
-             model said {} and {} came true.",
+            "In {} of {groups} the interval misses the diagonal (chance does that to 1 in 20). The widest such gap \
+             is where the model said {} and {} came true.",
             off.count(),
             percent(worst.predicted),
             percent(worst.observed),
@@ -179,7 +180,7 @@ fn roc(ranking: &Ranking, points: &[OperatingPoint], area: Option<f64>) -> Marku
     let caption = format!(
         "At the threshold in use, the model finds {} of the rows of class {} and wrongly picks {} of the others.{}",
         percent(ranking.chosen.recall),
-        name(&ranking.positive),
+        quoted(&ranking.positive),
         percent(ranking.chosen.false_positive_rate),
         area.unwrap_or_default(),
     );
@@ -192,11 +193,12 @@ fn precision_recall(ranking: &Ranking, points: &[OperatingPoint]) -> Markup {
         .with(Layer::horizontal(ranking.share).colour(Colour::Grey).dashed().named("guessing"))
         .with(Layer::line(points.iter().map(place)))
         .with(in_use(place(&ranking.chosen)));
-    let (chosen, class, share) = (ranking.chosen, name(&ranking.positive), percent(ranking.share));
+    let (chosen, class, share) = (ranking.chosen, quoted(&ranking.positive), percent(ranking.share));
     let caption = if chosen.recall + chosen.false_positive_rate > 0.0 {
         let precision = percent(chosen.precision);
         format!(
-            "Of the test rows that the model puts in class {class}, {precision} belong there, against {share} of all rows."
+            "Of the test rows that the model puts in class {class}, {precision} belong there, \
+             against {share} of all rows."
         )
     } else {
         format!("At the threshold in use, the model puts no test row in class {class}, which has {share} of them.")
@@ -223,9 +225,12 @@ fn trade_off(ranking: &Ranking, points: &[OperatingPoint]) -> Markup {
             && point.recall > 0.0
             && point.false_positive_rate <= chosen.false_positive_rate / 2.0
     });
-    caption.extend(lower.map(|point| format!(" To miss half as many, {} gives {}.", threshold(point), outcome(point))));
     caption.extend(
-        higher.map(|point| format!(" To halve the false alarms, {} gives {}.", threshold(point), outcome(point))),
+        lower.map(|point| format!(" To miss half as many, lower it to {}: {}.", threshold(point), outcome(point))),
+    );
+    caption.extend(
+        higher
+            .map(|point| format!(" To halve the false alarms, raise it to {}: {}.", threshold(point), outcome(point))),
     );
     plotted("The trade-off by threshold", plot, &caption)
 }

@@ -33,7 +33,8 @@ pub fn table(summary: &Summary) -> Markup {
                             th scope="row" { (shortened(&column.name, 120)) }
                             td.short { (column.kind) }
                             td.short {
-                                @if is_target(column) { strong { "target" } } @else if column.used { "used" } @else { "left out" }
+                                @if is_target(column) { strong { "target" } }
+                                @else if column.used { "used" } @else { "left out" }
                             }
                             td.num { (count(column.missing)) }
                             td.rest { (shortened(&column.contents, 160)) }

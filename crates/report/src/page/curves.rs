@@ -134,7 +134,7 @@ pub fn periods(summary: &Summary) -> Markup {
         .with(bars(true).named("test"));
     let caption = format!(
         "Each of {} is predicted from earlier rows. The {} is lowest, {}, in the period from {}, and highest, {}, \
-         in that from {}. Expect later periods to vary at least as much.",
+         in that from {}. Later periods may vary as much.",
         counted(periods.len(), "period"),
         loss(summary),
         number(best.loss),

@@ -1,12 +1,12 @@
 //! A regression's misses, and any model's worst rows and weak segments.
 
 use maud::{Markup, html};
-use schuss_core::summary::{Segment, Summary, WrongRow};
+use schuss_core::summary::{FindingKind, Segment, Severity, Summary, WrongRow};
 
 use super::parts::{Strip, absent, cut, extremes, loss, plotted, strips, too_few_rows, wide_figure};
 use crate::plot::{Axis, Colour, Layer, Plot};
 use crate::text::shortened;
-use crate::wording::{counted, name, number, percent};
+use crate::wording::{self, counted, name, number, percent, quoted};
 
 const MOST_POINTS: usize = 1000;
 const MOST_ROWS: usize = 10;
@@ -53,7 +53,8 @@ fn sizes(misses: &[f64]) -> String {
     match misses.len() {
         ..20 => format!("On {rows}, the largest miss is {all}."),
         _ => format!(
-            "Of the {rows} shown, half are predicted within {half} and nine in ten within {most}. The largest miss is {all}."
+            "Of the {rows} shown, half are predicted within {half} and nine in ten within {most}. \
+             The largest miss is {all}."
         ),
     }
 }
@@ -116,13 +117,14 @@ pub fn worst(summary: &Summary) -> Markup {
             }
         }
     };
+    let shown = if with_probability { quoted } else { name };
     let caption = format!(
         "The worst is line {}, where {} is {} and the model said {}. Each row was predicted by a model that had not \
          learnt from it. Look for slips in these rows, and for something they share that no column records.",
         first.line,
-        name(&summary.target),
-        name(&first.actual),
-        name(&first.predicted),
+        quoted(&summary.target),
+        shown(&first.actual),
+        shown(&first.predicted),
     );
     wide_figure(title, table, &caption)
 }
@@ -131,13 +133,17 @@ pub fn segments(summary: &Summary) -> Markup {
     let title = "Weak segments";
     let segments = &summary.details.segments;
     let Some(first) = segments.first() else {
+        let is_problem = |kind| wording::found(summary, kind).is_some_and(|found| found.severity == Severity::Problem);
+        if is_problem(FindingKind::Leak) || is_problem(FindingKind::NoSignal) {
+            return absent(title, "They are not looked for until the problem at the top of the page is settled.");
+        }
+        if summary.rows < ROWS_FOR_A_PATTERN {
+            return too_few_rows(title);
+        }
         let rows = counted(summary.rows, "row");
-        return absent(
-            title,
-            &format!("No part of the table has clearly larger errors than the rest, as far as {rows} can show."),
-        );
+        return absent(title, &format!("No part of the table has clearly larger errors, as far as {rows} can show."));
     };
-    let described = |segment: &Segment| format!("{} {}", name(&segment.column), shortened(&segment.condition, 120));
+    let described = |segment: &Segment| format!("{} {}", quoted(&segment.column), shortened(&segment.condition, 120));
     let strip = |label, loss| Strip { label, value: number(loss), bar: Some(loss), ..Strip::default() };
     let pair = |segment: &Segment| {
         let inside = strip(format!("{} ({})", described(segment), counted(segment.rows, "row")), segment.loss);

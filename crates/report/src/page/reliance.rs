@@ -4,9 +4,9 @@ use maud::{Markup, html};
 use schuss_core::summary::{Dependence, Importance, Summary, count};
 
 use super::curves::thinned;
-use super::parts::{Strip, cut, extremes, figure, loss, plotted, strips, too_few_rows, wide_figure};
+use super::parts::{Strip, absent, cut, extremes, figure, loss, plotted, strips, too_few_rows, wide_figure};
 use crate::plot::{Axis, Layer, Plot};
-use crate::wording::{counted, name, number, percent};
+use crate::wording::{counted, name, number, percent, quoted};
 
 const MOST_COLUMNS: usize = 12;
 const MOST_DEPENDENCES: usize = 6;
@@ -31,7 +31,7 @@ pub fn importance(summary: &Summary) -> Markup {
         0 => format!("Of {all}, none clearly raises the {loss} when its values are shuffled."),
         clear => format!(
             "Shuffling {} raises the {loss} most, by {}. The rise is clear for {} of {all}.",
-            name(&top.column),
+            quoted(&top.column),
             number(top.rise),
             count(clear),
         ),
@@ -50,7 +50,11 @@ pub fn dependence(summary: &Summary) -> Markup {
     // One scale for all, so that a weak effect looks weak.
     let predictions = shown.iter().flat_map(|dependence| dependence.predictions.iter().copied());
     let Some((low, high)) = extremes(predictions, |prediction| prediction) else {
-        return too_few_rows("Partial dependence");
+        let title = "Partial dependence";
+        return match summary.details.importance.is_empty() {
+            true => too_few_rows(title),
+            false => absent(title, "The model relies on no number, date or category column that could be varied."),
+        };
     };
     html! {
         .wide.intro {
@@ -67,18 +71,19 @@ pub fn dependence(summary: &Summary) -> Markup {
 fn effect(summary: &Summary, dependence: &Dependence, [low, high]: [f64; 2]) -> Markup {
     let column = name(&dependence.column);
     let (outcome, shown): (_, fn(f64) -> String) = match &dependence.class {
-        Some(class) => (format!("probability of {}", name(class)), percent),
-        None => (format!("predicted {}", name(&summary.target)), number),
+        Some(class) => (format!("probability of {}", quoted(class)), percent),
+        None => (format!("predicted {}", quoted(&summary.target)), number),
     };
     let values = dependence.labels.iter().zip(dependence.predictions.iter().copied());
     let values: Vec<_> = values.filter(|(_, prediction)| prediction.is_finite()).collect();
     let Some((least, most)) = extremes(values.iter().copied(), |value| value.1) else { return html! {} };
 
-    let at = |(label, prediction): (&String, f64)| format!("{} where {column} is {}", shown(prediction), name(label));
+    let value = if dependence.positions.is_empty() { quoted } else { name };
+    let at = |(label, prediction): (&String, f64)| format!("{} at {}", shown(prediction), value(label));
     let mut caption = if shown(least.1) == shown(most.1) {
-        format!("The mean {outcome} stays near {} whatever {column} is.", shown(least.1))
+        format!("The mean {outcome} stays near {} at every value.", shown(least.1))
     } else {
-        format!("The mean {outcome} is lowest, {}, and highest, {}.", at(least), at(most))
+        format!("The mean {outcome} ranges from a low of {} to a high of {}.", at(least), at(most))
     };
 
     if dependence.positions.is_empty() {

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use schuss_core::summary::{Metric, Summary};
 
-use crate::wording::{self, capitalised, name, score};
+use crate::wording::{self, capitalised, quoted, score};
 
 pub fn table(summary: &Summary) -> Markup {
     if summary.test.0.is_empty() {
@@ -12,13 +12,20 @@ pub fn table(summary: &Summary) -> Markup {
     html! {
         .wide {
             table.scores {
-                thead { tr { th { "Score" } th.num { "Model" } th.num { "95% interval" } th.num { "Baseline" } th.rest { "Meaning" } } }
+                thead {
+                    tr {
+                        th { "Score" }
+                        @for heading in ["Model", "95% interval", "Baseline"] { th.num { (heading) } }
+                        th.rest { "Meaning" }
+                    }
+                }
                 tbody {
                     @for (&metric, &value) in &summary.test.0 {
+                        @let ends = summary.test_interval.get(&metric);
                         tr {
                             th scope="row" { (capitalised(metric.label())) }
                             td.num { strong { (score(metric, value)) } }
-                            td.num { @if let Some(&ends) = summary.test_interval.get(&metric) { (wording::interval(metric, ends)) } }
+                            td.num { @if let Some(&ends) = ends { (wording::interval(metric, ends)) } }
                             td.num { @if let Some(value) = summary.baseline.get(metric) { (score(metric, value)) } }
                             td.rest { (meaning(metric)) }
                         }
@@ -35,7 +42,7 @@ fn reading(summary: &Summary) -> String {
     let scores = "Precision, recall, F1 and the areas are";
     match (&summary.details.ranking, summary.classes.len()) {
         (_, 0) => "The baseline ignores every column, and predicts the mean.".to_owned(),
-        (Some(ranking), _) => format!("{baseline} {scores} those of the class {}.", name(&ranking.positive)),
+        (Some(ranking), _) => format!("{baseline} {scores} those of the class {}.", quoted(&ranking.positive)),
         (None, ..=2) => baseline.to_owned(),
         (None, _) => format!("{baseline} {scores} means over the classes."),
     }

@@ -28,7 +28,7 @@ pub fn remedies(summary: &Summary) -> Markup {
     let outcome = match trials.iter().filter(|trial| trial.gain[0] > 0.0).count() {
         0 => format!("Of {} tried, none clearly helped.", counted(trials.len(), "change")),
         helped => format!(
-            "Of {} tried, {helped} clearly helped; with {}, {}.",
+            "Of {} tried, {helped} clearly helped. The surest is \"{}\": {}.",
             counted(trials.len(), "change"),
             shortened(&best.change, 160),
             wording::gain(Metric::loss(summary.task), best.gain),

@@ -1,15 +1,17 @@
 //! The top of the page: the score against the baseline, the problems and the next steps.
 
 use maud::{Markup, html};
-use schuss_core::summary::{Advice, Evidence, Finding, Metric, Severity, Summary, count};
+use schuss_core::summary::{Advice, Evidence, Finding, FindingKind, Metric, Severity, Summary, count};
 
 use super::parts::{Strip, cut, message, strips};
 use crate::text::printable;
-use crate::wording::{self, capitalised, counted, name, number, percent, score};
+use crate::wording::{self, capitalised, counted, number, percent, quoted, score};
 
-const MOST_FINDINGS: usize = 16;
-const MOST_STEPS: usize = 8;
-const MOST_LINES: usize = 30;
+const MOST_FINDINGS: usize = 12;
+const MOST_STEPS: usize = 6;
+const MOST_LINES: usize = 500;
+/// More lines than this are folded away.
+const FEW_LINES: usize = 30;
 
 pub fn verdict(summary: &Summary) -> Markup {
     let of = |severity| summary.findings.iter().filter(|finding| finding.severity == severity).collect::<Vec<_>>();
@@ -32,7 +34,7 @@ pub fn verdict(summary: &Summary) -> Markup {
 }
 
 fn headline(summary: &Summary) -> Markup {
-    let leak = wording::leak(summary);
+    let leak = wording::found(summary, FindingKind::Leak);
     html! {
         @if let Some(leak) = leak {
             p.alarm {
@@ -42,7 +44,7 @@ fn headline(summary: &Summary) -> Markup {
             }
         }
         @if let Some((metric, value)) = wording::leading(summary.metric, &summary.test) {
-            @let ends = summary.test_interval.get(&metric).copied().filter(|ends| ends.iter().all(|end| end.is_finite()));
+            @let ends = summary.test_interval.get(&metric).copied().filter(|[low, high]| (high - low).is_finite());
             p.score {
                 span.eyebrow { (capitalised(metric.label())) } " "
                 strong { (score(metric, value)) } " "
@@ -66,9 +68,9 @@ fn headline(summary: &Summary) -> Markup {
 }
 
 fn in_plain_words(summary: &Summary, metric: Metric, value: f64) -> String {
-    let (target, share) = (name(&summary.target), percent(value));
+    let (target, share) = (quoted(&summary.target), percent(value));
     let positive = summary.details.ranking.as_ref().map(|ranking| &ranking.positive);
-    let positive = positive.or(summary.decision.as_ref().map(|rule| &rule.positive)).map(|class| name(class));
+    let positive = positive.or(summary.decision.as_ref().map(|rule| &rule.positive)).map(|class| quoted(class));
     match (metric, positive) {
         (Metric::Rmse, _) => format!("Predictions of {target} typically miss by about {}.", number(value)),
         (Metric::Mse, _) => format!("Predictions of {target} typically miss by about {}.", number(value.sqrt())),
@@ -87,7 +89,8 @@ fn in_plain_words(summary: &Summary, metric: Metric, value: f64) -> String {
         {
             let (recall, precision) = (percent(recall), percent(precision));
             format!(
-                "The model finds {recall} of the rows where {target} is {class}, and {precision} of those that it picks are right."
+                "The model finds {recall} of the rows where {target} is {class}, and {precision} of those that it \
+                 picks are right."
             )
         }
         _ => super::scores::meaning(metric).to_owned(),
@@ -104,8 +107,10 @@ fn against_baseline(summary: &Summary, metric: Metric, value: f64, ends: Option<
         Some([low, high]) if (low..=high).contains(&baseline) => {
             format!("By this score it cannot be told apart from {rival}.")
         }
-        Some(_) if better => format!("That is clearly better than {rival}."),
-        None if better => format!("That is better than {rival}, though it may be chance."),
+        Some(_) if better && wording::found(summary, FindingKind::NoSignal).is_none() => {
+            format!("That is clearly better than {rival}.")
+        }
+        _ if better => format!("That is better than {rival}, though it may be chance."),
         _ => format!("That is no better than {rival}."),
     }
 }
@@ -124,7 +129,7 @@ fn comparison(summary: &Summary, metric: Metric, value: f64, ends: Option<[f64; 
         (strips(&rows, covers))
         p.aside {
             (direction) " is better."
-            @if ends.is_some() { " The whisker is the 95% interval: where the score on many more such rows is likely to lie." }
+            @if ends.is_some() { " The whisker is the 95% interval: the likely score on many more such rows." }
         }
     }
 }
@@ -135,13 +140,7 @@ fn findings(summary: &Summary, findings: &[&Finding], class: &str) -> Markup {
             article class=(class) {
                 h3 { (wording::finding_title(finding.kind)) }
                 p { (message(&finding.message)) }
-                @if let Some((metric, value)) = finding.test_without.as_ref().and_then(|s| wording::leading(summary.metric, s)) {
-                    p.aside {
-                        "Test " (metric.label()) " without " (wording::names(&finding.columns)) ": "
-                        strong { (score(metric, value)) }
-                        @if let Some(with) = summary.test.get(metric) { ", against " (score(metric, with)) " with" } "."
-                    }
-                }
+                (score_without(summary, finding))
                 @if !finding.lines.is_empty() { (lines(&finding.lines)) }
             }
         }
@@ -149,39 +148,46 @@ fn findings(summary: &Summary, findings: &[&Finding], class: &str) -> Markup {
     }
 }
 
-fn lines(lines: &[usize]) -> Markup {
-    let listed = wording::listed(lines.iter().map(usize::to_string), MOST_LINES);
+fn score_without(summary: &Summary, finding: &Finding) -> Markup {
+    let without = finding.test_without.as_ref().and_then(|scores| wording::leading(summary.metric, scores));
+    let Some((metric, value)) = without else { return html! {} };
+    let with = summary.test.get(metric).map(|with| format!(", against {} for this model", score(metric, with)));
     html! {
         p.aside {
-            @if lines.len() == 1 { "Line " } @else { (counted(lines.len(), "line")) ": " } (listed) "."
-            @if lines.len() > MOST_LINES { " The JSON summary lists all " (count(lines.len())) "." }
+            "Test " (metric.label()) " without " (wording::names(&finding.columns)) ": "
+            strong { (score(metric, value)) } (with.unwrap_or_default()) "."
+        }
+    }
+}
+
+fn lines(lines: &[usize]) -> Markup {
+    let listed = wording::listed(lines.iter().map(usize::to_string), MOST_LINES);
+    let all = counted(lines.len(), "line");
+    html! {
+        @match lines.len() {
+            1 => p.aside { "Line " (listed) "." },
+            ..=FEW_LINES => p.aside { (all) ": " (listed) "." },
+            _ => details.aside {
+                summary { (all) }
+                (listed) "." @if lines.len() > MOST_LINES { " The JSON summary lists all " (count(lines.len())) "." }
+            },
         }
     }
 }
 
 fn step(summary: &Summary, advice: &Advice) -> Markup {
     let source = match advice.evidence {
-        Evidence::Tried => "Done, and measured on rows that the model had not learnt from",
-        Evidence::Extrapolated => "Inferred from other measurements",
+        Evidence::Tried => "Tried on validation rows",
+        Evidence::Extrapolated => "Extrapolated, not tried",
     };
     html! {
         li {
-            h3 { (wording::action_title(advice.action)) " " span.tag title=(source) { (wording::evidence(advice)) } }
+            h3 { (wording::action_title(advice.action)) }
             p { (message(&advice.message)) }
             @if let Some(gain) = advice.gain {
-                p.gain { "Expected: " (wording::gain(Metric::loss(summary.task), gain)) (as_share(summary, gain)) "." }
+                p.gain { (source) ": " (wording::gain(Metric::loss(summary.task), gain)) "." }
             }
             @if let Some(command) = wording::command(advice) { pre { (printable(&command)) } }
         }
-    }
-}
-
-/// A gain beside the test loss, which gives a newcomer its size.
-fn as_share(summary: &Summary, [low, high]: [f64; 2]) -> String {
-    match summary.test.get(Metric::loss(summary.task)) {
-        Some(loss) if 0.0 <= low && high < loss => {
-            format!(", which is {} to {} of the present {}", percent(low / loss), percent(high / loss), number(loss))
-        }
-        _ => String::new(),
     }
 }

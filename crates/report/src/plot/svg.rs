@@ -1,18 +1,18 @@
 //! A plot laid out and written as SVG.
 
 use maud::{Markup, html};
-use unicode_width::UnicodeWidthStr;
+use unicode_width::UnicodeWidthChar;
 
 use super::axis::{Scale, Tick};
 use super::{Colour, Layer, Plot, Shape};
 use crate::text::shortened;
 
 const FONT_SIZE: f64 = 12.5;
-/// A generous width for a letter, since the reader's font is not known.
-const LETTER: f64 = 7.2;
+/// The width of a digit or an ordinary letter in a broad font, since the reader's is not known.
+const LETTER: f64 = 8.0;
 const LINE_HEIGHT: f64 = 19.0;
 const SWATCH: f64 = 20.0;
-const LONGEST_TICK: f64 = 20.0 * LETTER;
+const LONGEST_TICK: f64 = 18.0 * LETTER;
 /// A line of this many points or fewer shows each as a dot.
 const FEW_POINTS: usize = 12;
 
@@ -40,7 +40,7 @@ pub fn draw(plot: &Plot) -> Markup {
                 @for (at, _, _) in &x_ticks { "M" (px(*at)) " " (top) "V" (bottom + 3.0) }
             } {}
             g.label color="#56606b" fill="currentColor" {
-                text x="0" y="13" font-weight="600" { (fitted(&plot.y.title, width)) }
+                text x="0" y="13"  { (fitted(&plot.y.title, width)) }
                 g text-anchor="end" {
                     @for (share, label) in &y_ticks {
                         text x=(px(left - 6.0)) y=(px(frame.down(*share) + 4.0)) { (label) }
@@ -48,7 +48,7 @@ pub fn draw(plot: &Plot) -> Markup {
                 }
                 g text-anchor="middle" {
                     @for (_, centre, label) in &x_ticks { text x=(px(*centre)) y=(bottom + 17.0) { (label) } }
-                    text x=(px((left + frame.right) / 2.0)) y=(bottom + 35.0) font-weight="600" {
+                    text x=(px((left + frame.right) / 2.0)) y=(bottom + 35.0)  {
                         (fitted(&plot.x.title, frame.right - left))
                     }
                 }
@@ -193,7 +193,8 @@ fn painted(layer: &Layer, trace: &Trace) -> Markup {
         _ => (4.0, 0.35),
     };
     html! {
-        g class=(class) color=(colour) fill="none" stroke="currentColor" stroke-linecap="round" stroke-linejoin="round" {
+        g class=(class) color=(colour) fill="none" stroke="currentColor"
+            stroke-linecap="round" stroke-linejoin="round" {
             @if !trace.area.is_empty() {
                 @let opacity = if matches!(layer.shape, Shape::Band(_)) { 0.18 } else { 0.85 };
                 path d=(trace.area) fill="currentColor" fill-opacity=(opacity) stroke="none" {}
@@ -272,12 +273,18 @@ fn px(value: f64) -> f64 {
 }
 
 fn text_width(text: &str) -> f64 {
-    text.width() as f64 * LETTER
+    let letters = |c: char| match c {
+        'm' | 'w' | 'M' | 'W' | '%' | '@' | '…' => 1.7,
+        'i' | 'j' | 'l' | 'f' | 'r' | 't' | ' ' | '.' | ',' | '-' | '(' | ')' => 0.65,
+        _ if c.is_uppercase() => 1.25,
+        _ => c.width().unwrap_or(0) as f64,
+    };
+    text.chars().map(letters).sum::<f64>() * LETTER
 }
 
 /// Printable text, shortened to fit a width.
 fn fitted(text: &str, width: f64) -> String {
-    let longest = (width / LETTER) as usize;
+    let longest = (1.5 * width / LETTER) as usize;
     (1..=longest).rev().map(|limit| shortened(text, limit)).find(|text| text_width(text) <= width).unwrap_or_default()
 }
 
