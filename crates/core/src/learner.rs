@@ -18,13 +18,20 @@ pub enum Task {
     Unsupervised,
 }
 
-impl std::fmt::Display for Task {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
+impl Task {
+    /// Its name in options and messages.
+    pub fn name(self) -> &'static str {
+        match self {
             Self::Regression => "regression",
             Self::Classification => "classification",
             Self::Unsupervised => "unsupervised learning",
-        })
+        }
+    }
+}
+
+impl std::fmt::Display for Task {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name())
     }
 }
 

@@ -49,6 +49,25 @@ impl History {
     }
 }
 
+/// How the effects of a model's inputs are measured, and to which columns of a table they go.
+#[derive(Clone, Copy, Debug)]
+pub struct Attribution<'a> {
+    /// The mean of each input in training.
+    pub means: &'a [f64],
+    /// For each input, the two columns that share its effect; often one column twice.
+    pub owners: &'a [[usize; 2]],
+    /// The number of columns.
+    pub columns: usize,
+}
+
+impl Attribution<'_> {
+    /// Adds the effect of one input to its columns' `effects`.
+    #[inline]
+    pub fn credit(&self, input: usize, effect: f64, effects: &mut [f64]) {
+        self.owners[input].iter().for_each(|&column| effects[column] += effect / 2.0);
+    }
+}
+
 /// A trained, immutable model over a matrix. Many learners share each type of model.
 ///
 /// A row's result never depends on the rows beside it.
@@ -68,6 +87,12 @@ pub trait Model: Any + Send + Sync {
 
     /// How training went, if it was iterative.
     fn history(&self) -> Option<&History> {
+        None
+    }
+
+    /// For each row and each of its [scores](Output::Scores), every column's Shapley value and then
+    /// the base that they add to; `None` if this type of model has no exact way to them.
+    fn effects(&self, _x: &Matrix<'_>, _attribution: Attribution<'_>, _run: &Run) -> Option<Result<Matrix<'static>>> {
         None
     }
 
@@ -139,6 +164,10 @@ impl Model for AnyModel {
 
     fn history(&self) -> Option<&History> {
         self.0.history()
+    }
+
+    fn effects(&self, x: &Matrix<'_>, attribution: Attribution<'_>, run: &Run) -> Option<Result<Matrix<'static>>> {
+        self.0.effects(x, attribution, run)
     }
 }
 

@@ -1,6 +1,46 @@
 //! Classical machine learning: fast, right, and with measured advice.
+//!
+//! ```
+//! use schuss::prelude::*;
+//!
+//! fn main() -> schuss::Result<()> {
+//! #   let folder = tempfile::tempdir().unwrap();
+//! #   std::env::set_current_dir(&folder).unwrap();
+//! #   let rows: String = (0..50).map(|i| format!("{},{}\n", 60 + i * 7 % 90, 100_000 + 2000 * (i * 7 % 90) + i)).collect();
+//! #   std::fs::write("houses.csv", format!("area,price\n{rows}")).unwrap();
+//!     let (train, test) = read_table("houses.csv")?.target("price")?.split(0.2)?;
+//!     let model = LinearRegression::new().l2(1.0).fit(&train)?;
+//!     println!("{}", model.evaluate(&test)?);
+//!     model.save("houses.schuss")
+//! }
+//! ```
+//!
+//! A table gets its learner's usual preprocessing, which is fitted on the training rows and saved
+//! with the model. A [`Matrix`] is used as it is. [`auto::AutoFit`] is all of `schuss fit`.
 
+pub mod auto;
 pub mod catalogue;
+mod evaluate;
+mod reading;
+mod saved;
 
+pub use evaluate::evaluate;
+pub use reading::{column_uses, reading_findings};
+pub use saved::{Saved, load};
 pub use schuss_core::*;
 pub use schuss_learn::{cluster, linear, svm, tree};
+pub use schuss_report as report;
+pub use schuss_table as table;
+pub use schuss_table::read::read_table;
+pub use schuss_workflow::*;
+
+/// What most programs need.
+pub mod prelude {
+    pub use crate::auto::AutoFit;
+    pub use crate::cluster::KMeans;
+    pub use crate::linear::{LinearRegression, LogisticRegression};
+    pub use crate::summary::Metric;
+    pub use crate::svm::Svm;
+    pub use crate::tree::GradientBoosting;
+    pub use crate::{Labelled, Learner, Matrix, Model, Params, Rows, Run, WithTarget, read_table};
+}

@@ -16,5 +16,5 @@ pub mod validation;
 
 pub use dataset::{Dataset, Outcome, WithTarget};
 pub use labelled::{Labelled, Predictor, Trainer};
-pub use pipeline::{Blend, BlendModel, Pipeline, Prepared, TableModel, blend_weights};
+pub use pipeline::{Blend, BlendModel, Explanation, Pipeline, Prepared, TableModel, blend_weights};
 pub use predictions::{Predictions, Threshold};

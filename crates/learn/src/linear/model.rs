@@ -1,6 +1,6 @@
 //! The model that every linear learner makes.
 
-use schuss_core::{Archive, Error, History, Matrix, Model, Output, Result, Run};
+use schuss_core::{Archive, Attribution, Error, Features, History, Matrix, Model, Output, Result, Run};
 
 use super::affine::Affine;
 use crate::link::Link;
@@ -89,5 +89,33 @@ impl Model for LinearModel {
 
     fn history(&self) -> Option<&History> {
         Some(&self.history)
+    }
+
+    /// An input's effect is its coefficient times its distance from its mean.
+    fn effects(&self, x: &Matrix<'_>, attribution: Attribution<'_>, run: &Run) -> Option<Result<Matrix<'static>>> {
+        let (outputs, line) = (self.link.scores(), attribution.columns + 1);
+        let credit = |input: usize, value: f64, out: &mut [f64]| {
+            let coefficients = &self.theta[input * outputs..][..outputs];
+            out.chunks_exact_mut(line)
+                .zip(coefficients)
+                .for_each(|(effects, w)| attribution.credit(input, w * value, effects));
+        };
+        let mut at_zero = vec![0.0; outputs * line];
+        attribution.means.iter().enumerate().for_each(|(input, mean)| credit(input, -mean, &mut at_zero));
+        for (effects, intercept) in at_zero.chunks_exact_mut(line).zip(self.intercepts()) {
+            effects[line - 1] = intercept - effects.iter().sum::<f64>();
+        }
+        Some(x.map_blocks(outputs * line, run, |rows, scratch, out| {
+            out.chunks_exact_mut(outputs * line).for_each(|out| out.copy_from_slice(&at_zero));
+            let lines = out.chunks_exact_mut(outputs * line);
+            match x.block(rows, scratch) {
+                Features::Dense(values) => lines.zip(values.chunks_exact(x.columns())).for_each(|(out, row)| {
+                    row.iter().enumerate().for_each(|(input, &value)| credit(input, value, out));
+                }),
+                Features::Sparse(values) => lines.zip(values.iter()).for_each(|(out, row)| {
+                    row.iter().for_each(|(input, value)| credit(input, value, out));
+                }),
+            }
+        }))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use schuss_core::{Archive, History, Matrix, Model, Output, Result, Run};
+use schuss_core::{Archive, Attribution, History, Matrix, Model, Output, Result, Run};
 use schuss_kernels::routing::{BinSet, GAP_BIN};
 
 use super::predict::Compiled;
@@ -198,5 +198,9 @@ impl Model for Trees {
 
     fn history(&self) -> Option<&History> {
         Some(&self.history)
+    }
+
+    fn effects(&self, x: &Matrix<'_>, attribution: Attribution<'_>, run: &Run) -> Option<Result<Matrix<'static>>> {
+        Some(self.shapley_values(x, attribution, run))
     }
 }

@@ -5,6 +5,7 @@ mod boosting;
 mod ensemble;
 mod grow;
 mod predict;
+mod shapley;
 mod slopes;
 mod split;
 

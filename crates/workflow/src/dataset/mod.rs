@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use schuss_core::summary::{Finding, FindingKind, count};
 use schuss_core::{Error, Result, Target, Task};
-use schuss_table::{Cells, Table};
+use schuss_table::{Cells, Column, Table};
 
 pub use self::outcome::Outcome;
 use crate::Labelled;
@@ -187,6 +187,17 @@ impl Dataset {
     /// The label of a class, as the file has it.
     pub fn class_name(&self, class: usize) -> &str {
         self.outcome.as_ref().and_then(|outcome| outcome.classes().get(class)).map_or("", String::as_str)
+    }
+
+    /// The answers as a column.
+    pub fn target_column(&self) -> Option<Column> {
+        match &self.target {
+            Target::None => None,
+            Target::Numbers(numbers) => Some(Column::numbers(self.target_name(), numbers.to_vec())),
+            Target::Classes { codes, .. } => {
+                Some(Column::categories(self.target_name(), codes.iter().map(|&class| self.class_name(class as usize))))
+            }
+        }
     }
 
     /// The name of the target column.

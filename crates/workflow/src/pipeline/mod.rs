@@ -1,6 +1,7 @@
 //! Learning from a table: preprocessing, a learner, and blends of those.
 
 mod blend;
+mod explain;
 mod member;
 mod response;
 mod table_model;
@@ -9,6 +10,7 @@ use schuss_core::{AnyLearner, AnyModel, Error, Examples, Learner, Matrix, Result
 use schuss_table::recipe::{Answers, Derived, Numbers, Recipe, Style};
 
 pub use self::blend::{Blend, BlendModel, blend_weights};
+pub use self::explain::Explanation;
 use self::member::Member;
 use self::response::Response;
 pub use self::table_model::TableModel;
@@ -99,12 +101,13 @@ impl Prepared {
         &self.rows
     }
 
-    /// What a model trained on these rows predicts for the validation rows.
-    pub fn validate(&self, model: &AnyModel, run: &Run) -> Result<Predictions> {
+    /// What a model trained on these rows predicts for `some` of them, and for the validation rows.
+    pub fn predict(&self, model: &AnyModel, some: &[usize], run: &Run) -> Result<(Predictions, Predictions)> {
         let validation = self.rows.validation().ok_or_else(|| Error::usage("there are no validation rows"))?;
-        let models = std::slice::from_ref(model);
-        let response = self.response.calibrated(&self.rows, || member::average(models, self.rows.x(), run))?;
-        Ok(response.undo(member::average(models, validation.x(), run)?))
+        let seen = self.rows.take(some);
+        let fitted = Predictions::of(model, seen.x(), run)?;
+        let response = self.response.calibrated(&seen, || Ok(fitted.clone()))?;
+        Ok((response.undo(fitted), response.undo(Predictions::of(model, validation.x(), run)?)))
     }
 
     /// What a unit of the learner's target is in the table's, unless that is not a constant.

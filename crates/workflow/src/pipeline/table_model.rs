@@ -18,6 +18,7 @@ pub struct TableModel {
     pub(super) blend: BlendModel,
     outcome: Option<Arc<Outcome>>,
     columns: Vec<Profile>,
+    target: Option<Profile>,
     /// The training mean or class shares.
     baseline: Vec<f64>,
     threshold: Threshold,
@@ -34,6 +35,7 @@ impl TableModel {
         Self {
             blend,
             columns: data.features().columns().map(Profile::of).collect(),
+            target: data.target_column().as_ref().map(Profile::of),
             baseline: Predictions::baseline(data.target(), data.weights()).values().to_vec(),
             threshold: Threshold { positive: outcome.as_ref().map_or(1, |outcome| outcome.positive()), above: 0.5 },
             test: Scores::default(),
@@ -66,6 +68,11 @@ impl TableModel {
     /// The columns that it needs, as they were in training.
     pub fn columns(&self) -> &[Profile] {
         &self.columns
+    }
+
+    /// The target as it was in training.
+    pub fn target_profile(&self) -> Option<Profile> {
+        self.target.clone()
     }
 
     /// How to read the columns that it needs.
@@ -134,6 +141,7 @@ impl TableModel {
         Archive::new(Self::KIND)
             .with_field("outcome", &self.outcome)
             .with_field("columns", &self.columns)
+            .with_field("target", &self.target)
             .with_field("threshold", self.threshold)
             .with_field("test", &self.test)
             .with_array("baseline", self.baseline.clone())
@@ -146,6 +154,7 @@ impl TableModel {
         let outcome: Option<Arc<Outcome>> = archive.field("outcome")?;
         let classes = outcome.as_ref().map(|outcome| outcome.classes().len()).filter(|&classes| classes > 0);
         let (columns, threshold): (Vec<Profile>, Threshold) = (archive.field("columns")?, archive.field("threshold")?);
+        let target: Option<Profile> = archive.field("target")?;
         let members: Vec<Member> =
             archive.parts().iter().map(|part| Member::from_archive(part, open)).collect::<Result<_>>()?;
         let names: foldhash::HashSet<&str> = columns.iter().map(|column| column.spec.name.as_str()).collect();
@@ -158,13 +167,13 @@ impl TableModel {
             "the members do not fit the columns and classes",
         )?;
         archive.require(
-            threshold.positive < 2 && columns.iter().all(Profile::is_consistent),
+            threshold.positive < 2 && columns.iter().chain(&target).all(Profile::is_consistent),
             "a count or a class is out of range",
         )?;
         let weights = archive.finite("weights", members.len())?.iter().copied();
         let baseline = archive.finite("baseline", classes.unwrap_or(1))?.to_vec();
         let blend = BlendModel { members: weights.zip(members).collect() };
-        Ok(Self { blend, outcome, columns, baseline, threshold, test: archive.field("test")? })
+        Ok(Self { blend, outcome, columns, target, baseline, threshold, test: archive.field("test")? })
     }
 }
 

@@ -1,0 +1,18 @@
+//! `schuss evaluate`.
+
+use schuss::{Result, report};
+
+use crate::args::Evaluate;
+use crate::console::Console;
+
+pub fn run(args: &Evaluate, console: &Console) -> Result<()> {
+    let (model, run) = (schuss::load(&args.model)?, console.run());
+    console.stage("scoring");
+    let needed: Vec<_> =
+        model.specs().into_iter().chain(model.outcome().map(|outcome| outcome.spec().clone())).collect();
+    let evaluation = schuss::evaluate(&model, &args.reading.options().read_as(&args.file, &needed, &[], &run)?, &run)?;
+    match console.options.json {
+        true => console.print_json(serde_json::to_value(&evaluation)),
+        false => console.print(&report::terminal_evaluation(&evaluation, &console.context())),
+    }
+}

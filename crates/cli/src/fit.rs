@@ -1,0 +1,107 @@
+//! `schuss fit`.
+
+use schuss::auto::{AutoFit, Fitted};
+use schuss::report::{self, Context};
+use schuss::table::read::ReadOptions;
+use schuss::table::{Column, Table};
+use schuss::{Dataset, Result, StagedFile};
+
+use crate::args::Fit;
+use crate::console::Console;
+use crate::paths;
+
+pub fn run(args: &Fit, console: &Console) -> Result<()> {
+    let (model_path, report_path) = paths::model_and_report(args.out.as_deref(), &args.file);
+    for output in [&model_path, &report_path] {
+        paths::check_output(output, [&args.file].into_iter().chain(&args.test))?;
+    }
+    console.stage("reading");
+    let (run, reading) = (console.run(), ReadOptions { target: Some(args.target.clone()), ..args.reading.options() });
+    let table = reading.read(&args.file, &run)?;
+    let options = AutoFit {
+        target: args.target.clone(),
+        model: args.model,
+        settings: args.set.clone(),
+        task: args.task,
+        effort: args.effort,
+        metric: args.metric,
+        time: args.time.clone(),
+        group: args.group.clone(),
+        weight: args.weight.clone(),
+    };
+    let read_test =
+        |train: &Dataset| args.test.as_ref().map(|path| read_like(path, train, &table, &reading, &run)).transpose();
+    let Fitted { model, mut summary } = options.fit_and_test(&table, read_test, &run)?;
+
+    for advice in summary.advice.iter_mut().filter(|advice| !advice.options.is_empty()) {
+        advice.command = Some(paths::command(rerun(
+            std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()),
+            &advice.options,
+        )));
+    }
+    let [model_name, report_name] = [&model_path, &report_path].map(|path| path.display().to_string());
+    let next_command = Some(paths::command(["predict", &model_name, "new.csv"]));
+    let context =
+        Context { model_path: Some(model_name), report_path: Some(report_name), next_command, ..console.context() };
+    // Both are written in full before either replaces an older file.
+    let model_file = StagedFile::holding(&model_path, &model.to_archive().to_bytes()?)?;
+    let report_file = StagedFile::holding(&report_path, report::html(&summary, &context).as_bytes())?;
+    model_file.commit()?;
+    report_file.commit()?;
+
+    match console.options {
+        options if options.json => console.print_json(serde_json::to_value(&summary)),
+        options if options.quiet => Ok(()),
+        _ => console.print(&report::terminal(&summary, &context)),
+    }
+}
+
+/// Reads a test file as the training file was read.
+fn read_like(
+    path: &std::path::Path,
+    train: &Dataset,
+    table: &Table,
+    reading: &ReadOptions,
+    run: &schuss::Run,
+) -> Result<Table> {
+    let target = train.outcome().map(|outcome| outcome.spec());
+    let needed: Vec<_> = train.features().columns().map(Column::spec).chain(target).cloned().collect();
+    let others = table.columns().filter(|column| needed.iter().all(|spec| spec.name != column.name()));
+    reading.read_as(path, &needed, &others.map(|column| column.spec().clone()).collect::<Vec<_>>(), run)
+}
+
+/// The `typed` arguments with `added` options, and without those that these replace.
+fn rerun(typed: impl Iterator<Item = String>, added: &[String]) -> Vec<String> {
+    let split = |word: String| match word.split_once('=') {
+        Some((option, value)) if option == "--set" || option == "--model" => vec![option.to_owned(), value.to_owned()],
+        _ => vec![word],
+    };
+    let mut words: Vec<String> = typed.flat_map(split).filter(|word| word != "--json").collect();
+    let name = |setting: &str| setting.split('=').next().map(str::to_owned);
+    let replaced = |old: &[String]| {
+        added.chunks(2).any(|new| match (new[0].as_str(), old[0].as_str()) {
+            ("--model", "--model" | "--set") => true,
+            ("--set", "--set") => name(&new[1]) == name(&old[1]),
+            _ => false,
+        })
+    };
+    while let Some(at) = words.windows(2).position(replaced) {
+        words.drain(at..at + 2);
+    }
+    [&words, added].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    fn rerun(typed: &str, added: &str) -> String {
+        let added: Vec<String> = added.split(' ').map(str::to_owned).collect();
+        super::rerun(typed.split(' ').map(str::to_owned), &added).join(" ")
+    }
+
+    #[test]
+    fn advice_replaces_the_options_that_it_changes() {
+        let typed = "fit a.csv --model=linear --set l2=9 --set intercept=true --json";
+        assert_eq!(rerun(typed, "--set l2=1"), "fit a.csv --model linear --set intercept=true --set l2=1");
+        assert_eq!(rerun(typed, "--model auto"), "fit a.csv --model auto");
+    }
+}

@@ -1,0 +1,127 @@
+//! `schuss inspect`.
+
+use std::path::Path;
+
+use schuss::report::{printable, text_table};
+use schuss::summary::{ColumnUse, count, figure, percent};
+use schuss::table::{Profile, Table};
+use schuss::{AnyModel, Archive, FORMAT_VERSION, Model, Result, Saved, TableModel, WithTarget};
+use serde_json::{Value, json};
+
+use crate::args::Inspect;
+use crate::console::Console;
+
+pub fn run(args: &Inspect, console: &Console) -> Result<()> {
+    let is_model = args.file.extension().is_some_and(|ending| ending == "schuss") || Archive::is_model_file(&args.file);
+    let (text, value) = if is_model {
+        match Saved::read(&args.file)? {
+            Saved::Table(model) => table_model(&model, &args.file),
+            Saved::Matrix(model) => matrix_model(&model, &args.file),
+        }
+    } else {
+        console.stage("reading");
+        table(&args.reading.options().read(&args.file, &console.run())?)
+    };
+    if console.options.json { console.print_json(Ok(value)) } else { console.print(&text) }
+}
+
+fn columns_text(columns: &[ColumnUse]) -> String {
+    let row = |column: &ColumnUse| {
+        let missing = if column.missing == 0 { String::new() } else { count(column.missing) };
+        vec![column.name.clone(), column.kind.to_owned(), missing, column.contents.clone()]
+    };
+    text_table(
+        &["column", "kind", "missing", "contents"],
+        &columns.iter().map(row).collect::<Vec<_>>(),
+        &[false, false, true, false],
+    )
+}
+
+fn table(table: &Table) -> (String, Value) {
+    let columns = schuss::column_uses(table, &table.unlabelled(), &[]);
+    let mut text =
+        format!("{}: {} rows, {} columns\n\n", printable(table.source()), count(table.rows()), count(columns.len()));
+    text += &columns_text(&columns);
+    table.notes().iter().for_each(|note| text += &format!("\nnote: {}", printable(&note.message)));
+    (
+        text,
+        json!({"type": "table", "rows": table.rows(), "columns": columns, "findings": schuss::reading_findings(table)}),
+    )
+}
+
+/// A model's type and size in words.
+fn contents(model: &AnyModel) -> String {
+    let archive = model.to_archive();
+    let steps = model.history().map(|history| history.iterations).filter(|&steps| steps > 0);
+    let steps = steps.map_or(String::new(), |steps| format!(", {} iterations", count(steps)));
+    format!("{} on {} features{steps}", archive.kind().replace('_', " "), count(model.inputs()))
+}
+
+fn matrix_model(model: &AnyModel, path: &Path) -> (String, Value) {
+    let text = format!(
+        "{}: a model of a matrix (format {FORMAT_VERSION}): {}",
+        printable(&path.to_string_lossy()),
+        contents(model)
+    );
+    let kind = model.to_archive().kind().to_owned();
+    (
+        text,
+        json!({"type": "model", "format": FORMAT_VERSION, "kind": kind, "inputs": model.inputs(), "classes": model.classes()}),
+    )
+}
+
+fn table_model(model: &TableModel, path: &Path) -> (String, Value) {
+    let column = |profile: &Profile| {
+        let (name, kind) = (profile.spec.name.clone(), profile.spec.kind.name());
+        ColumnUse { name, kind, used: true, missing: profile.gaps, contents: profile.describe() }
+    };
+    let columns: Vec<ColumnUse> = model.columns().iter().map(column).collect();
+    let rows = model.columns().first().map_or(0, |profile| profile.rows);
+    let (outcome, threshold) = (model.outcome(), model.threshold());
+    let job = outcome
+        .map_or("clusters rows".to_owned(), |outcome| format!("predicts {:?} ({})", outcome.name(), outcome.task()));
+    let mut lines = vec![format!(
+        "{}: a model that {job}, trained on {} rows (format {FORMAT_VERSION})",
+        path.display(),
+        count(rows)
+    )];
+    if !model.classes().is_empty() {
+        lines.push(format!("Classes: {}", model.classes().join(", ")));
+    }
+    let positive = model.classes().get(threshold.positive).filter(|_| model.classes().len() == 2);
+    lines.extend(
+        positive.map(|class| format!("It predicts {class:?} above a probability of {}.", figure(threshold.above))),
+    );
+    if !model.test_scores().0.is_empty() {
+        lines.push(format!("Scores on test rows: {}", model.test_scores()));
+    }
+    let member = |(name, weight, models): (&str, f64, &[AnyModel])| {
+        let copies = if models.len() > 1 { format!("{} × ", models.len()) } else { String::new() };
+        vec![name.to_owned(), percent(weight), copies + &contents(&models[0])]
+    };
+    let members = text_table(
+        &["part", "weight", "model"],
+        &model.members().map(member).collect::<Vec<_>>(),
+        &[false, true, false],
+    );
+    let lines: Vec<_> = lines.iter().map(|line| printable(line)).collect();
+    let text = format!("{}\n\n{}\n\n{}", lines.join("\n"), members.trim_end(), columns_text(&columns));
+    let parts: Vec<Value> = model
+        .members()
+        .map(|(name, weight, models)| json!({"name": name, "weight": weight, "copies": models.len()}))
+        .collect();
+    let value = json!({
+        "type": "model",
+        "format": FORMAT_VERSION,
+        "kind": TableModel::KIND,
+        "task": outcome.map(|outcome| outcome.task()),
+        "target": outcome.map(|outcome| outcome.name()),
+        "classes": model.classes(),
+        "threshold": positive.map(|class| json!({"positive": class, "above": threshold.above})),
+        "rows": rows,
+        "test": model.test_scores(),
+        "columns": columns,
+        "parts": parts,
+    });
+    (text, value)
+}

@@ -1,0 +1,175 @@
+//! `schuss predict`.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+
+use schuss::diagnose::agreeing;
+use schuss::summary::count;
+use schuss::table::{Note, Table, shorten};
+use schuss::{Error, Explanation, Matrix, Output, Predictions, Result, Run, StagedFile, TableModel};
+
+use crate::args::Predict;
+use crate::console::Console;
+use crate::paths;
+use crate::sheet::{Cell, Lines};
+
+const TASK_ROWS: usize = 2048;
+
+pub fn run(args: &Predict, console: &Console) -> Result<()> {
+    let (model, run) = (schuss::load(&args.model)?, console.run());
+    let target: Vec<_> = model.outcome().map(|outcome| outcome.spec().clone()).into_iter().collect();
+    let mut batches = args.reading.options().batches(&args.file, &model.specs(), &target, &args.keep, &run)?;
+    let header = header(&model, batches.verbatim_names(), args.explain)?;
+
+    let checked = |out: &Path| paths::check_output(out, [&args.model, &args.file]).and_then(|()| StagedFile::new(out));
+    let mut file = args.out.as_deref().filter(|out| *out != "-").map(checked).transpose()?;
+    let as_json = console.options.json && file.is_none();
+    let failed = |cause: std::io::Error| {
+        Error::file("write", args.out.as_deref().unwrap_or(Path::new("standard output")), &cause)
+    };
+    let mut out: Box<dyn Write> = match &mut file {
+        Some(file) => Box::new(file),
+        None => Box::new(std::io::stdout().lock()),
+    };
+    let mut pending = match as_json {
+        true => {
+            Lines { bytes: format!(r#"{{"columns":{},"rows":["#, serde_json::json!(header)).into(), defused: false }
+        }
+        false => Lines::csv([header.iter().map(|name| Cell::Text(name))].into_iter()).map_err(failed)?,
+    };
+
+    let (mut rows, mut doubts) = (0, Doubts { defused: pending.defused, ..Doubts::default() });
+    for batch in &mut batches {
+        let batch = batch?;
+        doubts.notice(&model, &batch);
+        let results = Results::of(&model, &batch, args.explain, &run)?;
+        let parts = run.map((0..batch.rows()).step_by(TASK_ROWS), |first| {
+            results.lines(&batch, first..batch.rows().min(first + TASK_ROWS), as_json)
+        });
+        // The header waits for the first rows, so that a file that fails at once prints nothing.
+        out.write_all(&std::mem::take(&mut pending.bytes)).map_err(failed)?;
+        for (i, part) in parts.into_iter().enumerate() {
+            let part = part.map_err(failed)?;
+            doubts.defused |= part.defused;
+            out.write_all(&part.bytes[usize::from(as_json && rows + i == 0)..]).map_err(failed)?;
+        }
+        rows += batch.rows();
+        if args.out.is_some() {
+            console.stage(&format!("{} rows", count(rows)));
+        }
+    }
+    pending.bytes.extend(if as_json { &b"]}\n"[..] } else { b"" });
+    out.write_all(&pending.bytes).and_then(|()| out.flush()).map_err(failed)?;
+    drop(out);
+
+    let source = batches.source().to_owned();
+    doubts.add_notes(&batches.last_notes());
+    doubts.sentences(&source).for_each(|sentence| console.warn(&sentence));
+    let Some(file) = file else { return Ok(()) };
+    file.commit()?;
+    match console.options.json {
+        true => console.print_json(Ok(
+            serde_json::json!({"rows": rows, "out": args.out.as_ref().map(|out| out.to_string_lossy())}),
+        )),
+        false => Ok(()),
+    }
+}
+
+fn header<'a>(model: &TableModel, kept: impl Iterator<Item = &'a str>, explain: bool) -> Result<Vec<String>> {
+    let mut own = vec!["prediction".to_owned()];
+    own.extend(model.outcome().is_none().then(|| "distance".to_owned()));
+    own.extend(model.classes().iter().map(|class| format!("p_{class}")));
+    if explain {
+        own.push("base".to_owned());
+        own.extend(model.columns().iter().map(|column| format!("effect_{}", column.spec.name)));
+    }
+    let kept: Vec<String> = kept.map(str::to_owned).collect();
+    match kept.iter().find(|name| own.contains(name)) {
+        Some(name) => Err(Error::usage(format!("cannot keep {name:?}: the output has its own column of that name"))
+            .with_help("rename it in the table")),
+        None => Ok([kept, own].concat()),
+    }
+}
+
+/// What the model says of one batch.
+struct Results<'a> {
+    classes: &'a [String],
+    predictions: Predictions,
+    /// For a clustering, each row's distance to each centre.
+    distances: Option<Matrix<'static>>,
+    explanation: Option<Explanation>,
+}
+
+impl<'a> Results<'a> {
+    fn of(model: &'a TableModel, batch: &Table, explain: bool, run: &Run) -> Result<Self> {
+        Ok(Self {
+            classes: model.classes(),
+            predictions: model.predict_with(batch, run)?,
+            distances: model.outcome().is_none().then(|| model.apply(Output::Embedding, batch, run)).transpose()?,
+            explanation: explain.then(|| model.explain(batch, run)).transpose()?,
+        })
+    }
+
+    fn lines(&self, batch: &Table, rows: std::ops::Range<usize>, as_json: bool) -> std::io::Result<Lines> {
+        let kept: Vec<Vec<String>> =
+            rows.clone().map(|row| batch.verbatim().map(|column| column.text(row)).collect()).collect();
+        let cells = rows.zip(&kept).map(|(row, kept)| {
+            let own = self.predictions.row(row);
+            let class = self.predictions.classes().map(|_| self.classes[self.predictions.class(row)].as_str());
+            let distance = self.distances.as_ref().map(|distances| distances.get(row, own[0] as usize));
+            let effects = self
+                .explanation
+                .iter()
+                .flat_map(move |all| [all.base(row)].into_iter().chain(all.effects(row).iter().copied()));
+            let numbers = own.iter().copied().chain(distance).chain(effects);
+            kept.iter().map(String::as_str).chain(class).map(Cell::Text).chain(numbers.map(Cell::Number))
+        });
+        if as_json { Lines::json(cells) } else { Lines::csv(cells) }
+    }
+}
+
+/// What to warn of at the end, once for each column however many batches it came up in.
+#[derive(Default)]
+struct Doubts {
+    /// By columns: the reader's first note, and how many more lines later ones named.
+    notes: BTreeMap<(String, Vec<String>), (String, usize)>,
+    /// By column: the first unseen category with its line, and the number of such rows.
+    unseen: BTreeMap<String, (String, usize, usize)>,
+    defused: bool,
+}
+
+impl Doubts {
+    fn notice(&mut self, model: &TableModel, batch: &Table) {
+        let about_features = |note: &&Note| model.outcome().is_none_or(|outcome| note.columns != [outcome.name()]);
+        self.add_notes(batch.notes().iter().filter(about_features));
+        for (profile, column) in model.columns().iter().zip(batch.columns()) {
+            let rows = profile.unseen_rows(column);
+            if let Some(&first) = rows.first() {
+                let example = || (shorten(&column.text(first), 40), batch.lines()[first], 0);
+                self.unseen.entry(column.name().to_owned()).or_insert_with(example).2 += rows.len();
+            }
+        }
+    }
+
+    fn add_notes<'a>(&mut self, notes: impl IntoIterator<Item = &'a Note>) {
+        for note in notes {
+            let entry = self.notes.entry((format!("{:?}", note.kind), note.columns.clone()));
+            entry.and_modify(|(_, more)| *more += note.lines.len()).or_insert_with(|| (note.message.clone(), 0));
+        }
+    }
+
+    fn sentences(self, source: &str) -> impl Iterator<Item = String> {
+        let notes = self.notes.into_values().map(move |(message, more)| match more {
+            0 => format!("{source}: {message}"),
+            _ => format!("{source}: {message} So too on {} later lines.", count(more)),
+        });
+        let unseen = self.unseen.into_iter().map(move |(column, (example, line, rows))| {
+            let have = format!("{} {}", count(rows), agreeing(rows, "row has", "rows have"));
+            format!("{source}: {have} a category in {column:?} that training did not, such as {example:?} on line {line}. It is treated as a typical one.")
+        });
+        let defused =
+            self.defused.then(|| "text that a spreadsheet would run as a formula was given a leading '".to_owned());
+        notes.chain(unseen).chain(defused)
+    }
+}

@@ -1,0 +1,96 @@
+//! What a caller can ask of an automatic fit.
+
+use schuss_core::summary::Metric;
+use schuss_core::{Task, Value};
+
+/// The options of `schuss fit`. Only the target is needed.
+#[derive(Clone, Debug, Default)]
+pub struct AutoFit {
+    /// The column to predict.
+    pub target: String,
+    /// The kind of model.
+    pub model: Family,
+    /// Parameters to fix, by name, in every candidate that has them.
+    pub settings: Vec<(String, Value)>,
+    /// Regression or classification, if the target should not decide.
+    pub task: Option<Task>,
+    /// How much work to do.
+    pub effort: Effort,
+    /// The score to lead with and, for two classes, to choose the threshold for.
+    pub metric: Option<Metric>,
+    /// A column of dates or numbers: test on the latest rows, and validate in that order.
+    pub time: Option<String>,
+    /// A column whose values each stay on one side of every split.
+    pub group: Option<String>,
+    /// A column of weights.
+    pub weight: Option<String>,
+}
+
+impl AutoFit {
+    /// Predicts the column `target`, with every option at its default.
+    pub fn new(target: &str) -> Self {
+        Self { target: target.to_owned(), ..Self::default() }
+    }
+}
+
+/// A kind of model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Family {
+    /// A blend of whatever validates best.
+    #[default]
+    Auto,
+    /// Ridge or logistic regression.
+    Linear,
+    /// Gradient-boosted trees.
+    Boosting,
+    /// A support vector machine.
+    Svm,
+}
+
+impl Family {
+    /// Every family.
+    pub const ALL: [Self; 4] = [Self::Auto, Self::Linear, Self::Boosting, Self::Svm];
+
+    /// Its name after `--model`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Linear => "linear",
+            Self::Boosting => "boosting",
+            Self::Svm => "svm",
+        }
+    }
+}
+
+/// A budget of work, never of clock time, so that a run repeats exactly.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effort {
+    /// Few candidates and folds, large steps, and no trials of remedies.
+    Quick,
+    /// What suits most tables.
+    #[default]
+    Normal,
+    /// More candidates, smaller steps, and more copies of each model.
+    Thorough,
+}
+
+impl Effort {
+    /// Every effort.
+    pub const ALL: [Self; 3] = [Self::Quick, Self::Normal, Self::Thorough];
+
+    /// Its name after `--effort`.
+    pub fn name(self) -> &'static str {
+        ["quick", "normal", "thorough"][self as usize]
+    }
+
+    /// How many of the five folds to use: enough for about this many validation rows.
+    pub(super) fn folds(self, rows: usize) -> usize {
+        [600, 25_000, 200_000][self as usize].min(rows).div_ceil(rows.div_ceil(5).max(1))
+    }
+
+    /// The same for experiments.
+    pub(super) fn trial_folds(self, rows: usize) -> usize {
+        [300, 1500, 20_000][self as usize].min(rows).div_ceil(rows.div_ceil(5).max(1))
+    }
+}

@@ -1,0 +1,187 @@
+//! Deciding which rows are for learning, for choosing, and for the test.
+
+use schuss_core::summary::{Finding, FindingKind, Metric, Severity, Split, SplitKind, count, percent};
+use schuss_core::{Error, Result, Run};
+use schuss_table::{Column, Table};
+use schuss_workflow::diagnose::{agreeing, drift_in_time};
+use schuss_workflow::split::{Fold, Splitter};
+use schuss_workflow::{Dataset, Labelled};
+
+use super::entrants::Probing;
+use super::{AutoFit, Effort};
+use crate::reading;
+
+const LEAST_ROWS: usize = 6;
+const TEST_SHARE: f64 = 0.2;
+/// More test rows than this would narrow an interval that is already narrow.
+const MOST_TEST_ROWS: f64 = 100_000.0;
+const FOLDS: usize = 5;
+
+/// A table's rows, divided.
+pub(super) struct Study<'a> {
+    pub table: &'a Table,
+    /// Every usable row.
+    pub all: Dataset,
+    /// The rows that choices are made on, and their folds.
+    pub development: Dataset,
+    pub folds: Vec<Fold>,
+    pub test: Dataset,
+    pub split: Split,
+    /// The column of times, if splits keep to its order.
+    pub clock: Option<&'a Column>,
+    pub findings: Vec<Finding>,
+}
+
+/// A run for models that are only tried, whose warnings would concern no one.
+pub(super) fn silenced(run: &Run) -> Run {
+    run.clone().with_sink(|_| {})
+}
+
+impl<'a> Study<'a> {
+    pub fn new(
+        options: &AutoFit,
+        table: &'a Table,
+        test: impl FnOnce(&Dataset) -> Result<Option<Table>>,
+        run: &Run,
+    ) -> Result<Self> {
+        let (mut all, mut findings) = usable_rows(options, table)?;
+        let test_table = test(&all)?;
+        let mut clock = options.time.as_deref().map(|name| table.column(name)).transpose()?;
+        if clock.is_none() && options.group.is_none() && test_table.is_none() {
+            run.progress("looking for drift", 0, 1);
+            let probing = Probing::new(&all)?;
+            let drift = run.install(|| drift_in_time(&all, table, probing.probes(), &silenced(run)))?;
+            clock = drift.as_ref().map(|drift| table.column(&drift.columns[0])).transpose()?;
+            findings.extend(drift);
+        }
+        if let Some(clock) = clock {
+            all = all.ordered_by(table, clock.name())?;
+        }
+
+        let within = |error: Error| error.within(table.source());
+        let (development, test) = match (&test_table, all.outcome()) {
+            (Some(other), Some(outcome)) => {
+                let specs = all.features().columns().map(Column::spec).chain([outcome.spec()]);
+                let (test, noticed) =
+                    Dataset::with_outcome(&other.conform(&specs.cloned().collect::<Vec<_>>())?, outcome.clone())?;
+                let noticed = noticed.into_iter().chain(reading::reading_findings(other));
+                findings.extend(noticed.map(|f| Finding {
+                    message: format!("In the test file: {}", f.message),
+                    lines: Vec::new(),
+                    ..f
+                }));
+                let weight = options.weight.as_deref().filter(|name| other.column(name).is_ok());
+                let test = weight.into_iter().try_fold(test, |test, name| test.weighted_by(other, name))?;
+                findings.extend(overlap(&all, &test));
+                (all.clone(), test.keeping_copies_together().0)
+            }
+            _ => {
+                let share = TEST_SHARE.min(MOST_TEST_ROWS / all.row_count() as f64);
+                let fold = Splitter::of(&all).seed(run.seed()).holdout(share).map_err(within)?;
+                (all.subset(&fold.train), all.subset(&fold.validation))
+            }
+        };
+        let folds = folds(&development, options.effort, run).map_err(within)?;
+        let group = options.group.as_deref().map(|name| table.column(name)).transpose()?;
+        let (kind, column) = match (test_table, clock, group) {
+            (Some(_), ..) => (SplitKind::File, None),
+            (_, Some(clock), _) => (SplitKind::Time, Some(clock)),
+            (.., Some(group)) => (SplitKind::Group, Some(group)),
+            _ => (SplitKind::Random, None),
+        };
+        findings.extend(reading::ids(table, &clock.into_iter().chain(group).map(Column::name).collect::<Vec<_>>()));
+        let column = column.map(|column| column.name().to_owned());
+        let split = Split { kind, column, test_rows: test.row_count(), folds: folds.len() };
+        Ok(Self { table, all, development, folds, test, split, clock, findings })
+    }
+
+    /// Whether the test rows are some of the table's own.
+    pub fn has_held_out_rows(&self) -> bool {
+        self.split.kind != SplitKind::File
+    }
+}
+
+/// The rows with a target and a weight, grouped, and what was noticed about them.
+fn usable_rows(options: &AutoFit, table: &Table) -> Result<(Dataset, Vec<Finding>)> {
+    let source = table.source();
+    let target = table.column(&options.target)?.name();
+    let too_few = |rows: usize| {
+        let has = format!("{source} has only {rows} usable {}", agreeing(rows, "row", "rows"));
+        Error::data(format!("{has}, and it takes at least {LEAST_ROWS} to train and test a model"))
+    };
+    if table.rows() < LEAST_ROWS {
+        return Err(too_few(table.rows()));
+    }
+    for (option, name) in [("--time", &options.time), ("--group", &options.group), ("--weight", &options.weight)] {
+        if name.as_deref().map(|name| table.column(name)).transpose()?.is_some_and(|column| column.name() == target) {
+            return Err(Error::usage(format!("{target:?} cannot be both the target and the column of {option}")));
+        }
+    }
+    let (mut data, noticed) = Dataset::new(table, target, options.task.or(options.metric.map(Metric::task)))?;
+    if let Some(metric) = options.metric.filter(|metric| metric.task() != data.target().task()) {
+        return Err(Error::usage(format!("{} does not score {}", metric.name(), data.target().task())));
+    }
+    if let Some(name) = &options.weight {
+        data = data.weighted_by(table, name)?.with_relative_weights();
+    }
+    if let Some(name) = &options.group {
+        data = data.grouped_by(table, name)?;
+    }
+    if data.row_count() < LEAST_ROWS {
+        return Err(too_few(data.row_count()));
+    }
+    if data.features().columns().len() == 0 {
+        return Err(Error::data(format!(
+            "{source} has no column to learn {target:?} from: the others are ids, constant or empty"
+        ))
+        .with_help("`schuss inspect` shows how each column was read, and --kind changes that"));
+    }
+    let (data, copies) = data.keeping_copies_together();
+    Ok((data, reading::reading_findings(table).into_iter().chain(noticed).chain(copies).collect()))
+}
+
+/// Folds in which there is something to learn, and nothing that cannot have been learnt.
+pub(super) fn folds(data: &Dataset, effort: Effort, run: &Run) -> Result<Vec<Fold>> {
+    let splitter = Splitter::of(data).seed(run.rng(1).bits());
+    let mut folds =
+        (3..=FOLDS).rev().find_map(|count| splitter.folds(count).ok()).map_or_else(|| splitter.folds(2), Ok)?;
+    if let Some(classes) = data.target().classes() {
+        let codes = data.target().codes();
+        folds.retain_mut(|fold| {
+            let mut known = vec![false; classes];
+            fold.train.iter().for_each(|&row| known[codes[row] as usize] = true);
+            let unknown: Vec<usize> = fold.validation.extract_if(.., |row| !known[codes[*row] as usize]).collect();
+            unknown.iter().for_each(|&row| known[codes[row] as usize] = true);
+            fold.train.extend(unknown);
+            fold.train.sort_unstable();
+            !fold.validation.is_empty() && known.iter().filter(|&&known| known).count() > 1
+        });
+    }
+    if folds.is_empty() {
+        return Err(Error::data(format!(
+            "the rows that are left for training have only one class of {:?}",
+            data.target_name()
+        ))
+        .with_help("add rows of the other classes, or split in another way"));
+    }
+    Ok(folds.split_off(folds.len().saturating_sub(effort.folds(data.row_count()))))
+}
+
+/// A finding if many rows of a test file are copies of training rows.
+fn overlap(train: &Dataset, test: &Dataset) -> Option<Finding> {
+    let cells = |data: &Dataset, row: usize| {
+        data.features().columns().map(|column| column.text(row)).collect::<Vec<_>>().join("\0")
+    };
+    let known: std::collections::HashSet<String> = (0..train.row_count()).map(|row| cells(train, row)).collect();
+    let shared = (0..test.row_count()).filter(|&row| known.contains(&cells(test, row))).count();
+    // New rows repeat old ones about as often as old ones repeat each other.
+    let share = shared as f64 / test.row_count() as f64;
+    let excess = share - 2.0 * (1.0 - known.len() as f64 / train.row_count() as f64);
+    let message = format!(
+        "{} rows of the test file ({}) are also in the training file, so the score is better than it will be on new rows.",
+        count(shared),
+        percent(share),
+    );
+    let severity = if excess > 0.1 { Severity::Problem } else { Severity::Note };
+    (excess > 0.02).then(|| Finding { severity, ..Finding::note(FindingKind::Duplicates, message) })
+}

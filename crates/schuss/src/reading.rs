@@ -1,0 +1,51 @@
+//! What the reader did, in a summary's terms.
+
+use schuss_core::summary::{ColumnUse, Finding, FindingKind, Severity};
+use schuss_table::{Kind, NoteKind, Profile, Table};
+use schuss_workflow::diagnose::{agreeing, listed};
+use schuss_workflow::{Dataset, Labelled};
+
+/// A finding for each of the reader's notes.
+pub fn reading_findings(table: &Table) -> Vec<Finding> {
+    let finding = |note: &schuss_table::Note| {
+        let kind = if note.kind == NoteKind::BadCells { FindingKind::BadCells } else { FindingKind::Reading };
+        let many = kind == FindingKind::BadCells && 20 * note.lines.len() > table.rows();
+        let severity = if many { Severity::Problem } else { Severity::Note };
+        Finding {
+            severity,
+            ..Finding::note(kind, &note.message).in_columns(&note.columns).on_lines(note.lines.clone())
+        }
+    };
+    table.notes().iter().map(finding).collect()
+}
+
+/// A finding for the columns that name rows, but for those that an option uses.
+pub(crate) fn ids(table: &Table, in_use: &[&str]) -> Option<Finding> {
+    let ids = table.columns().filter(|column| column.kind() == Kind::Id && !in_use.contains(&column.name()));
+    let names: Vec<&str> = ids.map(|column| column.name()).collect();
+    let message = format!(
+        "{} {} rows rather than describing them, so the model does not use {}. To use one anyway, give its kind with --kind.",
+        listed(&names),
+        agreeing(names.len(), "names", "name"),
+        agreeing(names.len(), "it", "them"),
+    );
+    (!names.is_empty()).then(|| Finding::note(FindingKind::Id, message).in_columns(names))
+}
+
+/// How each column of `table` was read, and whether `data` has it as its target or as a feature
+/// that is not `ignored`.
+pub fn column_uses(table: &Table, data: &Dataset, ignored: &[String]) -> Vec<ColumnUse> {
+    let mut used: std::collections::HashSet<String> =
+        data.clone().without(ignored).feature_names().into_iter().collect();
+    used.extend(data.outcome().map(|outcome| outcome.name().to_owned()));
+    let describe = |column: &schuss_table::Column| {
+        let profile = Profile::of(column);
+        let contents = match column.kind() {
+            Kind::Constant if !column.is_empty() => schuss_table::shorten(&column.text(0), 40),
+            _ => profile.describe(),
+        };
+        let name = column.name().to_owned();
+        ColumnUse { used: used.contains(&name), name, kind: column.kind().name(), missing: profile.gaps, contents }
+    };
+    table.columns().map(describe).collect()
+}
