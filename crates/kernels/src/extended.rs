@@ -9,6 +9,12 @@ pub struct Extended {
     low: f64,
 }
 
+impl From<f64> for Extended {
+    fn from(high: f64) -> Self {
+        Self { high, low: 0.0 }
+    }
+}
+
 impl Extended {
     /// Adds `a · b`, keeping what the product and the sum round away.
     #[inline(always)]

@@ -2,12 +2,15 @@
 
 use fearless_simd::prelude::*;
 
-use crate::product::{add_tile, has_32_registers, tile};
+use crate::Real;
+use crate::product::{has_32_registers, tile};
 use crate::simd::vectorised;
 use crate::sparse::SparseRows;
 
-/// Rows are packed into panels three vectors wide; this is a multiple of that at every SIMD width.
-const WIDEST_PANEL: usize = 24;
+/// Rows are packed into panels of three cache lines: a multiple of every tile's height and width.
+const fn panel<T>() -> usize {
+    192 / size_of::<T>()
+}
 
 /// The running sum of `a·aᵀ` over rows `a = scale · [x − shift, extra, 1]`.
 ///
@@ -22,7 +25,7 @@ pub struct Gram {
 impl Gram {
     /// The sum of no rows of `columns` columns.
     pub fn new(columns: usize) -> Self {
-        let stride = (columns + 2).next_multiple_of(WIDEST_PANEL);
+        let stride = (columns + 2).next_multiple_of(panel::<f32>());
         Self { columns, stride, upper: vec![0.0; stride * stride] }
     }
 
@@ -36,8 +39,16 @@ impl Gram {
         crate::dense::add_scaled(1.0, &other.upper, &mut self.upper);
     }
 
-    /// Adds dense rows. `extra` and `scales` have a number for each row.
-    pub fn add_dense(&mut self, rows: &[f64], shift: &[f64], extra: &[f64], scales: &[f64], scratch: &mut Vec<f64>) {
+    /// Adds dense rows. `extra` and `scales` have a number for each row. This block's products are
+    /// summed in the precision `T`, and only then added to the whole.
+    pub fn add_dense<T: Real>(
+        &mut self,
+        rows: &[f64],
+        shift: &[f64],
+        extra: &[f64],
+        scales: &[f64],
+        scratch: &mut Vec<f64>,
+    ) {
         assert!(
             shift.len() == self.columns && rows.len() == scales.len() * self.columns && extra.len() == scales.len()
         );
@@ -47,9 +58,9 @@ impl Gram {
         const ALIGNMENT: usize = 64;
         scratch.resize(self.stride * scales.len() + ALIGNMENT / 8, 0.0);
         let skipped = scratch.as_ptr().align_offset(ALIGNMENT).min(ALIGNMENT / 8);
-        let packed = &mut scratch[skipped..];
+        let packed: &mut [T] = bytemuck::cast_slice_mut(&mut scratch[skipped..]);
         vectorised!(simd => {
-            pack(simd, rows, shift, extra, scales, packed);
+            pack(rows, shift, extra, scales, packed);
             self.add_panels(simd, packed, scales.len());
         });
     }
@@ -68,25 +79,33 @@ impl Gram {
     }
 
     #[inline(always)]
-    fn add_panels<S: Simd>(&mut self, simd: S, packed: &[f64], depth: usize) {
+    fn add_panels<S: Simd, T: Real>(&mut self, simd: S, packed: &[T], depth: usize) {
         match (S::f64s::LEN, has_32_registers::<S>()) {
-            (8, _) => self.add_tiles::<S, 8>(simd, packed, depth),
-            (4, _) => self.add_tiles::<S, 4>(simd, packed, depth),
-            (_, true) => self.add_tiles::<S, 6>(simd, packed, depth),
-            (_, false) => self.add_tiles::<S, 3>(simd, packed, depth),
+            (8, _) => self.add_tiles::<S, T, 8, 3>(simd, packed, depth),
+            (_, true) => self.add_tiles::<S, T, 6, 4>(simd, packed, depth),
+            (_, false) => self.add_tiles::<S, T, 6, 2>(simd, packed, depth),
         }
     }
 
-    /// Each panel stays in the nearest cache while those before it stream past, `ROWS` columns at a time.
+    /// A strip of columns stays in the nearest cache while those before it stream past, `ROWS` at a time.
     #[inline(always)]
-    fn add_tiles<S: Simd, const ROWS: usize>(&mut self, simd: S, packed: &[f64], depth: usize) {
-        let (panel, used) = (3 * S::f64s::LEN, self.columns + 2);
-        for column in (0..used).step_by(panel) {
-            let right = &packed[column * depth..];
-            for row in (0..used.min(column + panel)).step_by(ROWS) {
-                let left = &packed[(row - row % panel) * depth + row % panel..];
-                let products = tile::<S, f64, ROWS, 3>(simd, left, right, depth, (1, panel, panel));
-                add_tile::<S, f64, ROWS, 3>(simd, products, &mut self.upper[row * self.stride + column..], self.stride);
+    fn add_tiles<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
+        &mut self,
+        simd: S,
+        packed: &[T],
+        depth: usize,
+    ) {
+        let (lanes, panel, used) = (T::Native::<S>::LEN, panel::<T>(), self.columns + 2);
+        let from = |column: usize| &packed[(column - column % panel) * depth + column % panel..];
+        for column in (0..used).step_by(VECTORS * lanes) {
+            for row in (0..used.min(column + VECTORS * lanes)).step_by(ROWS) {
+                let products = tile::<S, T, ROWS, VECTORS>(simd, from(row), from(column), depth, (1, panel, panel));
+                for (line, vectors) in products.iter().enumerate() {
+                    let sums = &mut self.upper[(row + line) * self.stride + column..][..VECTORS * lanes];
+                    for (sums, vector) in sums.chunks_exact_mut(lanes).zip(vectors) {
+                        sums.iter_mut().zip(vector.as_slice()).for_each(|(sum, product)| *sum += product.to_f64());
+                    }
+                }
             }
         }
     }
@@ -94,28 +113,17 @@ impl Gram {
 
 /// Lays the shifted and scaled rows out panel by panel, so that a tile reads consecutive memory.
 #[inline(always)]
-fn pack<S: Simd>(simd: S, rows: &[f64], shift: &[f64], extra: &[f64], scales: &[f64], packed: &mut [f64]) {
-    let (lanes, columns, depth) = (S::f64s::LEN, shift.len(), scales.len());
-    let panel = 3 * lanes;
-    let whole = columns - columns % panel;
+fn pack<T: Real>(rows: &[f64], shift: &[f64], extra: &[f64], scales: &[f64], packed: &mut [T]) {
+    let (panel, columns, depth) = (panel::<T>(), shift.len(), scales.len());
     for (k, (row, &scale)) in rows.chunks_exact(columns).zip(scales).enumerate() {
-        for (p, (values, shifts)) in row.chunks_exact(panel).zip(shift.chunks_exact(panel)).enumerate() {
-            let out = &mut packed[(p * depth + k) * panel..][..panel];
-            for v in 0..3 {
-                let at = v * lanes..(v + 1) * lanes;
-                let centred =
-                    S::f64s::from_slice(simd, &values[at.clone()]) - S::f64s::from_slice(simd, &shifts[at.clone()]);
-                (centred * scale).store_slice(&mut out[at]);
+        let at = |column: usize| (column / panel * depth + k) * panel + column % panel;
+        for (p, (values, shifts)) in row.chunks(panel).zip(shift.chunks(panel)).enumerate() {
+            for (out, (value, shift)) in packed[at(p * panel)..].iter_mut().zip(values.iter().zip(shifts)) {
+                *out = T::from_f64((value - shift) * scale);
             }
         }
-        let mut last = [0.0; 2 * WIDEST_PANEL];
-        for (out, (value, shift)) in last.iter_mut().zip(row[whole..].iter().zip(&shift[whole..])) {
-            *out = (value - shift) * scale;
-        }
-        last[columns - whole..][..2].copy_from_slice(&[extra[k] * scale, scale]);
-        for (p, values) in (whole / panel..(columns + 2).div_ceil(panel)).zip(last.chunks_exact(panel)) {
-            packed[(p * depth + k) * panel..][..panel].copy_from_slice(values);
-        }
+        // What lies beyond these in the last panel only reaches sums that are never read.
+        (packed[at(columns)], packed[at(columns + 1)]) = (T::from_f64(extra[k] * scale), T::from_f64(scale));
     }
 }
 
@@ -128,18 +136,19 @@ mod tests {
     fn whole_numbers_give_exact_products_at_every_width() {
         at_each_level(|| {
             let mut scratch = Vec::new();
-            for columns in (1..52).rev() {
+            for columns in (1..100).rev() {
                 let rows: Vec<f64> = (0..5 * columns).map(|i| (i * 7 % 11) as f64).collect();
                 let shift: Vec<f64> = (0..columns).map(|j| (j % 4) as f64).collect();
                 let (extra, scales) = ([3.0, -1.0, 0.0, 2.0, 5.0], [1.0, 2.0, 0.0, 1.0, 3.0]);
                 let mut gram = Gram::new(columns);
-                gram.add_dense(&rows, &shift, &extra, &scales, &mut scratch);
+                gram.add_dense::<f64>(&rows, &shift, &extra, &scales, &mut scratch);
+                gram.add_dense::<f32>(&rows, &shift, &extra, &scales, &mut scratch);
                 let cell = |k: usize, j: usize| match j.checked_sub(columns) {
                     None => scales[k] * (rows[k * columns + j] - shift[j]),
                     Some(past) => scales[k] * [extra[k], 1.0][past],
                 };
                 for (a, b) in (0..columns + 2).flat_map(|a| (0..columns + 2).map(move |b| (a, b))) {
-                    assert_eq!(gram.get(a, b), (0..5).map(|k| cell(k, a) * cell(k, b)).sum::<f64>());
+                    assert_eq!(gram.get(a, b), (0..5).map(|k| 2.0 * cell(k, a) * cell(k, b)).sum::<f64>());
                 }
             }
         });

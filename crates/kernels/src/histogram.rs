@@ -7,12 +7,14 @@ use std::ops::{Add, AddAssign, Sub};
 use fearless_simd::i64x2;
 use fearless_simd::prelude::*;
 
-use crate::simd::vectorised;
+use crate::simd::{prefetch, vectorised};
 
 /// The most bins of a column. A histogram needs this many spare at its end.
 pub const MAX_BINS: usize = 256;
 /// How many columns' bins lie together for each row, and are summed in one sweep.
 pub const GROUP: usize = 8;
+/// A row's bins are asked for so many rows before they are needed.
+const AHEAD: usize = 24;
 /// No sum of scaled gradients or curvatures exceeds two to this power.
 const SUM_BITS: u32 = 50;
 /// Adding this to a number below 2^51 leaves its rounded value in the low bits, and the reverse.
@@ -180,7 +182,8 @@ unsafe fn accumulate_group<S: Simd, const COLUMNS: usize>(
     assert!(group.starts[..COLUMNS].iter().all(|start| start + MAX_BINS <= histogram.len()));
     let base = histogram.as_mut_ptr();
     let columns: [*mut Sums; COLUMNS] = std::array::from_fn(|j| base.wrapping_add(group.starts[j]));
-    for (&row, sums) in rows.iter().zip(gathered) {
+    for (i, (&row, sums)) in rows.iter().zip(gathered).enumerate() {
+        prefetch(&group.bins, rows[(i + AHEAD).min(rows.len() - 1)] as usize);
         let sums = i64x2::load_array(simd, sums.0);
         // SAFETY: the caller vouches for `row`. A bin is a byte, so it is below `MAX_BINS`, and the
         // assertion leaves that much room after each column's start.

@@ -66,14 +66,16 @@ fn add_strip<S: Simd, T: Real>(
     }
     let (right, sum) = (&right[column..], &mut sum[column..]);
     let vectors = match (width - column) / lanes {
-        4 => 2,
-        more => more.min(3),
+        left @ ..=3 => left,
+        5.. if has_32_registers::<S>() => 3,
+        _ => 2,
     };
     match vectors {
         1 => add_tiles::<S, T, 8, 1>(simd, left, right, width, sum),
         2 => add_tiles::<S, T, 6, 2>(simd, left, right, width, sum),
         _ if has_32_registers::<S>() => add_tiles::<S, T, 8, 3>(simd, left, right, width, sum),
-        _ => add_tiles::<S, T, 4, 3>(simd, left, right, width, sum),
+        // Four rows would need all sixteen registers, and the compiler then keeps a sum in memory.
+        _ => add_tiles::<S, T, 3, 3>(simd, left, right, width, sum),
     }
     vectors * lanes
 }
@@ -137,7 +139,7 @@ pub(crate) fn tile<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
 }
 
 #[inline(always)]
-pub(crate) fn add_tile<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
+fn add_tile<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     tile: [[T::Native<S>; VECTORS]; ROWS],
     sum: &mut [T],

@@ -3,7 +3,7 @@
 use fearless_simd::SimdFloatElement;
 
 /// `f32` or `f64`, for kernels that work in either.
-pub trait Real: SimdFloatElement + Send + Sync + 'static {
+pub trait Real: SimdFloatElement + bytemuck::Pod + Send + Sync + 'static {
     /// The nearest number of this precision.
     fn from_f64(value: f64) -> Self;
     /// The same number in double precision.

@@ -107,22 +107,27 @@ fn bits_of<S: Simd>(simd: S, set: &BinSet, bins: u8x64<S>) -> u8x64<S> {
 pub fn find_bins(edges: &[f64], values: &[f64], bins: &mut [u8]) {
     const TOGETHER: usize = 8;
     let mut padded = [f64::INFINITY; 256];
-    padded[..edges.len()].copy_from_slice(edges);
-    let first_step = ((edges.len() + 1).next_power_of_two() / 2) as u8;
-    for (values, bins) in values.chunks(TOGETHER).zip(bins.chunks_mut(TOGETHER)) {
-        // Several binary searches in step, since each alone would wait on every load.
-        let values: [f64; TOGETHER] = std::array::from_fn(|i| values.get(i).copied().unwrap_or(0.0));
-        let (mut found, mut step) = ([0_u8; TOGETHER], first_step);
+    // Adding zero turns -0 into 0.
+    padded.iter_mut().zip(edges).for_each(|(padded, edge)| *padded = edge + 0.0);
+    let first_step = (edges.len() + 1).next_power_of_two() / 2;
+    // Several binary searches in step, since each alone would wait on every load.
+    let search = |values: &[f64; TOGETHER]| -> [u8; TOGETHER] {
+        let (mut found, mut step) = ([0_usize; TOGETHER], first_step);
         while step > 0 {
             for (found, value) in found.iter_mut().zip(values) {
-                let probe = *found | (step - 1);
-                *found = std::hint::select_unpredictable(padded[usize::from(probe)] < value, *found | step, *found);
+                // The sign of the difference, because a comparison would become a branch. Equal
+                // numbers give +0, and equal infinities NaN, whose sign is cleared by `min`.
+                let below = (padded[(*found + step - 1) % 256] - value).min(1.0).to_bits() as i64 >> 63;
+                *found += step & below as usize;
             }
             step /= 2;
         }
-        for ((bin, found), value) in bins.iter_mut().zip(found).zip(values) {
-            *bin = if value.is_nan() { GAP_BIN } else { found };
-        }
+        std::array::from_fn(|i| if values[i].is_nan() { GAP_BIN } else { found[i] as u8 })
+    };
+    let ((groups, rest), (group_bins, rest_bins)) = (values.as_chunks(), bins[..values.len()].as_chunks_mut());
+    groups.iter().zip(group_bins).for_each(|(values, bins)| *bins = search(values));
+    if !rest.is_empty() {
+        rest_bins.copy_from_slice(&search(&std::array::from_fn(|i| rest[i % rest.len()]))[..rest.len()]);
     }
 }
 

@@ -56,6 +56,17 @@ pub(crate) fn at_each_level(test: impl Fn()) {
     }
 }
 
+/// Hints that `values[index]` will be read soon. The index may be out of range.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T], index: usize) {
+    let _address = values.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults, whatever the address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T0);
+    }
+}
+
 /// Evaluates an expression that is generic over the SIMD token, for the instruction set in use.
 /// Whatever it calls must be `#[inline(always)]` to be compiled for that set.
 macro_rules! vectorised {

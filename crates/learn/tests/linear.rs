@@ -93,6 +93,20 @@ fn with_more_columns_than_rows_the_shortest_exact_fit_is_found() {
 }
 
 #[test]
+fn a_large_problem_keeps_double_precision_in_any_units() {
+    let (count, columns) = (4000, 100);
+    let (z, exact) = (normal(count, columns, 9), normal(columns, 1, 10));
+    let y: Vec<f64> =
+        z.chunks(columns).map(|row| 7.0 + row.iter().zip(&exact).map(|(z, w)| z * w).sum::<f64>()).collect();
+    for unit in [1.0, 1e-30, 1e30] {
+        let x = z.chunks(columns).flat_map(|row| [row[0] * unit].into_iter().chain(row[1..].iter().copied())).collect();
+        let mut found = theta(&LinearRegression::new().fit(&regression(x, y.clone())).unwrap());
+        found[1] *= unit;
+        assert_close(&found, &[&[7.0], &exact[..]].concat(), 1e-12);
+    }
+}
+
+#[test]
 fn ridge_has_zero_gradient_whichever_solver_runs() {
     let mut rng = Rng::new(4);
     let tall = Matrix::new(300, 30, normal(300, 30, 5)).unwrap();

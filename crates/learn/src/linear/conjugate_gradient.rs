@@ -37,7 +37,7 @@ pub(super) fn solve(
     // Half the gradient at `w`; without the target, that is the equation's matrix times `w`.
     let gradient = |w: &[f64], with_target: bool| -> Result<Vec<f64>> {
         let intercept = f64::from(with_target) * target_mean - dot(&means, w);
-        let mut sums = rows.sum(&Errors { affine: Affine::new(&[w, &[intercept]].concat(), 1), with_target }, run)?;
+        let mut sums = Errors::sum(&[w, &[intercept]].concat(), with_target, rows, run)?;
         let total = sums.pop().unwrap_or_default();
         add_scaled(-total, &means, &mut sums);
         add_scaled(learner.l2, w, &mut sums);
@@ -98,9 +98,15 @@ impl Pass for Spreads<'_> {
 
 /// The pass that sums each column, and then a constant, times the weighted errors.
 #[derive(Serialize)]
-struct Errors {
+pub(super) struct Errors {
     affine: Affine,
     with_target: bool,
+}
+
+impl Errors {
+    pub fn sum(theta: &[f64], with_target: bool, rows: &Rows<'_>, run: &Run) -> Result<Vec<f64>> {
+        rows.sum(&Self { affine: Affine::new(theta, 1), with_target }, run)
+    }
 }
 
 impl Pass for Errors {

@@ -71,7 +71,7 @@ impl Pass for Diagonal<'_> {
         moments.add(block, self.shift, &row_curvatures(self.affine, block, &mut probabilities));
         if self.coupled > 0 {
             let roots: Vec<f64> = (0..block.rows).map(|row| block.weight(row).sqrt()).collect();
-            classes.add_dense(&probabilities, &vec![0.0; self.coupled], &roots, &roots, scratch);
+            classes.add_dense::<f64>(&probabilities, &vec![0.0; self.coupled], &roots, &roots, scratch);
         }
     }
 }
@@ -100,7 +100,7 @@ impl Pass for Products<'_> {
 
     fn add(&self, block: &Block<'_>, gram: &mut Gram, scratch: &mut Scratch) {
         let curvatures = row_curvatures(self.affine, block, &mut Vec::new());
-        add_products(block, self.shift, &curvatures, curvatures.iter().copied(), gram, scratch);
+        add_products::<f64>(block, self.shift, &curvatures, curvatures.iter().copied(), gram, scratch);
     }
 }
 

@@ -2,6 +2,7 @@
 //! column far from zero loses no digits.
 
 use schuss_core::{Block, Features, Merge, Rows, Scratch};
+use schuss_kernels::Real;
 use schuss_kernels::dense::add_moments;
 use schuss_kernels::gram::Gram;
 
@@ -39,7 +40,7 @@ pub(super) fn shift_if_dense(rows: &Rows<'_>, intercept: bool) -> Vec<f64> {
 }
 
 /// Adds a block to a Gram matrix, with an `extra` column and a weight for each row.
-pub(super) fn add_products(
+pub(super) fn add_products<T: Real>(
     block: &Block<'_>,
     shift: &[f64],
     extra: &[f64],
@@ -49,7 +50,7 @@ pub(super) fn add_products(
 ) {
     let scales: Vec<f64> = weights.map(f64::sqrt).collect();
     match block.x {
-        Features::Dense(x) => gram.add_dense(x, shift, extra, &scales, scratch),
+        Features::Dense(x) => gram.add_dense::<T>(x, shift, extra, &scales, scratch),
         Features::Sparse(x) => gram.add_sparse(x, extra, &scales),
     }
 }

@@ -1,8 +1,9 @@
 //! The normal equation, by the cheapest method that keeps the digits.
 //!
-//! One pass and a Cholesky factorisation serve well-conditioned data. Otherwise the solution is
-//! refined with residuals in extended precision, and data that is singular or nearly so is
-//! factorised again by QR, which does not square the condition number.
+//! One pass and a Cholesky factorisation serve well-conditioned data; if it is large, the pass is
+//! in single precision and the solution is refined in double. Otherwise the solution is refined
+//! with residuals in extended precision, and data that is singular or nearly so is factorised again
+//! by QR, which does not square the condition number.
 
 use schuss_core::{Block, Pass, Result, Rows, Run, Scratch, Target};
 use schuss_kernels::dense::{add_scaled, dot};
@@ -12,6 +13,7 @@ use schuss_kernels::gram::Gram;
 use serde::Serialize;
 
 use super::LinearRegression;
+use super::conjugate_gradient::Errors;
 use super::model::too_large;
 use super::moments::{GRAM_BLOCK_ROWS, add_products, middle, probe_rows, shift_if_dense};
 use super::triangle::Spectrum;
@@ -20,31 +22,42 @@ use super::triangle::Spectrum;
 /// down to which it can guide one.
 const WELL_CONDITIONED: f64 = 1e-5;
 const REFINABLE: f64 = 1e-11;
+/// The same for products in single precision, and their relative error.
+const REFINABLE_FROM_SINGLE: f64 = 1e-4;
+const SINGLE_ERROR: f64 = 1e-6;
 const MOST_REFINEMENTS: usize = 8;
 
 /// The coefficients and then the intercept.
 pub(super) fn solve(learner: &LinearRegression, rows: &Rows<'_>, run: &Run) -> Result<Vec<f64>> {
-    let system = System::measure(learner, rows, run)?;
-    let (noise, size) = (rounding_noise(rows), system.means.len());
-    // Rounding in the input is relative to a column's distance from zero, not to its spread.
-    let noise_gain = (0..size).map(|j| system.magnitudes[j] / system.scales[j]).fold(1.0, f64::max);
-    let cholesky = system.factorise().map(|cholesky| (cholesky.least_eigenvalue(), cholesky));
-    match cholesky.filter(|(least, _)| *least > REFINABLE.max((10.0 * noise * noise_gain).powi(2))) {
-        Some((least, cholesky)) => {
-            let invert = |gradient: &mut [f64]| {
-                gradient.iter_mut().zip(&system.scales).for_each(|(value, scale)| *value /= scale);
-                cholesky.solve(gradient);
-                gradient.iter_mut().zip(&system.scales).for_each(|(value, scale)| *value /= scale);
-            };
-            let mut coefficients: Vec<f64> = (0..size).map(|j| system.centred(j, size)).collect();
-            invert(&mut coefficients);
-            let theta = system.with_intercept(coefficients);
-            if least > WELL_CONDITIONED { Ok(theta) } else { system.refine(theta, invert, rows, run) }
+    let (x, noise) = (rows.x(), rounding_noise(rows));
+    let worth_a_second_pass = !x.is_sparse() && x.columns() >= 96 && x.rows() >= 32 * x.columns();
+    if worth_a_second_pass
+        && let Some(system) = System::measure(learner, rows, true, run)?.filter(System::suits_single_precision)
+        && let Some((least, cholesky)) = system.factorise(noise).filter(|(least, _)| *least > REFINABLE_FROM_SINGLE)
+    {
+        let residuals =
+            |theta: &[f64]| Ok(Errors::sum(theta, true, rows, run)?.into_iter().map(|sum| (-sum).into()).collect());
+        return system.refine(
+            system.solution(&cholesky),
+            |v| system.invert(&cholesky, v),
+            residuals,
+            SINGLE_ERROR / least,
+        );
+    }
+
+    let Some(system) = System::measure(learner, rows, false, run)? else {
+        x.require_finite(run)?;
+        return Err(too_large());
+    };
+    let residuals = |theta: &[f64]| rows.sum(&Residuals { theta }, run);
+    match system.factorise(noise).filter(|(least, _)| *least > REFINABLE) {
+        Some((least, cholesky)) if least > WELL_CONDITIONED => Ok(system.solution(&cholesky)),
+        Some((_, cholesky)) => {
+            system.refine(system.solution(&cholesky), |v| system.invert(&cholesky, v), residuals, 1.0)
         }
         None => {
             let spectrum = Spectrum::measure(learner, rows, system.target_mean, &system.magnitudes, noise, run)?;
-            let theta = system.with_intercept(spectrum.solution());
-            system.refine(theta, |gradient| spectrum.invert(gradient), rows, run)
+            system.refine(system.with_intercept(spectrum.solution()), |v| spectrum.invert(v), residuals, 1.0)
         }
     }
 }
@@ -59,6 +72,7 @@ fn rounding_noise(rows: &Rows<'_>) -> f64 {
 struct Products<'a> {
     shift: &'a [f64],
     target_shift: f64,
+    single_precision: bool,
 }
 
 impl Pass for Products<'_> {
@@ -78,7 +92,11 @@ impl Pass for Products<'_> {
 
     fn add(&self, block: &Block<'_>, gram: &mut Gram, scratch: &mut Scratch) {
         let target: Vec<f64> = block.numbers.iter().map(|y| y - self.target_shift).collect();
-        add_products(block, self.shift, &target, (0..block.rows).map(|row| block.weight(row)), gram, scratch);
+        let weights = (0..block.rows).map(|row| block.weight(row));
+        match self.single_precision {
+            true => add_products::<f32>(block, self.shift, &target, weights, gram, scratch),
+            false => add_products::<f64>(block, self.shift, &target, weights, gram, scratch),
+        }
     }
 }
 
@@ -97,17 +115,22 @@ struct System<'a> {
 }
 
 impl<'a> System<'a> {
-    fn measure(learner: &'a LinearRegression, rows: &Rows<'_>, run: &Run) -> Result<Self> {
+    /// `None` if a sum is not finite.
+    fn measure(
+        learner: &'a LinearRegression,
+        rows: &Rows<'_>,
+        single_precision: bool,
+        run: &Run,
+    ) -> Result<Option<Self>> {
         let shift = shift_if_dense(rows, learner.intercept);
         let target_shift = match rows.target() {
             Target::Numbers(y) if learner.intercept => middle(probe_rows(rows).into_iter().map(|row| y[row])),
             _ => 0.0,
         };
-        let gram = rows.sum(&Products { shift: &shift, target_shift }, run)?;
+        let gram = rows.sum(&Products { shift: &shift, target_shift, single_precision }, run)?;
         let size = shift.len();
         if (0..size).any(|j| !gram.get(j, j).is_finite() || !gram.get(j, size).is_finite()) {
-            rows.x().require_finite(run)?;
-            return Err(too_large());
+            return Ok(None);
         }
         let weight = gram.get(size + 1, size + 1);
         let offsets: Vec<f64> =
@@ -120,7 +143,15 @@ impl<'a> System<'a> {
             _ => scales[j].hypot(shift[j] * weight.sqrt()),
         };
         let magnitudes = (0..size).map(magnitude).collect();
-        Ok(Self { learner, target_mean: target_shift + offsets[size], gram, offsets, means, scales, magnitudes })
+        Ok(Some(Self { learner, target_mean: target_shift + offsets[size], gram, offsets, means, scales, magnitudes }))
+    }
+
+    /// Whether no square was so small that single precision lost it.
+    fn suits_single_precision(&self) -> bool {
+        let constant = self.means.len() + 1;
+        let kept =
+            |j: usize| self.gram.get(j, j) > 1e-20 || (self.gram.get(j, j) == 0.0 && self.gram.get(j, constant) == 0.0);
+        self.gram.get(constant, constant).is_normal() && (0..constant - 1).chain([constant]).all(kept)
     }
 
     /// The product of two centred columns; the one after the last is the target.
@@ -128,7 +159,9 @@ impl<'a> System<'a> {
         self.gram.get(a, b) - self.offsets[a] * self.gram.get(b, self.means.len() + 1)
     }
 
-    fn factorise(&self) -> Option<Cholesky> {
+    /// The least eigenvalue and the factor, unless the input's rounding `noise` could be all that
+    /// keeps the matrix from being singular.
+    fn factorise(&self, noise: f64) -> Option<(f64, Cholesky)> {
         let size = self.means.len();
         let mut matrix = vec![0.0; size * size];
         for (a, line) in matrix.chunks_exact_mut(size).enumerate() {
@@ -138,7 +171,22 @@ impl<'a> System<'a> {
             // A constant column gets a coefficient of zero, and need not count as a singularity.
             line[a] += if self.gram.get(a, a) == 0.0 { 1.0 } else { self.learner.l2 / self.scales[a].powi(2) };
         }
-        Cholesky::new(matrix, size)
+        let cholesky = Cholesky::new(matrix, size)?;
+        // Rounding is relative to a column's distance from zero, not to its spread.
+        let noise = noise * (0..size).map(|j| self.magnitudes[j] / self.scales[j]).fold(1.0, f64::max);
+        Some((cholesky.least_eigenvalue(), cholesky)).filter(|(least, _)| *least > (10.0 * noise).powi(2))
+    }
+
+    fn invert(&self, cholesky: &Cholesky, vector: &mut [f64]) {
+        vector.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value /= scale);
+        cholesky.solve(vector);
+        vector.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value /= scale);
+    }
+
+    fn solution(&self, cholesky: &Cholesky) -> Vec<f64> {
+        let mut coefficients: Vec<f64> = (0..self.means.len()).map(|j| self.centred(j, self.means.len())).collect();
+        self.invert(cholesky, &mut coefficients);
+        self.with_intercept(coefficients)
     }
 
     fn with_intercept(&self, mut coefficients: Vec<f64>) -> Vec<f64> {
@@ -146,13 +194,19 @@ impl<'a> System<'a> {
         coefficients
     }
 
-    /// Takes Newton steps from exact residuals for as long as they shrink.
-    fn refine(&self, mut theta: Vec<f64>, invert: impl Fn(&mut [f64]), rows: &Rows<'_>, run: &Run) -> Result<Vec<f64>> {
+    /// Takes Newton steps for as long as they shrink. Each leaves at most `contraction` of the error.
+    fn refine(
+        &self,
+        mut theta: Vec<f64>,
+        invert: impl Fn(&mut [f64]),
+        residuals: impl Fn(&[f64]) -> Result<Vec<Extended>>,
+        contraction: f64,
+    ) -> Result<Vec<f64>> {
         let size = self.means.len();
         let scaled_length = |v: &[f64]| v.iter().zip(&self.scales).map(|(v, s)| (v * s).powi(2)).sum::<f64>().sqrt();
         let mut last_length = f64::INFINITY;
         for _ in 0..MOST_REFINEMENTS {
-            let sums = rows.sum(&Residuals { theta: &theta }, run)?;
+            let sums = residuals(&theta)?;
             let centre = |j: usize| {
                 let mut sum = sums[j];
                 sum.add_scaled(-self.means[j], sums[size]);
@@ -167,9 +221,9 @@ impl<'a> System<'a> {
             }
             add_scaled(1.0, &step, &mut theta[..size]);
             if self.learner.intercept {
-                theta[size] += sums[size].round() / rows.total_weight() - dot(&self.means, &step);
+                theta[size] += sums[size].round() / self.gram.get(size + 1, size + 1) - dot(&self.means, &step);
             }
-            if length <= 1e-13 * scaled_length(&theta) {
+            if length * contraction <= 1e-12 * scaled_length(&theta) {
                 break;
             }
             last_length = length;
