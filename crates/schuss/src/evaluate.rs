@@ -4,7 +4,7 @@ use schuss_core::summary::{Evaluation, Metric};
 use schuss_core::{Error, Result, Run};
 use schuss_table::Table;
 use schuss_workflow::diagnose::shifted_columns;
-use schuss_workflow::metrics::{Judged, usual};
+use schuss_workflow::metrics::{Experience, Judged, usual};
 use schuss_workflow::{Dataset, Labelled, Predictor, TableModel};
 
 use crate::reading;
@@ -28,7 +28,7 @@ pub fn evaluate(model: &TableModel, table: &Table, run: &Run) -> Result<Evaluati
         task: outcome.task(),
         rows: data.row_count(),
         test: judged.scores(&metrics),
-        test_interval: judged.intervals(&metrics, &[], run),
+        test_interval: judged.intervals(&metrics, Experience::default(), run),
         baseline: Judged::on(&data, &baseline)?.scores(&metrics),
         findings,
     })

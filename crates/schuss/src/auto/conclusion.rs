@@ -3,7 +3,7 @@
 use schuss_core::summary::{Decision, Importance, Metric, Summary};
 use schuss_core::{Result, Run, Task};
 use schuss_workflow::diagnose::{Case, Periods, Remedy};
-use schuss_workflow::metrics::{Judged, usual};
+use schuss_workflow::metrics::{Experience, Judged, usual};
 use schuss_workflow::validation::validation_rows;
 use schuss_workflow::{Dataset, Labelled, Predictions, Predictor, Threshold, Trainer};
 
@@ -36,7 +36,8 @@ impl Study<'_> {
     ) -> Result<(Summary, f64)> {
         run.progress("testing and diagnosing", 0, 1);
         let (run, task) = (&silenced(run), self.all.target().task());
-        let (threshold, decision) = self.choose_threshold(options, &method.validated)?;
+        let validation = self.development.subset(&validation_rows(&self.folds));
+        let (threshold, decision) = self.choose_threshold(options, Judged::on(&validation, &method.validated)?);
         let leading = match task {
             Task::Classification if self.all.outcome().is_some_and(|outcome| outcome.is_skewed()) => Metric::F1,
             Task::Classification => Metric::Accuracy,
@@ -51,6 +52,8 @@ impl Study<'_> {
         let periods = self.periods(&validated, &tested, &metrics)?;
         let judged = Judged::on(&self.test, &tested)?;
         let test = judged.scores(&metrics);
+        let experience = Experience { more_rows: Some(Judged::on(&validation, &validated)?), periods: &periods.scores };
+        let test_interval = judged.intervals(&metrics, experience, run);
         let baseline = Predictions::baseline(self.development.target(), self.development.weights());
         let baseline = baseline.take(&vec![0; tested.len()]).with_threshold(Threshold { above: 0.5, ..threshold });
 
@@ -85,7 +88,7 @@ impl Study<'_> {
             split: self.split.clone(),
             model: method.description,
             metric: metrics.iter().copied().find(|&metric| test.get(metric).is_some()).unwrap_or(leading),
-            test_interval: judged.intervals(&metrics, &periods.scores, run),
+            test_interval,
             baseline: Judged::on(&self.test, &baseline)?.scores(&metrics),
             test,
             candidates: Vec::new(),
@@ -100,12 +103,11 @@ impl Study<'_> {
 
     /// For two classes, the threshold that is best on validation rows for the metric that was asked
     /// for, or for F1 if the classes are skewed.
-    fn choose_threshold(&self, options: &AutoFit, validated: &Predictions) -> Result<(Threshold, Option<Decision>)> {
+    fn choose_threshold(&self, options: &AutoFit, validated: Judged<'_>) -> (Threshold, Option<Decision>) {
         let Some(outcome) = self.all.outcome().filter(|outcome| outcome.classes().len() == 2) else {
-            return Ok(Default::default());
+            return Default::default();
         };
-        let (positive, validation) = (outcome.positive(), self.development.subset(&validation_rows(&self.folds)));
-        let curve = Judged::on(&validation, validated)?.ranking(positive);
+        let (positive, curve) = (outcome.positive(), validated.ranking(outcome.positive()));
         let metrics = options.metric.into_iter().chain(outcome.is_skewed().then_some(Metric::F1));
         let decision = metrics.into_iter().find_map(|metric| {
             Some(Decision {
@@ -114,7 +116,7 @@ impl Study<'_> {
                 metric,
             })
         });
-        Ok((Threshold { positive, above: decision.as_ref().map_or(0.5, |decision| decision.threshold) }, decision))
+        (Threshold { positive, above: decision.as_ref().map_or(0.5, |decision| decision.threshold) }, decision)
     }
 
     fn periods(&self, validated: &Predictions, tested: &Predictions, metrics: &[Metric]) -> Result<Periods> {

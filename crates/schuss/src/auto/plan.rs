@@ -1,6 +1,5 @@
 //! The chosen blend, ready to train on any number of rows.
 
-use schuss_core::summary::percent;
 use schuss_core::{Learner, Model, Params, Result, Run, Value};
 use schuss_workflow::{Blend, BlendModel, Dataset, Labelled, Pipeline, Predictor, Trainer};
 
@@ -92,7 +91,7 @@ impl Plan {
         let each: Vec<String> = self
             .members
             .iter()
-            .map(|member| format!("{} ({})", member.pipeline.name, percent(member.weight).replace(".0%", "%")))
+            .map(|member| format!("{} ({:.0}%)", member.pipeline.name, 100.0 * member.weight))
             .collect();
         match each.split_last() {
             Some((last, others @ [_, ..])) => format!("a blend of {} and {last}", others.join(", ")),

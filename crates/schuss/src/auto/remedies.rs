@@ -3,7 +3,7 @@
 //! Each is a variant of the leading candidate. Under `--model auto` one that helps joins the
 //! blend; otherwise it becomes advice.
 
-use schuss_core::summary::{Action, Importance, ValidationCurve};
+use schuss_core::summary::{Action, Importance, Metric, ValidationCurve};
 use schuss_core::{Params, Raises, Result, Run};
 use schuss_workflow::diagnose::{Remedy, agreeing, important_columns, listed, promising_pairs};
 use schuss_workflow::metrics::Judged;
@@ -39,10 +39,12 @@ pub(super) fn try_all(
     importance: &[Importance],
     contest: &Contest<'_>,
 ) -> Result<Tried> {
-    if options.effort == Effort::Quick {
+    let (folds, lead) = (contest.trial_folds(options.effort), standing.lead());
+    let (validation, blended) = (contest.validation(folds), standing.predictions(folds));
+    let exact = Judged::on(&validation, &blended)?.score(Metric::R2).is_some_and(|explained| explained > 1.0 - 1e-9);
+    if options.effort == Effort::Quick || exact {
         return Ok(Tried { standing, remedies: Vec::new(), validation_curve: None });
     }
-    let (folds, lead) = (contest.trial_folds(options.effort), standing.lead());
     let mut variants = other_columns(&standing, importance, contest)?;
     let own_columns = variants.len();
     variants.extend(other_settings(options, lead, contest, folds)?);
@@ -51,9 +53,8 @@ pub(super) fn try_all(
     variants.iter_mut().zip(contenders).for_each(|(variant, contender)| variant.contender = contender);
     let validation_curve = curve(lead, &variants[own_columns..], contest, folds)?;
 
-    let (validation, blended) = (contest.validation(folds), standing.predictions(folds));
     let of_lead = lead.predictions(folds);
-    let (judged_lead, blended_loss) = (Judged::on(&validation, &of_lead)?, Judged::on(&validation, &blended)?.loss());
+    let (judged_lead, judged_blend) = (Judged::on(&validation, &of_lead)?, Judged::on(&validation, &blended)?);
     let mut measured: Vec<(Variant, Predictions)> =
         variants.into_iter().map(|v| (v.contender.predictions(folds), v)).map(|(p, v)| (v, p)).collect();
     // Of several values in one direction, only the best is a remedy.
@@ -72,10 +73,11 @@ pub(super) fn try_all(
             taken: false,
         };
         remedies.push((remedy, contender.entrant.pipeline.name.clone()));
-        let mixed = |share: f64| {
-            Judged::on(&validation, &Blend::combine([(1.0 - share, &blended), (share, &predictions)])).map(|j| j.loss())
+        let promising = |share: f64| {
+            let gain = judged_blend.gain_of(&Blend::combine([(1.0 - share, &blended), (share, &predictions)]));
+            gain.mean > PROMISING * judged_blend.loss() && gain.z() > 1.0
         };
-        if options.model == Family::Auto && mixed(0.3)?.min(mixed(0.7)?) < (1.0 - PROMISING) * blended_loss {
+        if options.model == Family::Auto && (promising(0.3) || promising(0.7)) {
             promoted.push(contender);
         }
     }

@@ -99,14 +99,9 @@ impl Selection {
             remedies::try_all(options, standing, &importance, &contest)?;
 
         let plan = Plan::new(standing.weighted(), options.effort);
-        let settled = plan.blend(data.row_count())?.members;
         let candidate = |(weight, contender): (f64, &Contender)| {
-            let tried = &contender.entrant.pipeline;
-            let pipeline = settled
-                .iter()
-                .map(|(_, pipeline)| pipeline)
-                .find(|settled| settled.name == tried.name)
-                .unwrap_or(tried);
+            let settled = Plan::new([(1.0, contender)], options.effort).blend(data.row_count())?;
+            let (tried, pipeline) = (&contender.entrant.pipeline, &settled.members[0].1);
             let validation_loss = contest.point(contender, folds.len())?.validation;
             Ok(Candidate {
                 name: tried.name.clone(),

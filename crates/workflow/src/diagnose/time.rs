@@ -34,13 +34,10 @@ pub fn drift_in_time(data: &Dataset, table: &Table, probes: Probes<'_>, run: &Ru
             [probes.straight, probes.flexible].into_iter().flat_map(|probe| [(probe, &earlier), (probe, &mixed)]);
         let predicted =
             in_parallel(tasks, run, |(probe, train), run| probe.trained_on(train, run)?.predictions(&late, run))?;
-        let best_loss =
-            predicted.iter().try_fold(f64::INFINITY, |least, p| Judged::on(&late, p).map(|j| least.min(j.loss())))?;
         for pair in predicted.chunks_exact(2) {
             let (forward, random) = (Judged::on(&late, &pair[0])?, Judged::on(&late, &pair[1])?);
             let cost = forward.gain_of(&pair[1]);
-            // A probe that is far from the best says little about the model that will be chosen.
-            if cost.z() > LEAST_Z && cost.mean > LEAST_COST * random.loss() && random.loss() < 2.0 * best_loss {
+            if cost.z() > LEAST_Z && cost.mean > LEAST_COST * random.loss() {
                 let message = format!(
                     "The rows drift along \"{}\": on late rows, a quick model's {} is {} when it has seen other rows of their period, \
                      as in a random split, but {} when it has seen only earlier ones. So the latest rows are the test, validation \

@@ -17,6 +17,7 @@ use schuss_core::summary::{Metric, Scores};
 use schuss_core::{Error, Result, Target, Task};
 
 pub use self::confusion::Confusion;
+pub use self::interval::Experience;
 pub use self::ranking::RankingCurve;
 use crate::statistics::Estimate;
 use crate::{Labelled, Predictions};
