@@ -60,3 +60,13 @@ impl Point {
         self.cost.is_finite() && self.gradient.iter().all(|slope| slope.is_finite())
     }
 }
+
+/// A cost that is a mean over rows, so that a few of them give an estimate of its gradient.
+pub trait RowObjective: Objective {
+    /// The number of rows.
+    fn rows(&self) -> usize;
+
+    /// Like [`eval`](Objective::eval), but estimated from these rows alone. Over all batches of
+    /// one size, its mean is the whole cost and gradient, penalty included.
+    fn eval_rows(&mut self, theta: &[f64], rows: &[usize], gradient: &mut [f64]) -> Result<f64>;
+}

@@ -81,8 +81,11 @@ fn flipped(case: &Case<'_>, held_out: &HeldOut) -> Option<WrongLabels> {
         percent(rate),
         percent(overall),
     );
-    let finding =
-        if overall <= 1.6 * least_rate { Finding::problem } else { Finding::note }(FindingKind::LabelNoise, message);
+    // Errors that are common everywhere may well be chance at work, not slips.
+    let finding = if overall <= 1.6 * least_rate && least_rate <= 0.12 { Finding::problem } else { Finding::note }(
+        FindingKind::LabelNoise,
+        message,
+    );
     let finding = finding
         .in_columns([case.development.target_name()])
         .on_lines(suspects.iter().map(|verdict| verdict.line).collect());
