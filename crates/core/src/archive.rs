@@ -53,12 +53,33 @@ pub struct Archive {
     pub(crate) fields: serde_json::Map<String, serde_json::Value>,
     pub(crate) arrays: BTreeMap<String, Array>,
     pub(crate) parts: Vec<Archive>,
+    pub(crate) refusal: Option<String>,
 }
 
 impl Archive {
     /// An empty archive for a model of the type called `kind`.
     pub fn new(kind: &str) -> Self {
-        Self { kind: kind.to_owned(), fields: Default::default(), arrays: BTreeMap::new(), parts: Vec::new() }
+        let (fields, arrays, parts) = Default::default();
+        Self { kind: kind.to_owned(), fields, arrays, parts, refusal: None }
+    }
+
+    /// Marks the model as holding `code` (such as `the kernel "mine"`), which no file can. Writing
+    /// this archive, or any that has it as a part, is then an error that names the code.
+    #[must_use]
+    pub fn with_refusal(mut self, code: impl Into<String>) -> Self {
+        self.refusal = Some(code.into());
+        self
+    }
+
+    /// Fails if this archive or any of its parts has a [refusal](Self::with_refusal).
+    pub fn require_savable(&self) -> Result<()> {
+        match &self.refusal {
+            Some(code) => {
+                Err(Error::usage(format!("cannot save the model: {code} is code, and a model file holds none"))
+                    .with_help("use a built-in one, or train the model again where it is needed"))
+            }
+            None => self.parts.iter().try_for_each(Self::require_savable),
+        }
     }
 
     /// Adds a field.

@@ -36,7 +36,7 @@ impl std::fmt::Display for Task {
 }
 
 /// What a learner needs to hold while it trains.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
     /// Only the sums of passes.
     Sums,
@@ -66,6 +66,21 @@ pub struct Abilities {
 }
 
 impl Abilities {
+    /// What a step with these abilities and the `next` can do together, if the step hands on gaps
+    /// and sparse rows as it gets them, and no categories.
+    #[must_use]
+    pub fn then(self, next: Self) -> Self {
+        Self {
+            tasks: next.tasks,
+            sparse: self.sparse && next.sparse,
+            missing: self.missing && next.missing,
+            categories: self.categories,
+            needs_scaling: self.needs_scaling || next.needs_scaling,
+            weights_equal_copies: self.weights_equal_copies && next.weights_equal_copies,
+            reach: self.reach.max(next.reach).max(Reach::RowState),
+        }
+    }
+
     fn admit(&self, learner: &str, rows: &Rows<'_>) -> Result<()> {
         let task = rows.target().task();
         if !self.tasks.contains(&task) && !self.tasks.contains(&Task::Unsupervised) {
@@ -100,6 +115,11 @@ pub trait Learner: Params + Clone + Send + Sync + 'static {
 
     /// What it can do, with its current parameters.
     fn abilities(&self) -> Abilities;
+
+    /// What it can do as a transformer, together with a `next` step that learns from its output.
+    fn abilities_before(&self, next: Abilities) -> Abilities {
+        self.abilities().then(next)
+    }
 
     /// The algorithm itself. Call [`fit`](Self::fit) instead, which first checks the parameters and
     /// that the rows suit the abilities; only the features' finiteness is left to check here.
@@ -145,6 +165,7 @@ impl Examples for Rows<'_> {
 trait Erased: Params + Send + Sync {
     fn boxed(&self) -> Box<dyn Erased>;
     fn claims(&self) -> Abilities;
+    fn claims_before(&self, next: Abilities) -> Abilities;
     fn train_any(&self, rows: &Rows<'_>, start: Option<&AnyModel>, run: &Run) -> Result<AnyModel>;
 }
 
@@ -155,6 +176,10 @@ impl<L: Learner> Erased for L {
 
     fn claims(&self) -> Abilities {
         self.abilities()
+    }
+
+    fn claims_before(&self, next: Abilities) -> Abilities {
+        self.abilities_before(next)
     }
 
     fn train_any(&self, rows: &Rows<'_>, start: Option<&AnyModel>, run: &Run) -> Result<AnyModel> {
@@ -222,6 +247,10 @@ impl Params for AnyLearner {
     fn set(&mut self, name: &str, value: &Value) -> Result<()> {
         self.0.set(name, value)
     }
+
+    fn spec(&self, name: &str) -> Result<&'static ParamSpec> {
+        self.0.spec(name)
+    }
 }
 
 impl Learner for AnyLearner {
@@ -229,6 +258,10 @@ impl Learner for AnyLearner {
 
     fn abilities(&self) -> Abilities {
         self.0.claims()
+    }
+
+    fn abilities_before(&self, next: Abilities) -> Abilities {
+        self.0.claims_before(next)
     }
 
     fn train(&self, rows: &Rows<'_>, start: Option<&AnyModel>, run: &Run) -> Result<AnyModel> {

@@ -267,6 +267,14 @@ impl<'a> Matrix<'a> {
         }
     }
 
+    /// The offsets, indices and values of a [sparse](Self::sparse) matrix, or else the matrix back.
+    pub fn into_sparse(self) -> Result<(Vec<usize>, Vec<u32>, Values<'a>), Self> {
+        match self.layout {
+            Layout::Sparse { offsets, indices } => Ok((offsets.into_owned(), indices.into_owned(), self.values)),
+            Layout::Dense(_) => Err(self),
+        }
+    }
+
     /// Some rows as `f64`, dense or sparse as the matrix is.
     pub fn block<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Features<'s> {
         let Layout::Sparse { offsets, indices } = &self.layout else {

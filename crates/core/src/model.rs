@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::{Archive, Error, Matrix, Result, Run};
+use crate::{Archive, Error, Matrix, Result, Rows, Run};
 
 /// What to compute for each row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,23 @@ impl History {
             training: archive.array("training_costs")?.to_vec(),
             validation: archive.array("validation_costs")?.to_vec(),
         })
+    }
+}
+
+/// What one of a model's inputs is, for showing the model to a person.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FeatureName {
+    /// Its name.
+    pub name: String,
+    /// If it holds codes of categories, the label of each code.
+    pub levels: Vec<String>,
+    /// Whether it had gaps in training, so that it matters where they go.
+    pub has_gaps: bool,
+}
+
+impl From<&str> for FeatureName {
+    fn from(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
     }
 }
 
@@ -96,6 +113,17 @@ pub trait Model: Any + Send + Sync {
         None
     }
 
+    /// The very rows that it was trained on, with their embedding as features, for a next learner.
+    /// An encoder that has seen their targets gives each row features made without its own.
+    fn embed_training_rows<'a>(&self, rows: &Rows<'a>, run: &Run) -> Result<Rows<'a>> {
+        rows.with_features(self.apply(Output::Embedding, rows.x(), run)?)
+    }
+
+    /// The rows that have this [embedding](Output::Embedding), if the model can undo it.
+    fn invert(&self, _embedding: &Matrix<'_>, _run: &Run) -> Result<Matrix<'static>> {
+        Err(Error::usage("this model has no inverse"))
+    }
+
     /// Computes `want` for each row of `x`.
     fn apply(&self, want: Output, x: &Matrix<'_>, run: &Run) -> Result<Matrix<'static>> {
         if x.columns() != self.inputs() {
@@ -113,6 +141,11 @@ pub trait Model: Any + Send + Sync {
     /// The probability of each class for each row.
     fn probabilities(&self, x: &Matrix<'_>) -> Result<Matrix<'static>> {
         self.apply(Output::Probabilities, x, &Run::new())
+    }
+
+    /// The [embedding](Output::Embedding) of each row: what a transformer makes of it.
+    fn transform(&self, x: &Matrix<'_>) -> Result<Matrix<'static>> {
+        self.apply(Output::Embedding, x, &Run::new())
     }
 }
 
@@ -168,6 +201,14 @@ impl Model for AnyModel {
 
     fn effects(&self, x: &Matrix<'_>, attribution: Attribution<'_>, run: &Run) -> Option<Result<Matrix<'static>>> {
         self.0.effects(x, attribution, run)
+    }
+
+    fn embed_training_rows<'a>(&self, rows: &Rows<'a>, run: &Run) -> Result<Rows<'a>> {
+        self.0.embed_training_rows(rows, run)
+    }
+
+    fn invert(&self, embedding: &Matrix<'_>, run: &Run) -> Result<Matrix<'static>> {
+        self.0.invert(embedding, run)
     }
 }
 

@@ -60,6 +60,7 @@ impl Archive {
 
     /// The bytes of the model file. Equal archives give equal bytes.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.require_savable()?;
         let mut tensors = vec![(CHECKSUM.to_owned(), Dtype::U8, &[0_u8; 4][..])];
         let header = Header { format: FORMAT_VERSION, model: self.outline("", &mut tensors) };
         let encode = || -> Result<Vec<u8>, Box<dyn std::error::Error>> {

@@ -28,7 +28,7 @@ pub use evaluate::evaluate;
 pub use reading::{column_uses, reading_findings};
 pub use saved::{Saved, load};
 pub use schuss_core::*;
-pub use schuss_learn::{cluster, linear, svm, tree};
+pub use schuss_learn::{cluster, features, linear, svm, tree};
 pub use schuss_report as report;
 pub use schuss_table as table;
 pub use schuss_table::read::read_table;
@@ -38,9 +38,10 @@ pub use schuss_workflow::*;
 pub mod prelude {
     pub use crate::auto::AutoFit;
     pub use crate::cluster::KMeans;
+    pub use crate::features::{Polynomial, Scaler};
     pub use crate::linear::{LinearRegression, LogisticRegression};
     pub use crate::summary::Metric;
     pub use crate::svm::Svm;
-    pub use crate::tree::GradientBoosting;
-    pub use crate::{Labelled, Learner, Matrix, Model, Params, Rows, Run, WithTarget, read_table};
+    pub use crate::tree::{DecisionTree, GradientBoosting, RandomForest};
+    pub use crate::{Chain, Labelled, Learner, Matrix, Model, Params, Rows, Run, WithTarget, read_table};
 }

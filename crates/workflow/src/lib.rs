@@ -1,6 +1,7 @@
 //! Everything around a learner: datasets, pipelines, splits, scores, search and diagnosis.
 //! It knows no algorithm.
 
+mod chain;
 pub mod curves;
 mod dataset;
 pub mod diagnose;
@@ -14,6 +15,7 @@ pub mod split;
 pub mod statistics;
 pub mod validation;
 
+pub use chain::{Chain, ChainModel};
 pub use dataset::{Dataset, Outcome, WithTarget};
 pub use labelled::{Labelled, Predictor, Trainer};
 pub use pipeline::{Blend, BlendModel, Explanation, Pipeline, Prepared, TableModel, blend_weights};

@@ -1,0 +1,36 @@
+//! Transformers: learners whose model turns a matrix into other features.
+//!
+//! Fit one to [`Rows`](schuss_core::Rows), with or without a target, and call
+//! [`transform`](schuss_core::Model::transform) on its model. A `Chain` puts transformers before a
+//! learner, so that cross-validation refits them in each fold.
+
+mod output;
+mod polynomial;
+mod sample;
+mod scaler;
+mod statistics;
+
+pub use output::MOST_OUTPUT_NUMBERS;
+pub use polynomial::{Polynomial, Terms};
+pub use scaler::{ScaleBy, Scaler, Scaling};
+use schuss_core::{Abilities, Error, Matrix, Reach, Result, Task};
+pub use statistics::Statistics;
+
+/// What most transformers can do.
+const TRANSFORMER: Abilities = Abilities {
+    tasks: &[Task::Unsupervised],
+    sparse: true,
+    missing: true,
+    categories: false,
+    needs_scaling: false,
+    weights_equal_copies: true,
+    reach: Reach::Sums,
+};
+
+/// Fails unless a matrix that is to be inverted has the `columns` that the transformer makes.
+fn require_width(embedding: &Matrix<'_>, columns: usize) -> Result<()> {
+    match embedding.columns() {
+        given if given == columns => Ok(()),
+        given => Err(Error::data(format!("the input has {given} columns, but the transformer makes {columns}"))),
+    }
+}
