@@ -179,3 +179,14 @@ fn an_inconsistent_archive_is_refused() {
         assert!(Centroids::from_archive(&broken).unwrap_err().message().contains("inconsistent"));
     }
 }
+
+#[test]
+fn on_request_too_few_distinct_rows_each_get_a_centre() {
+    let x = Matrix::from_rows(&[[3.0], [7.0], [3.0], [9.0], [7.0]]);
+    let rows = Rows::new(x.view()).with_weights(vec![1.0, 2.0, 1.0, 0.0, 1.0]).unwrap();
+    let lenient = KMeans::new().repeat_centres(true);
+    let model = lenient.clone().clusters(3).fit(&rows).unwrap();
+    assert_eq!((model.centres(), model.inertia()), (&[3.0, 7.0, 3.0][..], Some(0.0)));
+    assert_eq!(model.predict(&x).unwrap(), [0.0, 1.0, 0.0, 1.0, 1.0]);
+    assert!(lenient.clusters(6).fit(&rows).unwrap_err().message().contains("fewer distinct rows (2)"));
+}

@@ -365,3 +365,25 @@ fn an_inconsistent_archive_is_refused() {
         }
     }
 }
+
+#[test]
+fn an_iteration_limit_stops_each_machine_and_is_told() {
+    for (classes, machines) in [(0, 1), (2, 1), (3, 3)] {
+        let rows = sample(300, classes, 1);
+        let fit = |svm: Svm| {
+            let warnings = Arc::new(Mutex::new(Vec::new()));
+            let sink = warnings.clone();
+            let run = Run::new().with_sink(move |event| {
+                if let Event::Warning(warning) = event {
+                    sink.lock().unwrap().push(warning.message.clone());
+                }
+            });
+            (svm.fit_with(&rows, &run).unwrap(), warnings.lock().unwrap().concat())
+        };
+        let (limited, warning) = fit(Svm::new().max_iterations(7));
+        assert_eq!(limited.history().unwrap().iterations, 7 * machines);
+        assert!(warning.contains("raise max_iterations"));
+        let (roomy, warning) = fit(Svm::new().max_iterations(100_000));
+        assert_eq!((roomy.to_archive(), warning.as_str()), (fit(Svm::new()).0.to_archive(), ""));
+    }
+}

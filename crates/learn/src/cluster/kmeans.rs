@@ -8,7 +8,7 @@ use schuss_kernels::distances::squared_distance;
 use super::Centroids;
 use super::centres::{Centres, overflow};
 use super::lloyd::LloydStep;
-use super::seeding::{first_least, refill_empty, require_distinct, seed};
+use super::seeding::{distinct_rows, first_least, refill_empty, seed};
 
 /// How the first centres are drawn from the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
@@ -54,6 +54,9 @@ pub struct KMeans {
     /// How the first centres are drawn: k-means++ or random rows.
     #[param(default = Init::PlusPlus)]
     init: Init,
+    /// Whether fewer distinct rows than clusters give repeated centres and a warning, not an error.
+    #[param(default = false)]
+    repeat_centres: bool,
 }
 
 /// Where one start led.
@@ -81,9 +84,13 @@ impl Learner for KMeans {
 
     fn train(&self, rows: &Rows<'_>, start: Option<&Centroids>, run: &Run) -> Result<Centroids> {
         rows.x().require_finite(run)?;
-        require_distinct(rows, self.clusters, run)?;
+        let distinct = distinct_rows(rows, self.clusters, run)?;
+        let start = start.map(|start| self.given_centres(start, rows)).transpose()?;
+        if distinct.len() < self.clusters {
+            return self.centre_on_each(&distinct, rows, run);
+        }
         let best = match start {
-            Some(start) => self.descend(rows, self.given_centres(start, rows)?, run)?,
+            Some(centres) => self.descend(rows, centres, run)?,
             None => self.best_of_restarts(rows, run)?,
         };
         if !best.settled && self.tolerance > 0.0 {
@@ -95,6 +102,19 @@ impl Learner for KMeans {
 }
 
 impl KMeans {
+    /// With too few `distinct` rows, each is a centre, and the clusters left over stay empty.
+    fn centre_on_each(&self, distinct: &[usize], rows: &Rows<'_>, run: &Run) -> Result<Centroids> {
+        let (found, clusters) = (distinct.len(), self.clusters);
+        let cause = format!("there are fewer distinct rows ({found}) than clusters ({clusters})");
+        if !self.repeat_centres || rows.len() < clusters {
+            return Err(Error::data(cause).with_help(format!("set clusters to {found} or fewer")));
+        }
+        run.warn(WarningKind::Convergence, format!("{cause}, so some centres are repeated and have no rows"));
+        let chosen: Vec<usize> = distinct.iter().copied().cycle().take(clusters).collect();
+        let centres = Centres::new(rows.x().take(&chosen).into_vec(), rows.x().columns());
+        Ok(Centroids { centres, history: History { iterations: 1, training: vec![0.0; 2], validation: Vec::new() } })
+    }
+
     fn given_centres(&self, start: &Centroids, rows: &Rows<'_>) -> Result<Centres> {
         let (given, needed) = ((start.clusters(), start.inputs()), (self.clusters, rows.x().columns()));
         if given != needed {

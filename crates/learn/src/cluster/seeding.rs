@@ -7,9 +7,9 @@ use schuss_core::{Error, Features, Result, Rng, Rows, Run};
 use super::Init;
 use super::centres::{Centres, overflow};
 
-/// Fails unless at least `clusters` different rows have weight.
-pub(super) fn require_distinct(rows: &Rows<'_>, clusters: usize, run: &Run) -> Result<()> {
-    let (mut seen, mut scratch, mut key) = (HashSet::new(), Vec::new(), Vec::new());
+/// The first rows with weight that differ from each other, up to `most` of them.
+pub(super) fn distinct_rows(rows: &Rows<'_>, most: usize, run: &Run) -> Result<Vec<usize>> {
+    let (mut seen, mut scratch, mut key, mut found) = (HashSet::new(), Vec::new(), Vec::new(), Vec::new());
     for row in (0..rows.len()).filter(|&row| rows.weight(row) > 0.0) {
         run.check()?;
         let entry = |(column, value): (usize, f64)| (value != 0.0).then_some((column, value.to_bits()));
@@ -18,13 +18,14 @@ pub(super) fn require_distinct(rows: &Rows<'_>, clusters: usize, run: &Run) -> R
             Features::Dense(values) => key.extend(values.iter().copied().enumerate().filter_map(entry)),
             Features::Sparse(one) => key.extend(one.iter().flat_map(|row| row.iter()).filter_map(entry)),
         }
-        if !seen.contains(&key) && seen.insert(key.clone()) && seen.len() == clusters {
-            return Ok(());
+        if !seen.contains(&key) && seen.insert(key.clone()) {
+            found.push(row);
+        }
+        if found.len() == most {
+            break;
         }
     }
-    let distinct = seen.len();
-    Err(Error::data(format!("there are fewer distinct rows ({distinct}) than clusters ({clusters})"))
-        .with_help(format!("set clusters to {distinct} or fewer")))
+    Ok(found)
 }
 
 /// Draws the first centres, no two of them equal.

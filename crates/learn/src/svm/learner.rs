@@ -55,6 +55,9 @@ pub struct Svm {
     /// Stop once the conditions for an optimum hold within this, in units of the margin or target.
     #[param(default = 1e-3, above = 0)]
     tolerance: f64,
+    /// The most steps for each machine; with none, only a limit far above what scaled columns need.
+    #[param(default = None, min = 1)]
+    max_iterations: Option<usize>,
     /// The memory for rows of the kernel matrix. It changes the speed alone.
     #[param(default = 200.0, min = 0)]
     cache_megabytes: f64,
@@ -88,8 +91,11 @@ impl Learner for Svm {
             _ => self.separate_each_pair(rows, &groups, kernel, run)?,
         };
         if !machines.iter().all(|machine| machine.converged) {
-            let message = "the support vector machine stopped before it could converge, so it may predict badly; \
-                           scale the columns, lower c or raise tolerance";
+            let limit = if self.max_iterations.is_some() { "max_iterations" } else { "tolerance" };
+            let message = format!(
+                "the support vector machine stopped before it could converge, so it may predict badly; \
+                 scale the columns, lower c or raise {limit}"
+            );
             run.warn(WarningKind::Convergence, message);
         }
         assemble(rows, present, &groups, kernel, &machines)
@@ -173,9 +179,9 @@ impl Svm {
         let weights: Vec<f64> = members.iter().map(|&row| rows.weight(row)).collect();
         let limits = targets.iter().zip(&weights).map(|(y, weight)| y * self.c * weight);
         let bounds = limits.map(|limit| (limit.min(0.0), limit.max(0.0))).collect();
-        let budget = budget(members.len());
+        let (budget, most_steps) = (budget(members.len()), self.max_iterations.unwrap_or(usize::MAX));
         // A gap of 2 is what no training at all leaves.
-        let problem = Problem { targets, bounds, epsilon: 0.0, tolerance: self.tolerance.min(1.0), budget };
+        let problem = Problem { targets, bounds, epsilon: 0.0, tolerance: self.tolerance.min(1.0), budget, most_steps };
 
         let x = rows.x().take(&members);
         let mut cache = RowCache::new(Gram::new(x.view(), kernel), cache_bytes);
@@ -214,6 +220,7 @@ impl Svm {
             // Any constant would fit a tiny target within a tolerance that ignored its spread.
             tolerance: self.tolerance * unit.min(deviation),
             budget: budget(members.len()),
+            most_steps: self.max_iterations.unwrap_or(usize::MAX),
         };
 
         let x = rows.x().take(members);

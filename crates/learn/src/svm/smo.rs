@@ -39,6 +39,8 @@ pub(super) struct Problem {
     /// The difference in slopes that counts as none.
     pub tolerance: f64,
     pub budget: usize,
+    /// The most pairs to move.
+    pub most_steps: usize,
 }
 
 pub(super) struct Solution {
@@ -54,7 +56,7 @@ impl Problem {
     pub fn solve<K: KernelRows>(&self, cache: &mut RowCache<K>, run: &Run) -> Result<Solution> {
         let mut all =
             State::new(vec![0.0; self.targets.len()], self.targets.clone(), self.bounds.clone(), self.epsilon);
-        let mut effort = Effort { budget: self.budget, rounds: 0, steps: 0 };
+        let mut effort = Effort { budget: self.budget, most_steps: self.most_steps, rounds: 0, steps: 0 };
         all.optimise(cache, self.tolerance, &mut effort, run)?;
         let (intercept, converged) = (all.intercept(), all.gap() <= self.tolerance);
         let decisions = self.targets.iter().zip(&all.residuals).map(|(y, residual)| y - residual + intercept).collect();
@@ -64,13 +66,14 @@ impl Problem {
 
 struct Effort {
     budget: usize,
+    most_steps: usize,
     rounds: usize,
     steps: usize,
 }
 
 impl Effort {
     fn is_spent(&self) -> bool {
-        self.steps + self.rounds * ROUND_COST >= self.budget
+        self.steps + self.rounds * ROUND_COST >= self.budget || self.steps >= self.most_steps
     }
 }
 
@@ -130,7 +133,8 @@ impl State {
                 // Solving a part exactly is wasted while the rest is far from its optimum.
                 let goal = if set.len() < WORKING_SET { goal } else { goal.max(self.gap() / 10.0) };
                 let mut part = self.part(&set);
-                effort.steps += part.move_pairs(&cache.kernel.among(&set, run), goal)?;
+                let most = MOST_STEPS_PER_ROUND.min(effort.most_steps - effort.steps);
+                effort.steps += part.move_pairs(&cache.kernel.among(&set, run), goal, most)?;
                 (&set, part)
             };
             let moves = self.adopt(rows, &part);
@@ -213,10 +217,10 @@ impl State {
         new.take(WORKING_SET - kept.len()).chain(kept).collect()
     }
 
-    /// Moves pairs of coefficients until the gap is within `goal`, and returns how many it moved.
-    fn move_pairs(&mut self, kernel: &[Vec<f64>], goal: f64) -> Result<usize> {
+    /// Moves at `most` so many pairs until the gap is within `goal`, and returns how many it moved.
+    fn move_pairs(&mut self, kernel: &[Vec<f64>], goal: f64, most: usize) -> Result<usize> {
         let mut flatness = Flatness::new(kernel);
-        for step in 0..MOST_STEPS_PER_ROUND {
+        for step in 0..most {
             // The steepest coefficient rises, and the one that gains most with it falls.
             let (i, top) = steepest(&self.residuals, &self.rising);
             let flatness = flatness.row(i)?;
@@ -238,7 +242,7 @@ impl State {
             add_scaled(up - self.coefficients[i], &kernel[i], &mut self.residuals);
             add_scaled(down - self.coefficients[j], &kernel[j], &mut self.residuals);
         }
-        Ok(MOST_STEPS_PER_ROUND)
+        Ok(most)
     }
 }
 
