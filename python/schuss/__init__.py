@@ -4,10 +4,31 @@ import importlib
 from types import ModuleType
 
 from . import base, cluster, ensemble, linear_model, svm
-from ._native import VERSION
+from ._auto import Explanation, TableModel, fit
+from ._diagnose import diagnose
+from ._loading import MatrixModel, load
+from ._native import VERSION, Table
+from ._reports import Diagnosis, Evaluation
+from ._tables import read_table
 
 __version__ = VERSION
-__all__ = ["base", "cluster", "ensemble", "linear_model", "svm"]
+__all__ = [
+    "Diagnosis",
+    "Evaluation",
+    "Explanation",
+    "MatrixModel",
+    "Table",
+    "TableModel",
+    "base",
+    "cluster",
+    "diagnose",
+    "ensemble",
+    "fit",
+    "linear_model",
+    "load",
+    "read_table",
+    "svm",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

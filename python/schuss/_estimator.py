@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NoReturn, TypeVar, cast, overload
 
 import numpy as np
 
+from ._files import pack, unpack
 from ._frames import column_names, require_same_names
 from ._input import Array, Data, Floats, Matrix, Rows, as_matrix, is_sparse
-from ._native import Learner, Model
+from ._native import Learner, Model, write_file
 from ._params import declared, refusal, to_seed, to_threads
 from ._signals import not_fitted, warn
+from ._tables import Path
 from ._targets import as_labels, as_numbers, as_weights, class_factors, encode_known_labels, encode_labels
 from .base import BaseEstimator, ClassifierMixin, RegressorMixin
 
@@ -56,6 +58,18 @@ def read_archive(model: Model) -> dict[str, Any]:
     """A model's fields and flat arrays, by the names that they have in its file."""
     _, fields, arrays = model.to_archive()
     return {**json.loads(fields), **arrays}
+
+
+def public_name(kind: type) -> str:
+    """What a model file calls an estimator's class."""
+    return f"{kind.__module__}.{kind.__name__}"
+
+
+def _plain(parameter: Any) -> Any:
+    """A parameter in the plainest container that means the same."""
+    if isinstance(parameter, Mapping):
+        return dict(parameter)
+    return np.asarray(parameter) if hasattr(parameter, "__array__") and np.ndim(parameter) else parameter
 
 
 class NativeEstimator(BaseEstimator):
@@ -164,9 +178,28 @@ class NativeEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
-    def __getstate__(self) -> dict[str, Any]:
-        # The model pickles as its versioned file, and what was read from it can be read again.
-        return {name: {} if name == "_learnt" else value for name, value in vars(self).items()}
+    def save(self, path: Path) -> None:
+        """Write the model file, which `schuss.load` turns back into this fitted estimator."""
+        self._require_fitted()
+        owner = type(self).__name__
+        if not type(self).__module__.startswith("schuss."):
+            raise TypeError(f"a model file holds no code, so it cannot hold the subclass {owner}: pickle it")
+        file, rest = self._pack({name: _plain(getattr(self, name)) for name in declared(self)})
+        if rest:
+            raise TypeError(f"a model file cannot hold the value of {owner}.{next(iter(rest))}: pickle the estimator")
+        write_file(path, file)
+
+    def _pack(self, replaced: dict[str, Any]) -> tuple[bytes, dict[str, Any]]:
+        # The main model leads, and what was read from the models can be read again.
+        return pack({"_model": self._model, **vars(self), **replaced, "_learnt": {}}, public_name(type(self)))
+
+    def __getstate__(self) -> tuple[bytes | None, dict[str, Any]]:
+        # The model file, and beside it whatever that cannot hold.
+        return self._pack({}) if hasattr(self, "_model") else (None, vars(self).copy())
+
+    def __setstate__(self, state: tuple[bytes | None, dict[str, Any]]) -> None:
+        file, rest = state
+        vars(self).update(unpack(file).attributes if file else {}, **rest)
 
     def __sklearn_tags__(self) -> Any:
         tags, learner = super().__sklearn_tags__(), Learner(self._learner_name)

@@ -70,7 +70,7 @@ def learn_categories(cells: Data, columns: Iterable[int]) -> Categories:
         return {}
 
     def numbered(column: int) -> dict[Any, int]:
-        levels = sorted(_factorise(_column(cells, column))[1], key=lambda level: (isinstance(level, str), level))
+        levels = sorted(factorise(_column(cells, column))[1], key=lambda level: (isinstance(level, str), level))
         return {level: number for number, level in enumerate(levels)}
 
     return {column: numbered(column) for column in columns}
@@ -82,7 +82,7 @@ def encode_categories(cells: Data, categories: Categories) -> Floats:
     for place in range(cells.shape[1]):
         column = _column(cells, place)
         if place in categories:
-            codes, levels = _factorise(column)
+            codes, levels = factorise(column)
             known = [categories[place].get(level, np.nan) for level in levels]
             numbers[:, place] = np.array([*known, np.nan])[codes]
         else:
@@ -94,7 +94,7 @@ def _column(cells: Data, place: int) -> Data:
     return cells.iloc[:, place] if is_pandas(cells) else cells[:, place]
 
 
-def _factorise(column: Data) -> tuple[Array, list[Any]]:
+def factorise(column: Data) -> tuple[Array, list[Any]]:
     """Each cell's place among the distinct values, or -1 for a gap, and those values."""
     if is_pandas(column):
         codes, levels = column.factorize()
@@ -102,4 +102,4 @@ def _factorise(column: Data) -> tuple[Array, list[Any]]:
     places: dict[Any, int] = {}
     items = column.tolist() if isinstance(column, np.ndarray) else column.to_list()
     found = [-1 if item is None or item != item else places.setdefault(item, len(places)) for item in items]
-    return np.array(found), list(places)
+    return np.array(found, np.intp), list(places)

@@ -46,6 +46,7 @@ class KMeans(ClusterMixin, TransformerMixin, NativeEstimator):
     """
 
     _learner_name = "kmeans"
+    _fixed = (("repeat_centres", True),)
     _is_random = True
 
     n_clusters: int = passed(8, "clusters")

@@ -12,11 +12,11 @@ from ._params import (
     FLAG,
     POSITIVE,
     RandomState,
+    at_least,
     class_weight_param,
     estimator,
     hint,
     one_of,
-    only,
     own,
     passed,
     random_state_param,
@@ -49,7 +49,13 @@ class _Machine(Supervised):
     tol: float = passed(1e-3, "tolerance")
     cache_size: float = passed(200, "cache_megabytes", "The megabytes for rows of the kernel matrix.")
     verbose: int = verbose_param(False)
-    max_iter: int = only(-1)
+    max_iter: int = passed(
+        -1,
+        "max_iterations",
+        "The most steps for each machine; with -1, only a limit far above what scaled columns need.",
+        at_least(1, whole=True) | one_of(-1),
+        lambda steps: None if steps == -1 else steps,
+    )
 
     def _learn(self, learner: Learner, rows: Rows) -> Model:
         self.shape_fit_ = rows.x.shape

@@ -1,13 +1,13 @@
 //! Work that Python waits for: without the GIL, stoppable by Ctrl-C, and never ending in a panic.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use schuss::{Event, Result, Run, Warning};
+use schuss::{Error, Event, Result, Run, Warning, WarningKind};
 
 use crate::errors::exception;
 
@@ -23,6 +23,21 @@ struct Inbox {
 
 fn open(inbox: &Mutex<Inbox>) -> MutexGuard<'_, Inbox> {
     inbox.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+type Errand = Box<dyn FnOnce(Python<'_>) -> PyResult<()> + Send>;
+
+/// The way from a working thread to the thread that called from Python. `None` ends its wait.
+#[derive(Clone)]
+pub struct Caller(Sender<Option<Errand>>);
+
+impl Caller {
+    /// Has the calling thread do `errand` with the GIL, and waits for the answer.
+    pub fn ask<T: Send + 'static>(&self, errand: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static) -> Result<T> {
+        let (reply, answer) = channel();
+        self.0.send(Some(Box::new(move |py| errand(py).map(|value| drop(reply.send(value)))))).ok();
+        answer.recv().map_err(|_| Error::data("the calling thread has stopped"))
+    }
 }
 
 /// One call's run.
@@ -57,6 +72,17 @@ impl Job {
         progress: Option<&Py<PyAny>>,
         work: impl FnOnce(&Run) -> Result<T> + Send,
     ) -> PyResult<T> {
+        self.served(py, progress, |run, _| work(run))
+    }
+
+    /// Like [`watched`](Self::watched), and the calling thread also runs the work's errands, one at
+    /// a time. An exception from one cancels the work and is raised as it is.
+    pub fn served<T: Send>(
+        &self,
+        py: Python<'_>,
+        progress: Option<&Py<PyAny>>,
+        work: impl FnOnce(&Run, Caller) -> Result<T> + Send,
+    ) -> PyResult<T> {
         let attend = |py: Python<'_>| {
             py.check_signals()?;
             let latest = open(&self.inbox).progress.take();
@@ -64,19 +90,40 @@ impl Job {
         };
         py.detach(|| {
             std::thread::scope(|scope| {
-                let (sender, receiver) = channel();
-                std::thread::Builder::new().spawn_scoped(scope, move || sender.send(self.guarded(work)).is_ok())?;
+                let (sender, errands) = channel();
+                let worker = std::thread::Builder::new().spawn_scoped(scope, move || {
+                    let result = self.guarded(|run| work(run, Caller(sender.clone())));
+                    sender.send(None).ok();
+                    result
+                })?;
+                // Leaving early drops the errands that wait, which frees the threads that asked for them.
                 loop {
-                    match receiver.recv_timeout(POLL) {
-                        Ok(result) => return result,
-                        Err(RecvTimeoutError::Disconnected) => return Err(fault("its thread ended early")),
-                        // A daemon thread may still be here when the interpreter shuts down.
-                        Err(RecvTimeoutError::Timeout) => {
-                            Python::try_attach(attend).unwrap_or(Ok(())).inspect_err(|_| self.run.cancel())?;
-                        }
-                    }
+                    let errand = match errands.recv_timeout(POLL) {
+                        Ok(Some(errand)) => Some(errand),
+                        Err(RecvTimeoutError::Timeout) => None,
+                        Ok(None) | Err(RecvTimeoutError::Disconnected) => break,
+                    };
+                    let serve = |py: Python<'_>| attend(py).and_then(|()| errand.map_or(Ok(()), |errand| errand(py)));
+                    // A daemon thread may still be here when the interpreter shuts down.
+                    Python::try_attach(serve).unwrap_or(Ok(())).inspect_err(|_| self.run.cancel())?;
                 }
+                worker.join().unwrap_or_else(|_| Err(fault("its thread ended early")))
             })
+        })
+    }
+
+    /// The number of threads.
+    pub fn threads(&self) -> usize {
+        self.run.threads()
+    }
+
+    /// Passes the warnings so far on to Python, each one once.
+    pub fn raise_warnings(&self, py: Python<'_>) -> PyResult<()> {
+        let mut warnings = self.take_warnings();
+        warnings.dedup();
+        warnings.into_iter().try_for_each(|Warning { kind, message }| {
+            let category = (kind == WarningKind::Convergence).then_some("ConvergenceWarning");
+            py.import("schuss._signals")?.call_method1("warn", (message, category)).map(drop)
         })
     }
 

@@ -65,7 +65,8 @@ impl Learner {
     }
 }
 
-fn to_value(object: &Bound<'_, PyAny>) -> PyResult<Value> {
+/// A parameter's value.
+pub fn to_value(object: &Bound<'_, PyAny>) -> PyResult<Value> {
     if object.is_none() {
         Ok(Value::None)
     } else if object.is_instance_of::<PyString>() {

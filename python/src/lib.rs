@@ -1,10 +1,16 @@
-//! The native module of the schuss Python package: one class for learners and one for models.
+//! The native module of the schuss Python package.
 
+mod arrow;
 mod errors;
+mod file;
+mod foreign;
 mod input;
 mod job;
 mod learner;
 mod model;
+mod options;
+mod table;
+mod table_model;
 
 /// The Rust core of schuss. Use the estimators of the package instead.
 #[pyo3::pymodule]
@@ -12,7 +18,14 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::{learner::Learner, model::Model};
+    use crate::{
+        file::{pack, unpack, write_file},
+        foreign::diagnose,
+        learner::Learner,
+        model::Model,
+        table::{Table, drop_columns, gather_columns, read_columns, read_file},
+        table_model::{TableModel, fit},
+    };
 
     /// The release of schuss.
     #[pymodule_export]

@@ -75,6 +75,18 @@ impl Model {
         Ok((py.get_type::<Self>(), (self.to_bytes(py)?,)))
     }
 
+    /// The number of columns that it takes.
+    #[getter]
+    fn inputs(&self) -> usize {
+        self.0.inputs()
+    }
+
+    /// The number of classes, if it is a classifier.
+    #[getter]
+    fn classes(&self) -> Option<usize> {
+        self.0.classes()
+    }
+
     /// The iterations, rounds or epochs that it is the result of.
     #[getter]
     fn iterations(&self) -> usize {
@@ -99,9 +111,7 @@ impl Model {
         let (x, job) = (x.view().map_err(exception)?, Job::new(0, threads));
         let work = |run: &Run| self.0.apply(want, &x, run);
         let result = if x.rows() <= BRIEF_ROWS { job.briefly(py, work) } else { job.watched(py, None, work) }?;
-        for warning in job.take_warnings() {
-            py.import("warnings")?.call_method1("warn", (warning.message,))?;
-        }
+        job.raise_warnings(py)?;
         let (shape, values) = ((result.rows(), result.columns()), result.into_vec());
         if want == Output::Prediction {
             return Ok(values.into_pyarray(py).into_any());

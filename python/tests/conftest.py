@@ -1,45 +1,5 @@
-import importlib
-import subprocess
-import sys
-
-import numpy as np
 import pytest
-
-import schuss
-
-MODULES = [name for name in schuss.__all__ if name != "base"]
-PATHS = [f"{module}.{name}" for module in MODULES for name in getattr(schuss, module).__all__]
-
-
-def look_up(package, path):
-    module, name = path.split(".")
-    return getattr(importlib.import_module(f"{package}.{module}"), name)
-
-
-def make(path, package="schuss", **params):
-    """The estimator at `path`, seeded if it takes a seed."""
-    model = look_up(package, path)(**params)
-    return model.set_params(random_state=0) if "random_state" in model.get_params() else model
-
-
-def generated(rows=300, columns=5, classes=None, seed=0):
-    """Noisy rows whose target, a number or one of `classes`, follows the columns."""
-    rng = np.random.default_rng(seed)
-    X = rng.standard_normal((rows, columns))
-    y = X @ np.linspace(1, -1, columns) + np.sin(2 * X[:, 0]) + 0.5 * rng.standard_normal(rows)
-    return X, y if classes is None else np.digitize(y, np.quantile(y, np.linspace(0, 1, classes + 1)[1:-1] ** 0.7))
-
-
-def answers(model, X):
-    """The finest output that the model has."""
-    methods = ("decision_function", "transform", "predict")
-    return next(getattr(model, name)(X) for name in methods if hasattr(model, name))
-
-
-def in_new_process(code, **options):
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
+from support import PATHS
 
 
 @pytest.fixture(params=PATHS)

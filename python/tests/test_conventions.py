@@ -4,23 +4,67 @@ import inspect
 
 import numpy as np
 import pytest
-from conftest import PATHS, generated, look_up, make
 from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier, is_clusterer, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import RFE
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
+from sklearn.utils._test_common.instance_generator import PER_ESTIMATOR_XFAIL_CHECKS
+from support import PATHS, generated, look_up, make
 
 from schuss.cluster import KMeans
 
+WEIGHT_CHECKS = [f"check_sample_weight_equivalence_on_{layout}_data" for layout in ("dense", "sparse")]
+WEIGHTS_ARE_NOT_EXACTLY_COPIES = {
+    "KMeans": "the starts are drawn from the rows, so they depend on where the copies stand",
+    "SVC": "the check asks for more digits than the default tol gives",
+    "SVR": "the check asks for more digits than the default tol gives",
+}
+
+
+def expected_failures(estimator):
+    reason = WEIGHTS_ARE_NOT_EXACTLY_COPIES.get(type(estimator).__name__)
+    return dict.fromkeys(WEIGHT_CHECKS if reason else [], reason)
+
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@estimator_checks.parametrize_with_checks([look_up("schuss", path)() for path in PATHS])
+@estimator_checks.parametrize_with_checks(
+    [look_up("schuss", path)() for path in PATHS], expected_failed_checks=expected_failures, xfail_strict=True
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+def test_the_twin_is_expected_to_fail_the_same_checks(path):
+    assert set(expected_failures(make(path))) <= set(PER_ESTIMATOR_XFAIL_CHECKS.get(look_up("sklearn", path), ()))
+
+
+@pytest.mark.parametrize("check", WEIGHT_CHECKS)
+@pytest.mark.parametrize("path", ["svm.SVC", "svm.SVR"])
+def test_weights_are_copies_in_a_machine_that_is_solved_tightly(path, check):
+    getattr(estimator_checks, check)(path, make(path, tol=1e-12))
+
+
+@pytest.mark.parametrize("init", ["k-means++", "random", np.eye(3, 2)], ids=["plus", "random", "given"])
+def test_kmeans_with_fewer_distinct_rows_than_clusters_warns(init):
+    X = np.repeat([[1.0, 2.0], [5.0, 5.0]], 10, axis=0)
+    with pytest.warns(ConvergenceWarning, match="fewer distinct rows"):
+        model = KMeans(3, init=init).fit(X)
+    assert (model.inertia_, model.cluster_centers_.shape) == (0, (3, 2))
+    assert_allclose(model.cluster_centers_[model.labels_], X)
+    with pytest.raises(ValueError, match="fewer distinct rows"):
+        KMeans(3, init=init).fit(X[:2])
+
+
+@pytest.mark.parametrize("path", ["svm.SVC", "svm.SVR"])
+def test_a_machine_stops_at_max_iter_and_warns(path):
+    with pytest.warns(ConvergenceWarning, match="raise max_iter$"):
+        model = make(path, max_iter=5).fit(*generated(classes=2))
+    assert (model.n_iter_, model.fit_status_) == (5, 1)
 
 
 def test_column_names_are_checked(path):

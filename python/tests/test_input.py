@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from conftest import answers, generated, in_new_process, make
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from support import answers, generated, in_new_process, make
 
 from schuss._input import as_matrix
 from schuss.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor

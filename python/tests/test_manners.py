@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import sklearn.exceptions
-from conftest import answers, generated, in_new_process, make
 from numpy.testing import assert_array_equal
+from support import answers, generated, in_new_process, make
 
 from schuss import _native
 from schuss.cluster import KMeans
@@ -113,10 +113,11 @@ print(sum(name.startswith("schuss-") for name in names))
     assert in_new_process(code, env=environment | {"OMP_NUM_THREADS": str(limit)}) == str(expected)
 
 
-def test_a_pickle_carries_the_model_file_and_predicts_the_same_bits(path):
+def test_a_pickle_carries_the_model_file_and_predicts_the_same_bits(path, tmp_path):
     X, y = generated(classes=3)
     model = make(path).fit(X, y)
-    assert model._model.to_bytes() in pickle.dumps(model)
+    model.save(tmp_path / "model.schuss")
+    assert (tmp_path / "model.schuss").read_bytes() in pickle.dumps(model)
     for twin in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
         assert_array_equal(answers(twin, X), answers(model, X))
 
@@ -168,7 +169,7 @@ def test_every_parameter_refuses_nonsense_by_name(path):
         ("ensemble.HistGradientBoostingClassifier", "scoring", "accuracy"),
         ("cluster.KMeans", "init", np.zeros((2, 2))),
         ("svm.SVC", "kernel", "sigmoid"),
-        ("svm.SVR", "max_iter", 10),
+        ("svm.SVR", "max_iter", 0),
     ],
 )
 def test_what_is_not_supported_is_refused(path, name, value):

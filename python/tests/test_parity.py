@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import answers, generated, make
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from support import answers, generated, make
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 

@@ -30,6 +30,7 @@ mod number;
 mod batches;
 mod convert;
 mod fitted;
+mod frame;
 mod gather;
 mod habits;
 mod ids;

@@ -101,7 +101,7 @@ pub(super) fn no_rows(source: &str) -> Error {
 }
 
 /// What the options say about each column; `None` for one that is dropped.
-fn briefs(heading: &Heading, options: &ReadOptions) -> Result<Vec<Option<Brief>>> {
+pub(super) fn briefs(heading: &Heading, options: &ReadOptions) -> Result<Vec<Option<Brief>>> {
     let all_names = heading.full_names();
     let names = Names::new(&heading.source, &all_names);
     let spellings = FEW_SPELLINGS.min(ALL_SPELLINGS / all_names.len());
