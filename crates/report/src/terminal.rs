@@ -5,7 +5,7 @@ use textwrap::{Options, WordSplitter};
 
 use crate::Context;
 use crate::text::{printable, shortened, text_table};
-use crate::wording::{self, counted, name, quoted};
+use crate::wording::{self, counted, quoted};
 
 /// The width of the labels down the left.
 const MARGIN: usize = 9;
@@ -26,7 +26,7 @@ pub fn terminal(summary: &Summary, context: &Context) -> String {
         quoted(&summary.target),
         counted(wording::features(summary), "column"),
         counted(summary.rows, "row"),
-        name(&summary.source),
+        wording::source(&summary.source),
     ));
 
     let leak = wording::found(summary, FindingKind::Leak);
@@ -62,7 +62,7 @@ pub fn terminal(summary: &Summary, context: &Context) -> String {
 /// The scores on new rows and what has drifted, ending in a newline.
 pub fn terminal_evaluation(evaluation: &Evaluation, context: &Context) -> String {
     let mut screen = Screen::new(context);
-    let (target, source) = (quoted(&evaluation.target), name(&evaluation.source));
+    let (target, source) = (quoted(&evaluation.target), wording::source(&evaluation.source));
     screen.heading(&format!("Predicting {target} on {} of {source}", counted(evaluation.rows, "row")));
     screen.gap();
     screen.text += &score_table(&evaluation.test, &evaluation.test_interval, &evaluation.baseline);

@@ -6,9 +6,14 @@ use schuss_core::summary::{
 
 use crate::text::shortened;
 
-/// A file's, column's or class's name, short enough for a sentence.
+/// A column's or class's name, short enough for a sentence.
 pub fn name(text: &str) -> String {
     shortened(text, 80)
+}
+
+/// A table's name without its folders.
+pub fn source(path: &str) -> String {
+    name(std::path::Path::new(path).file_name().and_then(|file| file.to_str()).unwrap_or(path))
 }
 
 /// A column's or class's name in quotes, since a name such as "no" reads as a word of the sentence.
@@ -34,7 +39,9 @@ pub fn percent(share: f64) -> String {
 /// A score, never rounded up to a perfect 1.
 pub fn score(metric: Metric, value: f64) -> String {
     match value {
-        0.9994..1.0 if !metric.lower_is_better() => format!("{:.4}", value.min(0.9999)),
+        _ if metric.lower_is_better() => number(value),
+        0.99995..1.0 => ">0.9999".to_owned(),
+        0.9994..1.0 => format!("{value:.4}"),
         _ => number(value),
     }
 }
@@ -46,7 +53,8 @@ pub fn range([low, high]: [f64; 2]) -> String {
 
 /// A score's interval.
 pub fn interval(metric: Metric, [low, high]: [f64; 2]) -> String {
-    format!("{} to {}", score(metric, low), score(metric, high))
+    let (low, high) = (score(metric, low), score(metric, high));
+    if low == high { low } else { format!("{low} to {high}") }
 }
 
 /// "1 row", "1,200 rows", "3 classes".
@@ -159,7 +167,7 @@ pub fn action_title(action: Action) -> &'static str {
         Action::MoreRegularization => "More regularisation",
         Action::LessRegularization => "Less regularisation",
         Action::FixLabels => "Check labels",
-        Action::DropColumn => "Drop a column",
+        Action::DropColumn => "Drop what gives the answer away",
         _ => "Remedy",
     }
 }

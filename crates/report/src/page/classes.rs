@@ -1,5 +1,7 @@
 //! A classifier's errors: the confusion matrix, calibration, and the curves of two classes.
 
+use std::f64::consts::FRAC_2_PI;
+
 use maud::{Markup, html};
 use schuss_core::summary::{CalibrationBin, Metric, OperatingPoint, Ranking, Summary, count};
 
@@ -134,23 +136,32 @@ fn wilson_interval(bin: &CalibrationBin) -> [f64; 2] {
 fn calibration_caption(bins: &[CalibrationBin]) -> String {
     let gap = |bin: &CalibrationBin| (bin.observed - bin.predicted).abs();
     let rows: f64 = bins.iter().map(|bin| bin.rows as f64).sum();
-    let mean_gap = bins.iter().map(|bin| gap(bin) * bin.rows as f64).sum::<f64>() / rows;
+    let points =
+        |of: fn(&CalibrationBin) -> f64| 100.0 * bins.iter().map(|bin| of(bin) * bin.rows as f64).sum::<f64>() / rows;
+    // The mean size of a normal error with the binomial's variance.
+    let by_chance =
+        |bin: &CalibrationBin| (FRAC_2_PI * (bin.predicted * (1.0 - bin.predicted)).max(0.0) / bin.rows as f64).sqrt();
     let off = bins.iter().filter(|bin| {
         let [low, high] = wilson_interval(bin);
         bin.predicted < low - 1e-9 || bin.predicted > high + 1e-9
     });
     let groups = counted(bins.len(), "group");
     let verdict = match extremes(off.clone(), gap) {
-        None => format!("With {groups} of this size, chance can explain every gap."),
+        None => format!("None of the {groups} is clearly off the diagonal."),
         Some((_, worst)) => format!(
-            "In {} of {groups} the interval misses the diagonal (chance does that to 1 in 20). The widest such gap \
-             is where the model said {} and {} came true.",
+            "In {} of {groups} the interval misses the diagonal , as 1 in 20 would by chance. The widest such \
+             gap is where the model said {} and {} came true.",
             off.count(),
             percent(worst.predicted),
             percent(worst.observed),
         ),
     };
-    format!("On average, the probabilities are {:.1} percentage points from what happened. {verdict}", 100.0 * mean_gap)
+    format!(
+        "On average, the probabilities are {:.1} percentage points from what happened; chance alone would give \
+         about {:.1}. {verdict}",
+        points(gap),
+        points(by_chance),
+    )
 }
 
 pub fn ranking(summary: &Summary) -> Markup {

@@ -48,7 +48,9 @@ pub fn validation(summary: &Summary) -> Markup {
     let title = "Validation curve";
     let curve = summary.details.validation_curve.as_ref().map(|curve| (curve, measured(&curve.points)));
     let Some((curve, points)) = curve.filter(|(_, points)| points.len() >= 2) else {
-        return absent(title, "There were too few rows to measure this, or the model has no setting to vary.");
+        let reason = "None was measured. That takes enough rows, a setting to vary, error left to remove, and more \
+                      than quick effort.";
+        return absent(title, reason);
     };
     let order = if curve.larger_is_richer { "simpler ← → more flexible" } else { "more flexible ← → simpler" };
     let label = format!("{} ({order})", name(&curve.parameter));
@@ -97,7 +99,7 @@ pub fn cost(summary: &Summary) -> Markup {
 fn cost_caption(history: &CostHistory) -> Option<String> {
     let ([_, first], [iterations, last]) = (*history.training.first()?, *history.training.last()?);
     let mut caption = format!(
-        "As {} trains, its {} on the training rows goes from {} to {} by iteration {}.",
+        "For {}, the {} on the training rows goes from {} to {} by iteration {}.",
         name(&history.model),
         name(&history.cost),
         number(first),

@@ -36,7 +36,7 @@ pub fn residuals(summary: &Summary) -> Markup {
         .with(Layer::points(pairs.iter().zip(&misses).map(|(pair, &miss)| [pair[1], miss])));
     html! {
         (plotted(title, scatter, &sizes(&misses)))
-        (plotted("Residuals", residuals, &(lean(&misses) + &fanning(&misses))))
+        (plotted("Residuals", residuals, &(lean(&misses) + &pattern(&misses))))
     }
 }
 
@@ -59,10 +59,14 @@ fn sizes(misses: &[f64]) -> String {
     }
 }
 
+fn mean_and_error(values: &[f64]) -> (f64, f64) {
+    let rows = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / rows;
+    (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (rows - 1.0) / rows).sqrt())
+}
+
 fn lean(misses: &[f64]) -> String {
-    let rows = misses.len() as f64;
-    let mean = misses.iter().sum::<f64>() / rows;
-    let error = (misses.iter().map(|miss| (miss - mean).powi(2)).sum::<f64>() / (rows - 1.0) / rows).sqrt();
+    let (mean, error) = mean_and_error(misses);
     let lean = format!(
         "On average the predictions are {} too {}",
         number(mean.abs()),
@@ -77,12 +81,21 @@ fn lean(misses: &[f64]) -> String {
 }
 
 /// Compares the misses of the lowest and the highest third of the predictions, which are in order.
-fn fanning(misses: &[f64]) -> String {
+fn pattern(misses: &[f64]) -> String {
     if misses.len() < ROWS_FOR_A_PATTERN {
         return String::new();
     }
     let third = misses.len() / 3;
-    let [low, high] = [&misses[..third], &misses[misses.len() - third..]].map(|part| number(within(part, 0.5)));
+    let thirds = [&misses[..third], &misses[misses.len() - third..]];
+    let [(low, low_error), (high, high_error)] = thirds.map(mean_and_error);
+    if (high - low).abs() > 3.0 * low_error.hypot(high_error) {
+        let (low, high) = (number(low), number(high));
+        return format!(
+            " The residuals slope: their mean is {low} for the lowest third of the predictions, and {high} \
+             for the highest."
+        );
+    }
+    let [low, high] = thirds.map(|part| number(within(part, 0.5)));
     format!(" The median miss is {low} for the lowest third of the predictions, and {high} for the highest.")
 }
 
@@ -105,7 +118,7 @@ pub fn worst(summary: &Summary) -> Markup {
     };
     let table = html! {
         table.cards {
-            thead { tr { @for heading in &header { th { (heading) } } } }
+            thead { tr { @for heading in &header { th.short[heading.len() <= 12] { (heading) } } } }
             tbody {
                 @for row in rows {
                     tr {
@@ -119,8 +132,9 @@ pub fn worst(summary: &Summary) -> Markup {
     };
     let shown = if with_probability { quoted } else { name };
     let caption = format!(
-        "The worst is line {}, where {} is {} and the model said {}. Each row was predicted by a model that had not \
-         learnt from it. Look for slips in these rows, and for something they share that no column records.",
+        "The worst is line {}, where {} is {} and the model said {}. These are validation and test rows, each \
+         predicted without having been learnt from. Look for slips in them, and for something they share that no \
+         column records.",
         first.line,
         quoted(&summary.target),
         shown(&first.actual),

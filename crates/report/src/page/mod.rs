@@ -96,7 +96,7 @@ fn subject(summary: &Summary) -> String {
         classes => format!("One of {}", counted(classes, "class")),
     };
     let (columns, rows) = (counted(wording::features(summary), "column"), counted(summary.rows, "row"));
-    format!("{outcome}, from {columns} and {rows} of {}", name(&summary.source))
+    format!("{outcome}, from {columns} and {rows} of {}", wording::source(&summary.source))
 }
 
 fn closing(context: &Context) -> Markup {

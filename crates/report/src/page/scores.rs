@@ -50,10 +50,10 @@ fn reading(summary: &Summary) -> String {
 
 pub fn meaning(metric: Metric) -> &'static str {
     match metric {
-        Metric::Rmse => "The typical miss, in the target's units; large misses weigh more. Lower is better.",
+        Metric::Rmse => "An average miss in which large misses weigh more. Lower is better.",
         Metric::Mse => "The mean squared miss: the square of RMSE. Lower is better.",
         Metric::Mae => "The average miss, in the target's units. Lower is better.",
-        Metric::R2 => "The share of the target's variance that is explained: 1 is perfect, 0 is none.",
+        Metric::R2 => "The share of the variance that is explained: 1 is perfect.",
         Metric::Accuracy => "The share of rows that get the right class.",
         Metric::ErrorRate => "The share of rows that get a wrong class. Lower is better.",
         Metric::BalancedAccuracy => "Accuracy when each class counts the same, however rare.",

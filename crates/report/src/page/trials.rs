@@ -13,7 +13,7 @@ pub fn remedies(summary: &Summary) -> Markup {
     let title = "Remedies that were tried";
     let trials = &summary.details.trials;
     let Some((_, best)) = extremes(trials, |trial| trial.gain[0]) else {
-        return absent(title, "None was tried: there were too few rows, or none applies to this model.");
+        return absent(title, "None. Trials take enough rows, error left to remove, and more than quick effort.");
     };
     let strip = |trial: &Trial| Strip {
         label: format!("{}{}", wording::action_title(trial.action), if trial.taken { " (in the model)" } else { "" }),

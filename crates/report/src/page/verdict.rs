@@ -72,8 +72,11 @@ fn in_plain_words(summary: &Summary, metric: Metric, value: f64) -> String {
     let positive = summary.details.ranking.as_ref().map(|ranking| &ranking.positive);
     let positive = positive.or(summary.decision.as_ref().map(|rule| &rule.positive)).map(|class| quoted(class));
     match (metric, positive) {
-        (Metric::Rmse, _) => format!("Predictions of {target} typically miss by about {}.", number(value)),
-        (Metric::Mse, _) => format!("Predictions of {target} typically miss by about {}.", number(value.sqrt())),
+        (Metric::Rmse | Metric::Mse, _) => {
+            let root = number(if metric == Metric::Mse { value.sqrt() } else { value });
+            let plain = summary.test.get(Metric::Mae).map(|mean| format!("{} on average, or ", number(mean)));
+            format!("Predictions of {target} miss by {}{root} when large misses weigh more.", plain.unwrap_or_default())
+        }
         (Metric::Mae, _) => format!("Predictions of {target} miss by {} on average.", number(value)),
         (Metric::R2, _) if value > 0.0 => format!("The model explains {share} of the variance of {target}."),
         (Metric::R2, _) => format!("The model explains none of the variance of {target}."),
@@ -150,7 +153,9 @@ fn findings(summary: &Summary, findings: &[&Finding], class: &str) -> Markup {
 
 fn score_without(summary: &Summary, finding: &Finding) -> Markup {
     let without = finding.test_without.as_ref().and_then(|scores| wording::leading(summary.metric, scores));
-    let Some((metric, value)) = without else { return html! {} };
+    // The message gives the loss, and the verdict shows a leak's leading score.
+    let is_news = |&(metric, _): &_| metric != Metric::loss(summary.task) && finding.kind != FindingKind::Leak;
+    let Some((metric, value)) = without.filter(is_news) else { return html! {} };
     let with = summary.test.get(metric).map(|with| format!(", against {} for this model", score(metric, with)));
     html! {
         p.aside {

@@ -59,12 +59,19 @@ fn captions_give_the_numbers_of_a_regression() {
 }
 
 #[test]
+fn a_slope_in_the_residuals_is_named_though_they_average_zero() {
+    let mut summary = houses();
+    summary.details.actual_and_predicted = (-30..=30).map(f64::from).map(|value| [2.0 * value, value]).collect();
+    assert_says(&summary, &["neither too high nor too low", "their mean is -20.5 for the lowest third"]);
+}
+
+#[test]
 fn captions_give_the_numbers_of_a_classification() {
     assert_says(
         &churn(),
         &[
             "Of 200 test rows, 180 get the right class",
-            "10.0 percentage points from what happened. In 1 of 3 groups",
+            "10.0 percentage points from what happened; chance alone would give about 3.0. In 1 of 3 groups",
             "To miss half as many, lower it to 0.200: recall 90% and precision 60%",
             "To halve the false alarms, raise it to 0.600: recall 50% and precision 83%",
             "2 lines: 7 and 40.",
