@@ -4,12 +4,14 @@
 
 mod details;
 mod findings;
+mod outline;
 mod scores;
 
 use serde::Serialize;
 
 pub use details::*;
 pub use findings::*;
+pub use outline::Outline;
 pub use scores::*;
 
 use crate::Task;

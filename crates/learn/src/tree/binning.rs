@@ -37,7 +37,7 @@ impl Bins {
         }
     }
 
-    fn learn(rows: &Rows<'_>, sample: &[usize], column: usize, most: usize) -> Self {
+    pub fn learn(rows: &Rows<'_>, sample: &[usize], column: usize, most: usize) -> Self {
         let mut counted = distinct_values(rows, sample, column);
         if !rows.categorical().contains(&column) {
             return Self::Ranges(edges(&counted, most));
@@ -67,10 +67,14 @@ fn distinct_values(rows: &Rows<'_>, sample: &[usize], column: usize) -> Vec<(f64
     keys.chunk_by(i64::eq).map(|same| (value(same[0]), same.len() as f64)).collect()
 }
 
+/// A threshold that `low` is at or below and `high` is above, also if they are neighbours or infinite.
+pub(super) fn between(low: f64, high: f64) -> f64 {
+    Some(low.midpoint(high)).filter(|middle| *middle < high).unwrap_or(low)
+}
+
 /// Edges between values that make at most `most` bins of about equal weight. A value that would
 /// fill a bin alone gets one, and the others share the remaining bins.
 fn edges(counted: &[(f64, f64)], most: usize) -> Vec<f64> {
-    let between = |low: f64, high: f64| Some(low.midpoint(high)).filter(|middle| *middle < high).unwrap_or(low);
     if counted.len() <= most {
         return counted.windows(2).map(|pair| between(pair[0].0, pair[1].0)).collect();
     }

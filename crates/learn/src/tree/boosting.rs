@@ -5,7 +5,7 @@ use schuss_kernels::histogram::{CutRule, Sums};
 
 use super::Trees;
 use super::binning::{Bins, bin_columns};
-use super::ensemble::{Node, Rule};
+use super::grove::{Grove, Node, Rule};
 use super::grow::{Grower, Members, Room, Selection, Shape, share_of};
 use super::slopes::RowState;
 use crate::link::Link;
@@ -137,7 +137,7 @@ impl Learner for GradientBoosting {
 
         let history = progress.finish(self.patience.is_some(), state.unit);
         trees.truncate(history.iterations * link.scores());
-        if !trees.iter().flatten().all(|node: &Node| !matches!(node.rule, Rule::Leaf(value) if !value.is_finite())) {
+        if !trees.iter().flatten().filter_map(Node::leaf).all(f64::is_finite) {
             return Err(
                 Error::data("boosting diverged: a leaf's value is not finite").with_help("lower the learning rate")
             );
@@ -145,7 +145,7 @@ impl Learner for GradientBoosting {
         let categories = columns
             .into_iter()
             .map(|column| if let Bins::Categories(known) = column.bins { known } else { Vec::new() });
-        Ok(Trees::new(link, state.base, trees, categories.collect(), history))
+        Ok(Trees::new(link, state.base, Grove { trees, categories: categories.collect() }, history))
     }
 }
 

@@ -6,7 +6,7 @@ use schuss_core::{Rng, Run};
 use schuss_kernels::histogram::{self, ColumnGroup, CutRule, Cutter, GROUP, MAX_BINS, Sums};
 
 use super::binning::{BinnedColumn, Bins};
-use super::ensemble::{Node, Rule};
+use super::grove::{Node, Rule};
 use super::split::{Candidate, Search, Side, Split};
 
 /// Below this many histogram updates, handing work to another thread costs more than it saves.
@@ -298,11 +298,8 @@ fn rule_of(split: &Split<'_>, first_child: usize) -> Rule {
             Rule::AtMost { column, left, threshold: edges.get(last).copied().unwrap_or(f64::INFINITY), gap_left }
         }
         (_, bins) => {
-            let (goes_left, mut set) = (split.goes_left(), Box::new([0; 32]));
-            for bin in (0..MAX_BINS).filter(|&bin| goes_left[bin.min(bins.len())]) {
-                set[bin / 8] |= 1 << (bin % 8);
-            }
-            Rule::Among { column, left, set }
+            let goes_left = split.goes_left();
+            Rule::among(column, left, |bin| goes_left[bin.min(bins.len())])
         }
     }
 }

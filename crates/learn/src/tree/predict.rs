@@ -6,7 +6,7 @@ use schuss_kernels::routing::{BATCH, BinSet, Bytes, Fork, GAP_BIN, Router, Test}
 
 use super::Trees;
 use super::binning::Bins;
-use super::ensemble::{Node, Rule};
+use super::grove::{Grove, Node, Rule};
 
 /// Fewer rows than this are quicker to walk than to pad into a batch.
 const LEAST_BATCH_ROWS: usize = 16;
@@ -19,13 +19,13 @@ impl Trees {
                 for (row, scores) in x.dense_block(rows, scratch).chunks_exact(width).zip(out.chunks_exact_mut(outputs))
                 {
                     scores.copy_from_slice(&self.base);
-                    for (nodes, score) in self.trees.iter().zip((0..outputs).cycle()) {
-                        scores[score] += self.walk(nodes, row);
+                    for (nodes, score) in self.grove.trees.iter().zip((0..outputs).cycle()) {
+                        scores[score] += self.grove.walk(nodes, row);
                     }
                 }
             });
         };
-        let task_rows = BATCH * (2000 / (self.trees.len() + 1)).clamp(1, 16);
+        let task_rows = BATCH * (2000 / (self.grove.trees.len() + 1)).clamp(1, 16);
         let mut scores = vec![0.0; x.rows() * outputs];
         run.try_map(scores.chunks_mut(task_rows * outputs).enumerate(), |(task, out)| {
             let (mut router, mut buffer) = (Router::default(), Vec::new());
@@ -37,35 +37,6 @@ impl Trees {
             Ok(())
         })?;
         Matrix::new(x.rows(), outputs, scores)
-    }
-
-    fn walk(&self, nodes: &[Node], row: &[f64]) -> f64 {
-        let mut at = 0;
-        loop {
-            match (&nodes[at].rule, self.next_node(&nodes[at], row)) {
-                (Rule::Leaf(value), _) => return *value,
-                (_, next) => at = next,
-            }
-        }
-    }
-
-    /// The child that a row goes to; 0 from a leaf.
-    #[inline]
-    pub(super) fn next_node(&self, node: &Node, row: &[f64]) -> usize {
-        let (left, goes_left) = match &node.rule {
-            Rule::Leaf(_) => return 0,
-            &Rule::AtMost { column, left, threshold, gap_left } => {
-                let value = row[column as usize];
-                (left, (value <= threshold) | (gap_left & value.is_nan()))
-            }
-            Rule::Among { column, left, set } => {
-                let (known, value) = (&self.categories[*column as usize], row[*column as usize]);
-                let position = known.partition_point(|&category| category < value);
-                let bin = if known.get(position) == Some(&value) { position } else { GAP_BIN.into() };
-                (*left, set[bin / 8] >> (bin % 8) & 1 == 1)
-            }
-        };
-        left as usize + usize::from(!goes_left)
     }
 }
 
@@ -81,7 +52,7 @@ pub(super) struct Compiled {
 
 impl Compiled {
     /// `None` if a tree's leaves or a column's thresholds are too many to number with a byte.
-    pub fn new(model: &Trees) -> Option<Self> {
+    pub fn new(model: &Grove) -> Option<Self> {
         let mut tested: Vec<Option<Vec<f64>>> = vec![None; model.categories.len()];
         for node in model.trees.iter().flatten() {
             let Some((column, _)) = node.split() else { continue };
@@ -109,7 +80,7 @@ impl Compiled {
         for (i, node) in nodes.iter().enumerate().rev() {
             let Some((column, left)) = node.split() else {
                 slots[i] = u8::try_from(leaves.len()).ok()?.into();
-                leaves.extend(if let Rule::Leaf(value) = node.rule { Some(value) } else { None });
+                leaves.extend(node.leaf());
                 continue;
             };
             let column = self.columns.partition_point(|(earlier, _)| *earlier < column);

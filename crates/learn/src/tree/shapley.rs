@@ -9,23 +9,39 @@
 //! That is a polynomial in `t`, so a few Gauss points give it exactly, and the products can be
 //! shared along the tree.
 
-use schuss_core::{Attribution, Matrix, Result, Run};
+use schuss_core::{Attribution, Error, Matrix, Result, Run};
 
-use super::Trees;
-use super::ensemble::{Node, Rule};
+use super::grove::{Grove, Node, depth, from_leaves};
 
-impl Trees {
+/// The walk recurses, and its Gauss rule is exact up to this depth.
+const MOST_DEPTH: usize = 128;
+
+/// How leaves add to a model's outputs.
+pub(super) trait Worth: Sync {
+    /// Whether a tree adds to an output at all.
+    fn counts(&self, tree: usize, output: usize) -> bool;
+    /// What a leaf with this value then adds.
+    fn of(&self, leaf: f64, output: usize) -> f64;
+}
+
+impl Grove {
+    /// For each row and output, the columns' effects and then the base, which begins at `bases`.
     pub(super) fn shapley_values(
         &self,
         x: &Matrix<'_>,
+        bases: &[f64],
+        worth: &impl Worth,
         attribution: Attribution<'_>,
         run: &Run,
-    ) -> Result<Matrix<'static>> {
-        match self.trees.iter().map(|nodes| depth(nodes)).max().unwrap_or(0).min(self.categories.len()) {
-            ..=8 => self.shapley_with::<4>(x, attribution, run),
-            9..=16 => self.shapley_with::<8>(x, attribution, run),
-            17..=32 => self.shapley_with::<16>(x, attribution, run),
-            _ => self.shapley_with::<64>(x, attribution, run),
+    ) -> Result<Vec<f64>> {
+        match self.trees.iter().map(|nodes| depth(nodes)).max().unwrap_or(0) {
+            MOST_DEPTH.. => Err(Error::data(format!("only trees less than {MOST_DEPTH} splits deep can be explained"))),
+            deepest => match deepest.min(self.categories.len()) {
+                ..=8 => self.shapley_with::<4>(x, bases, worth, attribution, run),
+                9..=16 => self.shapley_with::<8>(x, bases, worth, attribution, run),
+                17..=32 => self.shapley_with::<16>(x, bases, worth, attribution, run),
+                _ => self.shapley_with::<{ MOST_DEPTH / 2 }>(x, bases, worth, attribution, run),
+            },
         }
     }
 
@@ -33,30 +49,40 @@ impl Trees {
     fn shapley_with<const POINTS: usize>(
         &self,
         x: &Matrix<'_>,
+        bases: &[f64],
+        worth: &impl Worth,
         attribution: Attribution<'_>,
         run: &Run,
-    ) -> Result<Matrix<'static>> {
+    ) -> Result<Vec<f64>> {
         const TASK_ROWS: usize = 16;
-        let (outputs, line) = (self.base.len(), attribution.columns + 1);
-        let mut bases = self.base.clone();
-        self.trees.iter().enumerate().for_each(|(i, nodes)| bases[i % outputs] += expectation(nodes));
+        let (outputs, line, mut bases) = (bases.len(), attribution.columns + 1, bases.to_vec());
+        let all = self
+            .trees
+            .iter()
+            .enumerate()
+            .flat_map(|(tree, nodes)| (0..outputs).map(move |output| (tree, &nodes[..], output)));
+        let terms: Vec<(usize, &[Node], usize)> = all.filter(|&(tree, _, output)| worth.counts(tree, output)).collect();
+        for &(_, nodes, output) in &terms {
+            let mean = |left, a: f64, b: f64| a * share_of(nodes, left, left) + b * share_of(nodes, left, left + 1);
+            bases[output] += from_leaves(nodes, |leaf| worth.of(leaf, output), mean);
+        }
         let (points, weights) = gauss_legendre::<POINTS>();
         let mut effects = vec![0.0; x.rows() * outputs * line];
         run.try_map(effects.chunks_mut(TASK_ROWS * outputs * line).enumerate(), |(task, out)| {
             let (first, mut buffer) = (task * TASK_ROWS, Vec::new());
             let rows: &[f64] = x.dense_block(first..first + out.len() / (outputs * line), &mut buffer);
+            out.chunks_exact_mut(line).zip(bases.iter().cycle()).for_each(|(effects, base)| effects[line - 1] = *base);
             let mut gates = vec![Gate::OPEN; x.columns()];
-            for (i, nodes) in self.trees.iter().enumerate() {
+            for &(_, nodes, output) in &terms {
                 for (row, out) in rows.chunks_exact(x.columns()).zip(out.chunks_exact_mut(outputs * line)) {
-                    let effects = &mut out[i % outputs * line..][..line];
-                    effects[line - 1] = bases[i % outputs];
-                    Walk { model: self, nodes, row, points: &points, gates: &mut gates, attribution, effects }
+                    let (effects, worth) = (&mut out[output * line..][..line], &|leaf| worth.of(leaf, output));
+                    Walk { grove: self, nodes, worth, row, points: &points, gates: &mut gates, attribution, effects }
                         .visit(0, weights);
                 }
             }
             Ok(())
         })?;
-        Matrix::new(x.rows(), outputs * line, effects)
+        Ok(effects)
     }
 }
 
@@ -78,7 +104,8 @@ impl<const POINTS: usize> Gate<POINTS> {
 }
 
 struct Walk<'a, const POINTS: usize> {
-    model: &'a Trees,
+    grove: &'a Grove,
+    worth: &'a dyn Fn(f64) -> f64,
     nodes: &'a [Node],
     row: &'a [f64],
     points: &'a [f64; POINTS],
@@ -93,9 +120,10 @@ impl<const POINTS: usize> Walk<'_, POINTS> {
     fn visit(&mut self, at: usize, product: [f64; POINTS]) -> [f64; POINTS] {
         let node = &self.nodes[at];
         let Some((input, left)) = node.split() else {
-            return product.map(|factor| if let Rule::Leaf(value) = node.rule { factor * value } else { 0.0 });
+            let value = node.leaf().map_or(0.0, self.worth);
+            return product.map(|factor| factor * value);
         };
-        let (taken, above) = (self.model.next_node(node, self.row), self.gates[input]);
+        let (taken, above) = (self.grove.next_node(node, self.row), self.gates[input]);
         let (mut total, mut effect) = ([0.0; POINTS], 0.0);
         for child in [left, left + 1] {
             let mut gate = Gate {
@@ -122,31 +150,6 @@ impl<const POINTS: usize> Walk<'_, POINTS> {
 /// The share of its parent's training rows that went to `child`.
 fn share_of(nodes: &[Node], left: usize, child: usize) -> f64 {
     f64::from(nodes[child].rows) / (f64::from(nodes[left].rows) + f64::from(nodes[left + 1].rows))
-}
-
-/// Folds a tree from its leaves up, without recursion.
-fn from_leaves<T: Copy + Default>(nodes: &[Node], leaf: impl Fn(f64) -> T, fork: impl Fn(usize, T, T) -> T) -> T {
-    let mut results = vec![T::default(); nodes.len()];
-    for (i, node) in nodes.iter().enumerate().rev() {
-        results[i] = match (&node.rule, node.split()) {
-            (_, Some((_, left))) => fork(left, results[left], results[left + 1]),
-            (Rule::Leaf(value), _) => leaf(*value),
-            _ => T::default(),
-        };
-    }
-    results[0]
-}
-
-fn depth(nodes: &[Node]) -> usize {
-    from_leaves(nodes, |_| 0, |_, left: usize, right| 1 + left.max(right))
-}
-
-fn expectation(nodes: &[Node]) -> f64 {
-    from_leaves(
-        nodes,
-        |value| value,
-        |left, a, b| a * share_of(nodes, left, left) + b * share_of(nodes, left, left + 1),
-    )
 }
 
 /// The points and weights of Gauss's rule on the interval from 0 to 1.

@@ -1,6 +1,6 @@
 //! The fitted ways in which a column becomes features.
 
-use schuss_core::{Archive, Result, Run};
+use schuss_core::{Archive, FeatureName, Result, Run};
 
 use super::levels::Levels;
 use super::means::Means;
@@ -34,6 +34,22 @@ impl Encoder {
             Self::OneHot(levels) | Self::Commonest(levels) => levels.len(),
             Self::LevelMeans(_, means) | Self::TermMeans(_, means) => means.outputs,
             Self::TfIdf(terms) => terms.len(),
+        }
+    }
+
+    /// What each of its features is, given the name of what it encodes.
+    pub fn names(&self, source: &str) -> Vec<FeatureName> {
+        let numbered =
+            |what: &str| (1..=self.width()).map(|i| format!("{source} ({what} {i})").as_str().into()).collect();
+        match self {
+            Self::Number => vec![source.into()],
+            Self::Code(levels) => vec![FeatureName { levels: levels.labels(), ..source.into() }],
+            Self::OneHot(levels) | Self::Commonest(levels) => {
+                levels.labels().iter().map(|label| format!("{source} is {label}").as_str().into()).collect()
+            }
+            Self::Scaling(_) => numbered("scaled"),
+            Self::LevelMeans(..) | Self::TermMeans(..) => numbered("target encoding"),
+            Self::TfIdf(_) => numbered("term"),
         }
     }
 

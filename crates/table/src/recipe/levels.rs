@@ -39,6 +39,11 @@ impl Levels {
         self.names.len()
     }
 
+    /// The labels as a person reads them.
+    pub fn labels(&self) -> Vec<String> {
+        self.names.iter().map(|name| if name.is_empty() { "missing".to_owned() } else { name.clone() }).collect()
+    }
+
     /// The `most` commonest. The others are then as if never seen.
     pub fn commonest(&self, most: usize) -> Self {
         let kept = most.min(self.len());

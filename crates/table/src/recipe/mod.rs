@@ -10,7 +10,7 @@ mod plan;
 mod scaling;
 mod terms;
 
-use schuss_core::{Abilities, Archive, Error, Matrix, Result, Run, Target};
+use schuss_core::{Abilities, Archive, Error, FeatureName, Matrix, Result, Run, Target};
 
 pub use self::derived::{Derived, Operation};
 use self::encoder::Encoder;
@@ -151,6 +151,11 @@ impl Recipe {
             let sources = derived.map_or([&step.column; 2], |derived| derived.columns.each_ref());
             std::iter::repeat_n(sources.map(String::as_str), step.encoder.width())
         })
+    }
+
+    /// What each feature is. Whether it has gaps is left for the caller to say.
+    pub fn feature_names(&self) -> Vec<FeatureName> {
+        self.steps.iter().flat_map(|step| step.encoder.names(&step.part.name(&step.column))).collect()
     }
 
     /// The features that are codes of categories.

@@ -48,6 +48,21 @@ impl Part {
         }
     }
 
+    /// What this part of a column is called.
+    pub fn name(self, column: &str) -> String {
+        let part = match self {
+            Self::Whole => return column.to_owned(),
+            Self::Month => "month",
+            Self::DayOfMonth => "day of the month",
+            Self::Weekday => "weekday from 0 for Monday",
+            Self::Hour => "hour",
+            Self::Length => "logarithm of the length",
+            Self::Digits => "share of digits",
+            Self::Capitals => "share of capitals",
+        };
+        format!("{column} ({part})")
+    }
+
     fn of_date(self, seconds: f64) -> Option<f64> {
         Some(match self {
             Self::Month => civil(seconds)?.month().into(),

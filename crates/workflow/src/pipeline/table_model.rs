@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use schuss_core::summary::Scores;
-use schuss_core::{AnyModel, Archive, Error, Loader, Matrix, Model, Output, Result, Run};
+use schuss_core::{AnyModel, Archive, Error, FeatureName, Loader, Matrix, Model, Output, Result, Run};
 use schuss_table::{ColumnSpec, Profile, Table};
 
 use super::BlendModel;
@@ -93,6 +93,15 @@ impl TableModel {
     /// Each member's name, weight, and models over its features.
     pub fn members(&self) -> impl Iterator<Item = (&str, f64, &[AnyModel])> {
         self.blend.members.iter().map(|(weight, member)| (member.name.as_str(), *weight, &member.models[..]))
+    }
+
+    /// What each feature of one of the [`members`](Self::members) is.
+    pub fn feature_names(&self, member: usize) -> Vec<FeatureName> {
+        let mut names = self.blend.members.get(member).map_or(Vec::new(), |(_, member)| member.recipe.feature_names());
+        for feature in names.iter_mut().filter(|feature| feature.levels.is_empty()) {
+            feature.has_gaps = self.columns.iter().any(|column| column.gaps > 0 && column.spec.name == feature.name);
+        }
+        names
     }
 
     /// The number, or the probabilities and class, for each row of a table.

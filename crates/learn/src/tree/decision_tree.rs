@@ -1,0 +1,89 @@
+//! One decision tree.
+
+use schuss_core::{Abilities, Learner, Params, Reach, Result, Rows, Run, Task};
+
+use super::plant::Habit;
+use super::ranks::rank_columns;
+use super::{Criterion, Forest};
+
+/// A decision tree, for numbers and classes.
+///
+/// Each node takes the split that most lowers the impurity of its rows, among every threshold of
+/// every column, until the leaves are pure or a limit is reached. Gaps go to whichever side suits
+/// them, and categories are split into two subsets.
+#[derive(Clone, Debug, Params)]
+#[params(name = "tree")]
+pub struct DecisionTree {
+    /// The impurity of classes.
+    #[param(default = Criterion::Gini)]
+    criterion: Criterion,
+    /// The most splits between the root and a leaf.
+    #[param(default = None, min = 1, search = Log(2.0, 20.0), raises = Variance)]
+    depth: Option<usize>,
+    /// The most leaves; those that gain most are grown first.
+    #[param(default = None, min = 2, raises = Variance)]
+    leaves: Option<usize>,
+    /// The fewest rows in a leaf.
+    #[param(default = 1, min = 1, search = Log(1.0, 100.0), raises = Bias)]
+    leaf_rows: usize,
+    /// The fewest rows in a node that is split.
+    #[param(default = 2, min = 2, raises = Bias)]
+    split_rows: usize,
+    /// The least fall in the whole tree's mean impurity for which a split is made.
+    #[param(default = 0.0, min = 0, raises = Bias)]
+    least_gain: f64,
+    /// The share of the columns, drawn anew for each split, that it may use.
+    #[param(default = 1.0, above = 0, max = 1)]
+    split_column_share: f64,
+    /// Try one random threshold in each column instead of all.
+    #[param(default = false)]
+    random_thresholds: bool,
+    /// How many imagined rows of the overall class shares join each leaf, so that no probability is 0.
+    #[param(default = 0.0, min = 0, raises = Bias)]
+    smoothing: f64,
+}
+
+impl Learner for DecisionTree {
+    type Model = Forest;
+
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            tasks: &[Task::Regression, Task::Classification],
+            sparse: false,
+            missing: true,
+            categories: true,
+            needs_scaling: false,
+            weights_equal_copies: self.leaf_rows == 1 && self.split_rows == 2,
+            reach: Reach::AllRows,
+        }
+    }
+
+    fn train(&self, rows: &Rows<'_>, _: Option<&Forest>, run: &Run) -> Result<Forest> {
+        let Self {
+            criterion,
+            depth,
+            leaves,
+            leaf_rows,
+            split_rows,
+            least_gain,
+            split_column_share,
+            random_thresholds,
+            smoothing,
+        } = *self;
+        let habit = Habit {
+            criterion,
+            depth,
+            leaves,
+            leaf_rows,
+            split_rows,
+            least_gain,
+            split_column_share,
+            random_thresholds,
+            smoothing,
+        };
+        let (columns, weights) =
+            (rank_columns(rows, run)?, (0..rows.len()).map(|row| rows.weight(row)).collect::<Vec<_>>());
+        let tree = habit.plant(&columns, rows.target(), &weights, run.rng(0), run)?;
+        Ok(Forest::of(vec![tree], columns, rows.target().classes()))
+    }
+}

@@ -1,0 +1,149 @@
+//! Random forests and extra trees.
+
+use schuss_core::{Abilities, Error, Learner, Params, Reach, Result, Rng, Rows, Run, Task};
+
+use super::forest::likeliest;
+use super::plant::Habit;
+use super::ranks::rank_columns;
+use super::{Criterion, Forest, OutOfBag};
+
+/// A random forest, for numbers and classes.
+///
+/// Deep trees err in different ways when each learns from its own draw of the rows and chooses
+/// each split among a few random columns, so their mean errs far less than one does.
+#[derive(Clone, Debug, Params)]
+#[params(name = "forest")]
+pub struct RandomForest {
+    /// The number of trees.
+    #[param(default = 100, min = 1, max = 100_000)]
+    trees: usize,
+    /// Whether each tree learns from its own draw of the rows, with replacement.
+    #[param(default = true)]
+    bootstrap: bool,
+    /// The size of that draw, as a share of the rows.
+    #[param(default = 1.0, above = 0, max = 10)]
+    row_share: f64,
+    /// The share of the columns that each split may use. None is their square root for classes, and a third for numbers.
+    #[param(default = None, above = 0, max = 1, search = Linear(0.1, 1.0), raises = Variance)]
+    split_column_share: Option<f64>,
+    /// Try one random threshold in each column instead of all, as extra trees do.
+    #[param(default = false)]
+    random_thresholds: bool,
+    /// The impurity of classes.
+    #[param(default = Criterion::Gini)]
+    criterion: Criterion,
+    /// The most splits between a root and a leaf.
+    #[param(default = None, min = 1, raises = Variance)]
+    depth: Option<usize>,
+    /// The most leaves of a tree.
+    #[param(default = None, min = 2, raises = Variance)]
+    leaves: Option<usize>,
+    /// The fewest different rows in a leaf.
+    #[param(default = 1, min = 1, search = Log(1.0, 30.0), raises = Bias)]
+    leaf_rows: usize,
+    /// The fewest different rows in a node that is split.
+    #[param(default = 2, min = 2, raises = Bias)]
+    split_rows: usize,
+    /// The least fall in a tree's mean impurity for which a split is made.
+    #[param(default = 0.0, min = 0, raises = Bias)]
+    least_gain: f64,
+    /// How many imagined rows of the overall class shares join each leaf, so that no probability is 0.
+    #[param(default = 0.0, min = 0, raises = Bias)]
+    smoothing: f64,
+    /// Score each training row with the trees that did not draw it.
+    #[param(default = false)]
+    out_of_bag: bool,
+}
+
+impl Learner for RandomForest {
+    type Model = Forest;
+
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            tasks: &[Task::Regression, Task::Classification],
+            sparse: false,
+            missing: true,
+            categories: true,
+            needs_scaling: false,
+            weights_equal_copies: !self.bootstrap && self.leaf_rows == 1 && self.split_rows == 2,
+            reach: Reach::AllRows,
+        }
+    }
+
+    fn train(&self, rows: &Rows<'_>, _: Option<&Forest>, run: &Run) -> Result<Forest> {
+        if self.out_of_bag && !self.bootstrap {
+            return Err(Error::usage("out_of_bag needs bootstrap, or no tree leaves a row out"));
+        }
+        let (columns, classes, units) = (rank_columns(rows, run)?, rows.target().classes(), units(rows));
+        let usual_share = if classes.is_some() { 1.0 / (columns.len() as f64).sqrt() } else { 1.0 / 3.0 };
+        let Self { criterion, depth, leaves, leaf_rows, split_rows, least_gain, random_thresholds, smoothing, .. } =
+            *self;
+        let split_column_share = self.split_column_share.unwrap_or(usual_share);
+        let habit = Habit {
+            criterion,
+            depth,
+            leaves,
+            leaf_rows,
+            split_rows,
+            least_gain,
+            split_column_share,
+            random_thresholds,
+            smoothing,
+        };
+
+        let grown = run.try_map(0..self.trees, |tree| {
+            let mut rng = run.rng(tree as u64);
+            let weights = self.draw(rows, &units, &mut rng);
+            let left_out: Vec<bool> = weights.iter().filter(|_| self.out_of_bag).map(|&weight| weight == 0.0).collect();
+            Ok((habit.plant(&columns, rows.target(), &weights, rng, run)?, left_out))
+        })?;
+        let (trees, left_out): (Vec<_>, Vec<_>) = grown.into_iter().unzip();
+        let mut forest = Forest::of(trees, columns, classes);
+        if self.out_of_bag {
+            let predictions = forest.mean(rows.x(), |row, tree| left_out[tree][row], run)?.into_vec();
+            forest.out_of_bag = Some(OutOfBag { score: score(rows, &predictions), predictions });
+        }
+        Ok(forest)
+    }
+}
+
+impl RandomForest {
+    /// Extra trees: every tree learns from all rows, and its thresholds are random.
+    pub fn extra_trees() -> Self {
+        Self::new().bootstrap(false).random_thresholds(true)
+    }
+
+    /// Each row's weight times how often it is drawn.
+    fn draw(&self, rows: &Rows<'_>, units: &[Vec<usize>], rng: &mut Rng) -> Vec<f64> {
+        if !self.bootstrap {
+            return (0..rows.len()).map(|row| rows.weight(row)).collect();
+        }
+        let mut weights = vec![0.0; rows.len()];
+        for _ in 0..((units.len() as f64 * self.row_share).round() as usize).max(1) {
+            units[rng.below(units.len())].iter().for_each(|&row| weights[row] += rows.weight(row));
+        }
+        weights
+    }
+}
+
+/// The rows that count, by group. A group is drawn whole, so that its rows are out of bag together.
+fn units(rows: &Rows<'_>) -> Vec<Vec<usize>> {
+    let group = |row: &usize| rows.groups().map_or(*row, |groups| groups[*row] as usize);
+    let mut counted: Vec<usize> = (0..rows.len()).filter(|&row| rows.weight(row) > 0.0).collect();
+    counted.sort_by_key(group);
+    counted.chunk_by(|a, b| group(a) == group(b)).map(<[usize]>::to_vec).collect()
+}
+
+/// Accuracy or R², over the rows that have a prediction.
+fn score(rows: &Rows<'_>, predictions: &[f64]) -> f64 {
+    let lines: Vec<&[f64]> = predictions.chunks_exact(predictions.len() / rows.len()).collect();
+    let sum = |of: &dyn Fn(usize) -> f64| {
+        (0..rows.len()).filter(|&row| !lines[row][0].is_nan()).map(|row| rows.weight(row) * of(row)).sum::<f64>()
+    };
+    let (codes, y, total) = (rows.target().codes(), rows.target().numbers(), sum(&|_| 1.0));
+    if y.is_empty() {
+        return sum(&|row| f64::from(likeliest(lines[row]) == codes[row] as usize)) / total;
+    }
+    let mean = sum(&|row| y[row]) / total;
+    1.0 - sum(&|row| (y[row] - lines[row][0]).powi(2)) / sum(&|row| (y[row] - mean).powi(2))
+}

@@ -1,0 +1,112 @@
+//! Decision trees and forests.
+
+use schuss_core::{FeatureName, Learner, Matrix, Model, Rows};
+use schuss_learn::tree::{Criterion, DecisionTree, RandomForest};
+use schuss_testing::assert_close;
+
+use super::{column, mixed, mixed_rows};
+
+/// The course's ten animals: ear shape, face shape and whiskers, and whether each is a cat.
+fn cats() -> Rows<'static> {
+    let x = [
+        [1., 1., 1.],
+        [0., 0., 1.],
+        [0., 1., 0.],
+        [1., 0., 1.],
+        [1., 1., 1.],
+        [1., 1., 0.],
+        [0., 0., 0.],
+        [1., 1., 0.],
+        [0., 1., 0.],
+        [0., 1., 0.],
+    ];
+    Rows::new(Matrix::from_rows(&x)).with_classes(vec![1, 1, 0, 0, 1, 1, 0, 1, 0, 0]).unwrap()
+}
+
+#[test]
+fn entropy_asks_about_ears_first_and_gains_what_the_formula_says() {
+    let gain = 1.0 + 0.8 * 0.8_f64.log2() + 0.2 * 0.2_f64.log2();
+    let stump = |least_gain| {
+        DecisionTree::new().criterion(Criterion::Entropy).depth(1).least_gain(least_gain).fit(&cats()).unwrap()
+    };
+    assert_eq!((stump(gain - 1e-9).importances(), stump(gain + 1e-9).leaf_count()), (&[1.0, 0.0, 0.0][..], 1));
+}
+
+#[test]
+fn a_tree_prints_its_questions_and_answers() {
+    let tree = DecisionTree::new().fit(&cats().with_categorical(vec![0]).unwrap()).unwrap();
+    let ears = FeatureName { levels: vec!["floppy".into(), "pointy".into()], ..FeatureName::from("ears") };
+    let outline =
+        tree.outline(0, 9, &[ears, "round".into(), "whiskers".into()], &["dog".into(), "cat".into()]).unwrap();
+    let expected = "all rows  [10]
+├─ ears is pointy  [5]
+│  ├─ round ≤ 0.5: dog (100%)  [1]
+│  └─ round > 0.5: cat (100%)  [4]
+└─ ears is floppy  [5]
+   ├─ whiskers ≤ 0.5: dog (100%)  [4]
+   └─ whiskers > 0.5: cat (100%)  [1]
+";
+    assert_eq!(outline.to_string(), expected);
+}
+
+#[test]
+fn a_full_tree_fits_every_row_exactly_with_gaps_categories_and_any_offset() {
+    let (x, y) = mixed(3000, 1);
+    let y: Vec<f64> = y.iter().map(|y| y + 1e9).collect();
+    let rows = Rows::new(x).with_numbers(y.clone()).unwrap().with_categorical(vec![2]).unwrap();
+    for tree in [DecisionTree::new(), DecisionTree::new().random_thresholds(true).split_column_share(0.3)] {
+        assert_eq!(tree.fit(&rows).unwrap().predict(rows.x()).unwrap(), y);
+    }
+}
+
+#[test]
+fn exclusive_or_is_learnt_though_no_first_split_gains() {
+    let rows =
+        Rows::new(Matrix::from_rows(&[[0., 0.], [0., 1.], [1., 0.], [1., 1.]])).with_classes(vec![0, 1, 1, 0]).unwrap();
+    assert_eq!(DecisionTree::new().fit(&rows).unwrap().predict(rows.x()).unwrap(), [0.0, 1.0, 1.0, 0.0]);
+}
+
+#[test]
+fn a_stump_takes_the_cut_that_trying_every_one_finds() {
+    let (x, y) = mixed(400, 2);
+    let values: Vec<f64> = (0..400).map(|row| x.get(row, 1)).collect();
+    let error = |left: &dyn Fn(f64) -> bool| {
+        let side = |wanted: bool| {
+            let own: Vec<f64> =
+                values.iter().zip(&y).filter(|(x, _)| left(**x) == wanted).map(|pair| *pair.1).collect();
+            own.iter().map(|y| (y - own.iter().sum::<f64>() / own.len() as f64).powi(2)).sum::<f64>()
+        };
+        side(true) + side(false)
+    };
+    let cuts = values.iter().flat_map(|&cut| [error(&|x| x <= cut), error(&|x| x <= cut || x.is_nan())]);
+    let rows = Rows::new(column(values.clone())).with_numbers(y.clone()).unwrap();
+    let predicted = DecisionTree::new().depth(1).fit(&rows).unwrap().predict(rows.x()).unwrap();
+    assert_close(
+        &[predicted.iter().zip(&y).map(|(p, y)| (p - y).powi(2)).sum()],
+        &[cuts.fold(f64::MAX, f64::min)],
+        1e-12,
+    );
+}
+
+#[test]
+fn limits_on_leaves_and_rows_hold() {
+    let rows = mixed_rows(500, 3);
+    assert_eq!(DecisionTree::new().leaves(7).fit(&rows).unwrap().leaf_count(), 7);
+    assert_eq!(DecisionTree::new().depth(3).fit(&rows).unwrap().depth(), 3);
+    let mut predicted = DecisionTree::new().leaf_rows(40).fit(&rows).unwrap().predict(rows.x()).unwrap();
+    predicted.sort_by(f64::total_cmp);
+    assert!(predicted.chunk_by(f64::eq).all(|leaf| leaf.len() >= 40));
+}
+
+#[test]
+fn the_out_of_bag_score_is_that_of_new_rows_even_when_rows_have_copies() {
+    let once = mixed_rows(1500, 4);
+    let copies: Vec<usize> = (0..4500).map(|row| row % 1500).collect();
+    let rows = once.take(&copies).with_groups(copies.iter().map(|&row| row as u32).collect::<Vec<_>>()).unwrap();
+    let forest = RandomForest::new().trees(60).out_of_bag(true).fit(&rows).unwrap();
+    let (x, y) = mixed(4000, 5);
+    let mean = y.iter().sum::<f64>() / 4000.0;
+    let squares = |predicted: &[f64]| predicted.iter().zip(&y).map(|(p, y)| (p - y).powi(2)).sum::<f64>();
+    let explained = 1.0 - squares(&forest.predict(&x).unwrap()) / squares(&[mean; 4000]);
+    assert!(explained > 0.5 && (forest.out_of_bag().unwrap().score - explained).abs() < 0.07, "{explained}");
+}
