@@ -5,6 +5,7 @@ use std::path::Path;
 use schuss::report::{printable, text_table};
 use schuss::summary::{ColumnUse, count, figure, percent};
 use schuss::table::{Profile, Table};
+use schuss::tree::Forest;
 use schuss::{AnyModel, Archive, FORMAT_VERSION, Model, Result, Saved, TableModel, WithTarget};
 use serde_json::{Value, json};
 
@@ -70,6 +71,14 @@ fn matrix_model(model: &AnyModel, path: &Path) -> (String, Value) {
     )
 }
 
+/// The top of the tree, if the model is a single one.
+fn outline(model: &TableModel) -> Option<String> {
+    const DEPTH: usize = 5;
+    let [(_, _, [only])] = model.members().collect::<Vec<_>>()[..] else { return None };
+    let tree = only.downcast::<Forest>().filter(|forest| forest.tree_count() == 1)?;
+    Some(tree.outline(0, DEPTH, &model.feature_names(0), model.classes()).ok()?.to_string())
+}
+
 fn table_model(model: &TableModel, path: &Path) -> (String, Value) {
     let column = |profile: &Profile| {
         let (name, kind) = (profile.spec.name.clone(), profile.spec.kind.name());
@@ -105,7 +114,8 @@ fn table_model(model: &TableModel, path: &Path) -> (String, Value) {
         &[false, true, false],
     );
     let lines: Vec<_> = lines.iter().map(|line| printable(line)).collect();
-    let text = format!("{}\n\n{}\n\n{}", lines.join("\n"), members.trim_end(), columns_text(&columns));
+    let mut text = format!("{}\n\n{}\n\n{}", lines.join("\n"), members.trim_end(), columns_text(&columns));
+    outline(model).iter().flat_map(|tree| tree.lines()).for_each(|line| text += &format!("\n{}", printable(line)));
     let parts: Vec<Value> = model
         .members()
         .map(|(name, weight, models)| json!({"name": name, "weight": weight, "copies": models.len()}))

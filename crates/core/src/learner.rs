@@ -141,6 +141,7 @@ pub trait Learner: Params + Clone + Send + Sync + 'static {
     fn fit_from(&self, rows: &Rows<'_>, start: Option<&Self::Model>, run: &Run) -> Result<Self::Model> {
         self.check()?;
         self.abilities().admit(self.name(), rows)?;
+        run.check()?;
         run.install(|| self.train(rows, start, run))
     }
 }

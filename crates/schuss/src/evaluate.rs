@@ -17,6 +17,7 @@ pub fn evaluate(model: &TableModel, table: &Table, run: &Run) -> Result<Evaluati
     let (data, _) = data.keeping_copies_together();
     findings.extend(reading::reading_findings(&table));
     findings.extend(shifted_columns(&[model.columns(), model.target_profile().as_slice()].concat(), &table));
+    findings.extend(model.fingerprints().overlap(data.features()));
     findings.sort_by_key(|finding| (finding.severity, finding.kind));
 
     let metrics: Vec<Metric> = usual(outcome.task()).iter().chain(model.test_scores().0.keys()).copied().collect();

@@ -24,7 +24,7 @@ pub(crate) fn ids(table: &Table, in_use: &[&str]) -> Option<Finding> {
     let ids = table.columns().filter(|column| column.kind() == Kind::Id && !in_use.contains(&column.name()));
     let names: Vec<&str> = ids.map(|column| column.name()).collect();
     let message = format!(
-        "{} {} rows rather than describing them, so the model does not use {}. To use one anyway, give its kind with --kind.",
+        "{} {} rows rather than describing them, so the model does not use {}. If that is wrong, give the kind with --kind.",
         listed(&names),
         agreeing(names.len(), "names", "name"),
         agreeing(names.len(), "it", "them"),

@@ -16,7 +16,7 @@ pub mod statistics;
 pub mod validation;
 
 pub use chain::{Chain, ChainModel};
-pub use dataset::{Dataset, Outcome, WithTarget};
+pub use dataset::{Dataset, Fingerprints, Outcome, WithTarget};
 pub use labelled::{Labelled, Predictor, Trainer};
 pub use pipeline::{Blend, BlendModel, Explanation, Pipeline, Prepared, TableModel, blend_weights};
 pub use predictions::{Predictions, Threshold};

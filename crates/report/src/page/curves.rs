@@ -39,7 +39,8 @@ pub fn learning(summary: &Summary) -> Markup {
         plot = plot.with(Layer::band(forecast())).with(Layer::ranges(forecast()).named("forecast"));
         let each = forecast()
             .map(|[rows, low, high]| format!("{} with {} rows", wording::range([low, high]), count(rows as usize)));
-        caption += &format!(" The forecast is {}.", wording::listed(each, 4));
+        caption +=
+            &format!(" From the loss on all validation and test rows, the forecast is {}.", wording::listed(each, 4));
     }
     plotted(title, plot, &caption)
 }

@@ -37,7 +37,7 @@ impl Study<'_> {
         run.progress("testing and diagnosing", 0, 1);
         let (run, task) = (&silenced(run), self.all.target().task());
         let validation = self.development.subset(&validation_rows(&self.folds));
-        let (threshold, decision) = self.choose_threshold(options, Judged::on(&validation, &method.validated)?);
+        let (threshold, decision) = choose_threshold(options.metric, &validation, &method.validated)?;
         let leading = match task {
             Task::Classification if self.all.outcome().is_some_and(|outcome| outcome.is_skewed()) => Metric::F1,
             Task::Classification => Metric::Accuracy,
@@ -67,7 +67,7 @@ impl Study<'_> {
             one_file: self.has_held_out_rows(),
             model,
             sketch: method.sketch,
-            fresh: &Fresh(options.model),
+            fresh: &Fresh(options),
             probes: probing.probes(),
             importance: method.importance,
             remedies: method.remedies,
@@ -101,24 +101,6 @@ impl Study<'_> {
         Ok((summary, threshold.above))
     }
 
-    /// For two classes, the threshold that is best on validation rows for the metric that was asked
-    /// for, or for F1 if the classes are skewed.
-    fn choose_threshold(&self, options: &AutoFit, validated: Judged<'_>) -> (Threshold, Option<Decision>) {
-        let Some(outcome) = self.all.outcome().filter(|outcome| outcome.classes().len() == 2) else {
-            return Default::default();
-        };
-        let (positive, curve) = (outcome.positive(), validated.ranking(outcome.positive()));
-        let metrics = options.metric.into_iter().chain(outcome.is_skewed().then_some(Metric::F1));
-        let decision = metrics.into_iter().find_map(|metric| {
-            Some(Decision {
-                positive: outcome.classes()[positive].clone(),
-                threshold: curve.best_threshold(metric)?,
-                metric,
-            })
-        });
-        (Threshold { positive, above: decision.as_ref().map_or(0.5, |decision| decision.threshold) }, decision)
-    }
-
     fn periods(&self, validated: &Predictions, tested: &Predictions, metrics: &[Metric]) -> Result<Periods> {
         let (mut periods, mut first) = (Periods::default(), 0);
         let Some(clock) = self.clock else { return Ok(periods) };
@@ -130,4 +112,26 @@ impl Study<'_> {
         periods.add(&self.test, tested, clock, metrics, true)?;
         Ok(periods)
     }
+}
+
+/// For two classes, the threshold that is best on validation rows for the metric that was asked
+/// for, or for F1 if the classes are skewed.
+pub(super) fn choose_threshold(
+    asked: Option<Metric>,
+    validation: &Dataset,
+    validated: &Predictions,
+) -> Result<(Threshold, Option<Decision>)> {
+    let Some(outcome) = validation.outcome().filter(|outcome| outcome.classes().len() == 2) else {
+        return Ok(Default::default());
+    };
+    let (positive, curve) = (outcome.positive(), Judged::on(validation, validated)?.ranking(outcome.positive()));
+    let decide = |metric| {
+        Some(Decision {
+            positive: outcome.classes()[positive].clone(),
+            threshold: curve.best_threshold(metric)?,
+            metric,
+        })
+    };
+    let decision = asked.into_iter().chain(outcome.is_skewed().then_some(Metric::F1)).find_map(decide);
+    Ok((Threshold { positive, above: decision.as_ref().map_or(0.5, |decision| decision.threshold) }, decision))
 }

@@ -53,8 +53,11 @@ impl Contender {
             if task == Task::Regression { (2.0 * cost).sqrt() * bout.target_unit.unwrap_or(1.0) } else { cost }
         };
         let thinned = |costs: &[f64]| {
-            let every = costs.len().div_ceil(199).max(1);
-            let kept = costs.iter().enumerate().filter(|(i, _)| i % every == 0 || i + 1 == costs.len());
+            let every = costs.len().div_ceil(198).max(1);
+            let kept = costs
+                .iter()
+                .enumerate()
+                .filter(|(i, _)| i % every == 0 || *i == history.iterations || i + 1 == costs.len());
             kept.map(|(iteration, &cost)| [iteration as f64, shown(cost)]).collect()
         };
         let (training, validation) = (thinned(&history.training), thinned(&history.validation));
@@ -175,8 +178,9 @@ impl From<Entrant> for Contender {
     }
 }
 
-/// The parameters that differ from the learner's defaults, as `--set` takes them.
+/// The parameters that shape the model and differ from the learner's defaults, as `--set` takes them.
 pub(super) fn settings_of(learner: &impl Params) -> Vec<String> {
-    let changed = learner.values().into_iter().filter(|(spec, value)| *value != spec.default);
+    let shaping = |name: &str| !["tolerance", "max_iterations", "weights_count_as_rows", "patience"].contains(&name);
+    let changed = learner.values().into_iter().filter(|(spec, value)| *value != spec.default && shaping(spec.name));
     changed.map(|(spec, value)| format!("{}={value}", spec.name)).collect()
 }

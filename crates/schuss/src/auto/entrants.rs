@@ -11,6 +11,9 @@ use schuss_workflow::{Dataset, Labelled, Pipeline};
 
 use super::{AutoFit, Effort, Family};
 
+/// The parameters that count a learner's steps, each with the power of the rows by which its best value grows.
+pub(super) const STEP_COUNTS: [(&str, f64); 2] = [("rounds", 0.5), ("epochs", 0.0)];
+
 /// A pipeline, and how cross-validation tunes it.
 #[derive(Clone, Debug)]
 pub(super) struct Entrant {
@@ -32,6 +35,11 @@ impl Entrant {
         varied.pipeline.name += suffix;
         change(&mut varied.pipeline);
         varied
+    }
+
+    /// Whether it watches the validation rows to decide how long to train.
+    pub fn stops_early(&self) -> bool {
+        self.pipeline.learner.get("patience").is_some_and(|patience| patience != Value::None)
     }
 
     pub fn knob_value(&self) -> Option<f64> {
@@ -141,7 +149,7 @@ pub(super) fn for_table(options: &AutoFit, data: &Dataset) -> Result<Vec<Entrant
         Family::Linear => vec![straight],
         Family::Boosting => vec![boosting(shape, effort)],
         Family::Svm => vec![svm(shape)],
-        Family::Auto => automatic(straight, shape, effort),
+        _ => automatic(straight, shape, effort),
     };
     for (name, value) in &options.settings {
         fix(&mut entrants, name, value)?;
@@ -182,7 +190,7 @@ fn fix(entrants: &mut [Entrant], name: &str, value: &Value) -> Result<()> {
     {
         pipeline.learner.set(name, value)?;
         *climbs &= *knob != name;
-        if name == "rounds" {
+        if STEP_COUNTS.iter().any(|(steps, _)| *steps == name) && pipeline.learner.get("patience").is_some() {
             pipeline.learner.set("patience", &Value::None)?;
         }
     }

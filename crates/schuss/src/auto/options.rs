@@ -44,22 +44,37 @@ pub enum Family {
     Linear,
     /// Gradient-boosted trees.
     Boosting,
+    /// A random forest or extra trees.
+    Forest,
+    /// One decision tree.
+    Tree,
+    /// A neural network.
+    Network,
     /// A support vector machine.
     Svm,
+    /// Naive Bayes.
+    Bayes,
+    /// Nearest neighbours.
+    Neighbors,
 }
 
 impl Family {
     /// Every family.
-    pub const ALL: [Self; 4] = [Self::Auto, Self::Linear, Self::Boosting, Self::Svm];
+    pub const ALL: [Self; 9] = [
+        Self::Auto,
+        Self::Linear,
+        Self::Boosting,
+        Self::Forest,
+        Self::Tree,
+        Self::Network,
+        Self::Svm,
+        Self::Bayes,
+        Self::Neighbors,
+    ];
 
     /// Its name after `--model`.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Auto => "auto",
-            Self::Linear => "linear",
-            Self::Boosting => "boosting",
-            Self::Svm => "svm",
-        }
+        ["auto", "linear", "boosting", "forest", "tree", "network", "svm", "bayes", "neighbors"][self as usize]
     }
 }
 

@@ -5,9 +5,8 @@ use schuss_workflow::{Blend, BlendModel, Dataset, Labelled, Pipeline, Predictor,
 
 use super::Effort;
 use super::contest::Contender;
+use super::entrants::STEP_COUNTS;
 
-/// The best number of rounds grows about as this power of the rows.
-const ROUNDS_POWER: f64 = 0.5;
 /// A sketch leaves out members lighter than this, and takes steps of this size.
 const SKETCHED_WEIGHT: f64 = 0.15;
 const SKETCH_RATE: f64 = 0.2;
@@ -30,7 +29,7 @@ impl Plan {
     pub fn new<'a>(weighted: impl IntoIterator<Item = (f64, &'a Contender)>, effort: Effort) -> Self {
         let member = |(weight, contender): (f64, &Contender)| {
             let (bouts, mut pipeline) = (&contender.bouts, contender.entrant.pipeline.clone());
-            let stops_early = pipeline.learner.get("patience").is_some_and(|patience| patience != Value::None);
+            let stops_early = contender.entrant.stops_early();
             let rounds: usize = bouts.iter().filter_map(|bout| Some(bout.model.history()?.iterations)).sum();
             let rows: usize = bouts.iter().map(|bout| bout.training_rows).sum();
             let mean = |total: usize| total as f64 / bouts.len() as f64;
@@ -54,7 +53,7 @@ impl Plan {
         for Member { weight, pipeline, stopped } in &mut members {
             (*weight, pipeline.copies) = (*weight / total, 1);
             let rate = pipeline.learner.get("learning_rate").and_then(|rate| rate.as_number());
-            if let (Some((rounds, _)), Some(rate)) = (stopped, rate) {
+            if let (Some((rounds, _)), Some(rate), Some(_)) = (stopped, rate, pipeline.learner.get("rounds")) {
                 let haste = (SKETCH_RATE / rate).min(*rounds / 30.0).max(1.0);
                 if pipeline.learner.set("learning_rate", &(rate * haste).into()).is_ok() {
                     *rounds /= haste;
@@ -68,9 +67,10 @@ impl Plan {
     pub fn blend(&self, rows: usize) -> Result<Blend> {
         let settle = |Member { weight, pipeline, stopped }: &Member| {
             let mut pipeline = pipeline.clone();
-            if let Some((rounds, rows_then)) = stopped {
-                let rounds = (rounds * (rows as f64 / rows_then).powf(ROUNDS_POWER)).round().clamp(1.0, 1e6);
-                pipeline.learner = pipeline.learner.with("rounds", rounds)?.with("patience", Value::None)?;
+            let steps = STEP_COUNTS.into_iter().find(|(name, _)| pipeline.learner.get(name).is_some());
+            if let (Some((rounds, rows_then)), Some((name, power))) = (stopped, steps) {
+                let rounds = (rounds * (rows as f64 / rows_then).powf(power)).round().clamp(1.0, 1e6);
+                pipeline.learner = pipeline.learner.with(name, rounds)?.with("patience", Value::None)?;
             }
             Ok((*weight, pipeline))
         };

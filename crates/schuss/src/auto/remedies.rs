@@ -71,6 +71,7 @@ pub(super) fn try_all(
             against: judged_lead.loss(),
             options: how,
             taken: false,
+            open: options.model != Family::Auto,
         };
         remedies.push((remedy, contender.entrant.pipeline.name.clone()));
         let promising = |share: f64| {
@@ -95,8 +96,7 @@ pub(super) fn try_all(
     let settle = |(remedy, name): (Remedy, String)| {
         let taken =
             standing.weighted().any(|(weight, contender)| weight > 0.0 && contender.entrant.pipeline.name == name);
-        // What beats only the leading member is no advice: the blend has that gain from another.
-        Remedy { taken: taken || remedy.gain.z() > 2.0, ..remedy }
+        Remedy { taken, ..remedy }
     };
     let remedies = remedies.into_iter().map(settle).collect();
     Ok(Tried { standing, remedies, validation_curve })
@@ -139,7 +139,7 @@ fn other_settings(options: &AutoFit, lead: &Contender, contest: &Contest<'_>, fo
     let (entrant, knob) = (&lead.entrant, lead.entrant.knob);
     let Some(chosen) = entrant.knob_value() else { return Ok(Vec::new()) };
     let spec = entrant.pipeline.learner.spec(knob)?;
-    let contenders: Vec<Contender> = if spec.whole {
+    let contenders: Vec<Contender> = if entrant.stops_early() && spec.whole {
         [0.125, 0.35, 2.5].iter().filter_map(|factor| entrant.turned_to(chosen * factor)).map(Contender::from).collect()
     } else {
         let start = entrant.turned_to(chosen.clamp(1e-3, 1e6));
@@ -188,6 +188,7 @@ fn richer_model(own: &Predictions, contest: &Contest<'_>, folds: usize) -> Resul
         against: judged.loss(),
         options: vec!["--model".to_owned(), Family::Auto.name().to_owned()],
         taken: false,
+        open: true,
     })
 }
 

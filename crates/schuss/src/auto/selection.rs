@@ -6,8 +6,9 @@ use schuss_core::summary::{Candidate, CostHistory, Importance, ValidationCurve};
 use schuss_core::{Result, Run};
 use schuss_workflow::diagnose::{Remedy, important_columns};
 use schuss_workflow::split::Fold;
-use schuss_workflow::{Blend, Dataset, Labelled, Predictions, Predictor, Trainer, blend_weights};
+use schuss_workflow::{Blend, Dataset, Labelled, Predictions, Predictor, TableModel, Trainer, blend_weights};
 
+use super::conclusion::choose_threshold;
 use super::contest::{Contender, Contest, settings_of};
 use super::plan::Plan;
 use super::study::{folds, silenced};
@@ -128,13 +129,16 @@ impl Selection {
     }
 }
 
-/// Chooses a model of one family with quick effort each time that it is trained.
-pub(super) struct Fresh(pub Family);
+/// Chooses a model and its threshold as these options would with quick effort, each time that it is trained.
+pub(super) struct Fresh<'a>(pub &'a AutoFit);
 
-impl Trainer<Dataset> for Fresh {
+impl Trainer<Dataset> for Fresh<'_> {
     fn trained_on(&self, data: &Dataset, run: &Run) -> Result<Box<dyn Predictor<Dataset>>> {
-        let options = AutoFit { model: self.0, effort: Effort::Quick, ..AutoFit::default() };
+        let options = AutoFit { model: self.0.model, effort: Effort::Quick, ..AutoFit::default() };
         let contest = Contest { data, folds: &folds(data, options.effort, run)?, run: run.clone() };
-        Plan::new(Standing::open(&options, &contest, run)?.weighted(), options.effort).trained_on(data, run)
+        let (standing, all) = (Standing::open(&options, &contest, run)?, contest.folds.len());
+        let (threshold, _) = choose_threshold(self.0.metric, &contest.validation(all), &standing.predictions(all))?;
+        let blend = Plan::new(standing.weighted(), options.effort).fit(data, run)?;
+        Ok(Box::new(TableModel::new(blend, data).with_threshold(threshold.above)))
     }
 }

@@ -1,11 +1,11 @@
 //! Deciding which rows are for learning, for choosing, and for the test.
 
-use schuss_core::summary::{Finding, FindingKind, Metric, Severity, Split, SplitKind, count, percent};
+use schuss_core::summary::{Finding, Metric, Split, SplitKind};
 use schuss_core::{Error, Result, Run};
 use schuss_table::{Column, Table};
 use schuss_workflow::diagnose::{agreeing, drift_in_time};
 use schuss_workflow::split::{Fold, Splitter};
-use schuss_workflow::{Dataset, Labelled};
+use schuss_workflow::{Dataset, Fingerprints, Labelled};
 
 use super::entrants::Probing;
 use super::{AutoFit, Effort};
@@ -72,7 +72,7 @@ impl<'a> Study<'a> {
                 }));
                 let weight = options.weight.as_deref().filter(|name| other.column(name).is_ok());
                 let test = weight.into_iter().try_fold(test, |test, name| test.weighted_by(other, name))?;
-                findings.extend(overlap(&all, &test));
+                findings.extend(Fingerprints::of(all.features(), usize::MAX).overlap(test.features()));
                 (all.clone(), test.keeping_copies_together().0)
             }
             _ => {
@@ -165,23 +165,4 @@ pub(super) fn folds(data: &Dataset, effort: Effort, run: &Run) -> Result<Vec<Fol
         .with_help("add rows of the other classes, or split in another way"));
     }
     Ok(folds.split_off(folds.len().saturating_sub(effort.folds(data.row_count()))))
-}
-
-/// A finding if many rows of a test file are copies of training rows.
-fn overlap(train: &Dataset, test: &Dataset) -> Option<Finding> {
-    let cells = |data: &Dataset, row: usize| {
-        data.features().columns().map(|column| column.text(row)).collect::<Vec<_>>().join("\0")
-    };
-    let known: std::collections::HashSet<String> = (0..train.row_count()).map(|row| cells(train, row)).collect();
-    let shared = (0..test.row_count()).filter(|&row| known.contains(&cells(test, row))).count();
-    // New rows repeat old ones about as often as old ones repeat each other.
-    let share = shared as f64 / test.row_count() as f64;
-    let excess = share - 2.0 * (1.0 - known.len() as f64 / train.row_count() as f64);
-    let message = format!(
-        "{} rows of the test file ({}) are also in the training file, so the score is better than it will be on new rows.",
-        count(shared),
-        percent(share),
-    );
-    let severity = if excess > 0.1 { Severity::Problem } else { Severity::Note };
-    (excess > 0.02).then(|| Finding { severity, ..Finding::note(FindingKind::Duplicates, message) })
 }

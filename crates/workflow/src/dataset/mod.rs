@@ -1,6 +1,7 @@
 //! A table with its target set apart.
 
 mod copies;
+mod fingerprints;
 mod outcome;
 
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use schuss_core::summary::{Finding, FindingKind, count};
 use schuss_core::{Error, Result, Target, Task};
 use schuss_table::{Cells, Column, Table};
 
+pub use self::fingerprints::Fingerprints;
 pub use self::outcome::Outcome;
 use crate::Labelled;
 use crate::split::Splitter;

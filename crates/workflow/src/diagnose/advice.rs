@@ -25,12 +25,14 @@ pub struct Remedy {
     pub options: Vec<String>,
     /// Whether the model already includes it.
     pub taken: bool,
+    /// Whether it is the user's to take. If not, it was weighed when the model was chosen.
+    pub open: bool,
 }
 
 impl Remedy {
     /// Whether it is still to be had, real, and large enough to matter beside `loss`.
     pub(super) fn helps(&self, loss: f64) -> bool {
-        !self.taken && self.gain.z() > 2.0 && self.gain.mean > WORTHWHILE * loss
+        self.open && self.gain.z() > 2.0 && self.gain.mean > WORTHWHILE * loss
     }
 
     pub(super) fn trial(&self) -> Trial {
@@ -58,7 +60,13 @@ pub(super) fn rank(
     let (metric, loss) = (case.loss_metric().label(), case.validation_loss()?);
     let mut ranked: Vec<Advice> = Vec::new();
     for remedy in case.remedies.iter().filter(|remedy| remedy.helps(loss)) {
+        // A better model need not be a richer one: it may be one that overfits less.
+        let action = match (remedy.action, found(FindingKind::HighVariance)) {
+            (Action::RicherModel, Some(_)) => Action::MoreRegularization,
+            (action, _) => action,
+        };
         let todo = match remedy.action {
+            Action::RicherModel if action != Action::RicherModel => "Use a model that overfits less",
             Action::RicherModel => "Use a richer model",
             Action::MoreRegularization => "Regularise more",
             Action::LessRegularization => "Regularise less",
@@ -69,13 +77,13 @@ pub(super) fn rank(
         let message = format!("{todo}: {} lowered the validation {metric} from {from} to {to}.", remedy.change);
         ranked.push(Advice {
             options: remedy.options.clone(),
-            ..advice(remedy.action, message, Evidence::Tried, Some(remedy.gain.interval()))
+            ..advice(action, message, Evidence::Tried, Some(remedy.gain.interval()))
         });
     }
     if let (Some(cost), Some(finding)) = (label_cost, found(FindingKind::LabelNoise)) {
         let rows = finding.lines.len();
         let message = format!(
-            "Check the {} {} wrong; the report lists the lines.",
+            "Check the {} {} wrong; the report lists the lines, and --json all of them.",
             count(rows),
             agreeing(rows, "label that looks", "labels that look")
         );

@@ -1,7 +1,7 @@
 //! No signal, high bias, high variance, or no telling.
 
 use schuss_core::Result;
-use schuss_core::summary::{Action, Finding, FindingKind, count, figure, percent};
+use schuss_core::summary::{Finding, FindingKind, count, figure, percent};
 
 use super::forecast::Growth;
 use super::{Case, HeldOut};
@@ -42,50 +42,58 @@ pub(super) fn no_signal(case: &Case<'_>, held_out: &HeldOut) -> Result<Option<Fi
     }))
 }
 
-pub(super) fn bias_or_variance(case: &Case<'_>, growth: Option<&Growth>) -> Result<Vec<Finding>> {
-    let (metric, loss) = (case.loss_metric().label(), case.validation_loss()?);
-    let richer =
-        case.remedies.iter().filter(|remedy| matches!(remedy.action, Action::RicherModel | Action::LessRegularization));
-    let reference = richer
-        .filter(|remedy| remedy.helps(loss) && remedy.gain.mean > 0.05 * loss)
-        .max_by(|a, b| a.gain.mean.total_cmp(&b.gain.mean));
-    let mut findings = Vec::from_iter(reference.map(|remedy| {
-        let message = format!(
-            "The model is too simple for this data (high bias). The reference is {}, whose {metric} on the same validation rows is {} lower. \
-             More rows will not close that gap.",
-            remedy.change,
-            percent(remedy.gain.mean / remedy.against),
-        );
-        Finding::note(FindingKind::HighBias, message)
-    }));
-
+/// A model that another beats has high bias if it does not even match that one on its own training
+/// rows, and high variance if it does far better there. An unbeaten model is its own reference.
+pub(super) fn bias_or_variance(case: &Case<'_>, growth: Option<&Growth>) -> Result<Option<Finding>> {
     let Some(Growth { curve, recent_fall, .. }) = growth else {
+        let rows = count(case.rows());
         let message = format!(
-            "{} rows are too few for a learning curve, so bias, variance and the worth of more rows are inconclusive.",
-            count(case.rows())
+            "{rows} rows are too few for a learning curve, so bias, variance and the worth of more rows are inconclusive."
         );
-        findings.push(Finding::note(FindingKind::Inconclusive, message));
-        return Ok(findings);
+        return Ok(Some(Finding::note(FindingKind::Inconclusive, message)));
     };
-    let [.., quarter, _, whole] = &curve[..] else { return Ok(findings) };
-    let evidence = format!(
-        "its {metric} is {} on the rows that it learnt from and {} on others, where it was {} with a quarter of the rows",
+    let [.., quarter, _, whole] = &curve[..] else { return Ok(None) };
+    let (metric, loss) = (case.loss_metric().label(), case.validation_loss()?);
+    let fit = format!(
+        "Its {metric} is {} on the rows that it learnt from and {} on others",
         figure(whole.training),
-        figure(whole.validation),
-        figure(quarter.validation),
+        figure(whole.validation)
     );
-    let overfits = whole.training < 0.8 * whole.validation;
-    // With very few rows for the columns, even the whole table is still near the baseline, and the curve only begins to bend.
+
+    let clearly_better = case.remedies.iter().filter(|remedy| remedy.helps(loss) && remedy.gain.mean > 0.05 * loss);
+    if let Some(best) = clearly_better.max_by(|a, b| a.gain.mean.total_cmp(&b.gain.mean)) {
+        let reached = whole.validation * (1.0 - best.gain.mean / best.against);
+        let evidence = format!(
+            "{fit}. The reference, {}, is {} lower on those others.",
+            best.change,
+            percent(best.gain.mean / best.against)
+        );
+        let (kind, verdict) = match whole.training / reached {
+            0.95.. => (
+                FindingKind::HighBias,
+                "The model is too simple for this data (high bias), which more rows will not cure.",
+            ),
+            ..0.8 => (FindingKind::HighVariance, "The model overfits (high variance)."),
+            _ => (FindingKind::Inconclusive, "Whether the model is too simple or overfits is inconclusive."),
+        };
+        return Ok(Some(Finding::note(kind, format!("{verdict} {evidence}"))));
+    }
+
+    let evidence = format!("{fit}, where the same model with a quarter of the rows has {}", figure(quarter.validation));
+    // With very few rows for the columns, the whole table is still near the baseline, and the curve only begins to bend.
     let starved =
         whole.training < 0.6 * whole.validation && whole.at < 5.0 * case.development.features().columns().len() as f64;
-    if overfits && ((recent_fall.z() > 2.0 && recent_fall.mean > 0.1) || starved) {
-        let message = format!("The model is short of rows (high variance). The reference is its own fit: {evidence}.");
-        findings.push(Finding::note(FindingKind::HighVariance, message));
-    } else if overfits && recent_fall.interval()[1] > 0.2 {
+    Ok(if whole.training >= 0.8 * whole.validation {
+        None
+    } else if starved || (recent_fall.z() > 2.0 && recent_fall.mean > 0.15) {
+        Some(Finding::note(
+            FindingKind::HighVariance,
+            format!("The model is short of rows (high variance). {evidence}."),
+        ))
+    } else {
         let message = format!(
-            "Whether the model is short of rows is inconclusive: {evidence}, but chance could explain that change."
+            "Whether the model is short of rows is inconclusive. {evidence}, but chance could explain that change."
         );
-        findings.push(Finding::note(FindingKind::Inconclusive, message));
-    }
-    Ok(findings)
+        (recent_fall.interval()[1] > 0.2).then(|| Finding::note(FindingKind::Inconclusive, message))
+    })
 }

@@ -30,7 +30,7 @@ pub(super) fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
     if outcome.is_skewed() || (lines.len() > 2 && share(commonest) > 10.0 * share(rarest)) {
         let (rare, common) = (&outcome.classes()[rarest], &outcome.classes()[commonest]);
         let mut message = format!(
-            "Only {} of the rows are \"{rare}\". Always saying \"{common}\" is right {} of the time, so judge by F1, not accuracy.",
+            "Only {} of the rows are \"{rare}\". Always saying \"{common}\" is right {} of the time, so accuracy hides how the rare rows fare, and F1 shows it.",
             percent(share(rarest)),
             percent(share(commonest)),
         );

@@ -126,7 +126,7 @@ impl Case<'_> {
             let no_signal = capacity::no_signal(self, &held_out)?;
             if no_signal.as_ref().is_none_or(|finding| finding.severity == Severity::Note) {
                 wrong_labels = labels::find(self, &held_out);
-                details.segments = segments::find(self, &held_out);
+                details.segments = segments::find(self, &held_out, run);
                 findings.extend(wrong_labels.as_ref().map(|wrong| wrong.finding.clone()));
                 findings.extend(segments::findings(&details.segments, self.loss_metric()));
                 findings.extend(capacity::bias_or_variance(self, growth.as_ref())?);

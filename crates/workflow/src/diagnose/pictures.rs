@@ -2,7 +2,7 @@
 
 use schuss_core::Result;
 use schuss_core::summary::{CalibrationBin, Details, Ranking, WorstErrors, WrongRow, figure};
-use schuss_table::shorten;
+use schuss_table::{Kind, Profile, shorten};
 
 use super::{Case, HeldOut};
 use crate::metrics::Judged;
@@ -79,7 +79,7 @@ fn worst_errors(case: &Case<'_>, held_out: &HeldOut) -> WorstErrors {
         let class = data.target().codes().get(row).map(|&class| class as usize);
         let (actual, predicted) = match class {
             Some(class) => (data.class_name(class).to_owned(), data.class_name(predictions.class(row)).to_owned()),
-            None => (figure(data.target().numbers()[row]), figure(predictions.row(row)[0])),
+            None => (Profile::show_value(Kind::Number, data.target().numbers()[row]), figure(predictions.row(row)[0])),
         };
         let cell = |name: &String| {
             data.features().column(name).map_or(String::new(), |column| shorten(&column.text(row), 120))

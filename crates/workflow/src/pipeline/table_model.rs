@@ -10,7 +10,10 @@ use schuss_table::{ColumnSpec, Profile, Table};
 use super::BlendModel;
 use super::member::Member;
 use crate::metrics::{Judged, usual};
-use crate::{Dataset, Labelled, Outcome, Predictions, Predictor, Threshold};
+use crate::{Dataset, Fingerprints, Labelled, Outcome, Predictions, Predictor, Threshold};
+
+/// Enough to tell, within a few percent, how much of a like-sized table the model has seen.
+const KEPT_FINGERPRINTS: usize = 2048;
 
 /// A trained model with its preprocessing. It finds its columns in a table by name.
 #[derive(Clone, Debug)]
@@ -21,6 +24,7 @@ pub struct TableModel {
     target: Option<Profile>,
     /// The training mean or class shares.
     baseline: Vec<f64>,
+    fingerprints: Fingerprints,
     threshold: Threshold,
     test: Scores,
 }
@@ -38,6 +42,7 @@ impl TableModel {
             target: data.target_column().as_ref().map(Profile::of),
             baseline: Predictions::baseline(data.target(), data.weights()).values().to_vec(),
             threshold: Threshold { positive: outcome.as_ref().map_or(1, |outcome| outcome.positive()), above: 0.5 },
+            fingerprints: Fingerprints::of(data.features(), KEPT_FINGERPRINTS),
             test: Scores::default(),
             outcome,
         }
@@ -78,6 +83,11 @@ impl TableModel {
     /// How to read the columns that it needs.
     pub fn specs(&self) -> Vec<ColumnSpec> {
         self.columns.iter().map(|column| column.spec.clone()).collect()
+    }
+
+    /// A sample of its training rows, as hashes.
+    pub fn fingerprints(&self) -> &Fingerprints {
+        &self.fingerprints
     }
 
     /// Its rule for two classes.
@@ -153,6 +163,8 @@ impl TableModel {
             .with_field("target", &self.target)
             .with_field("threshold", self.threshold)
             .with_field("test", &self.test)
+            .with_array("fingerprints", self.fingerprints.hashes.clone())
+            .with_array("repeating_share", vec![self.fingerprints.repeating])
             .with_array("baseline", self.baseline.clone())
             .with_array("weights", self.blend.members.iter().map(|(weight, _)| *weight).collect())
             .with_parts(self.blend.members.iter().map(|(_, member)| member.to_archive()))
@@ -181,8 +193,10 @@ impl TableModel {
         )?;
         let weights = archive.finite("weights", members.len())?.iter().copied();
         let baseline = archive.finite("baseline", classes.unwrap_or(1))?.to_vec();
+        let (hashes, repeating) = (archive.array("fingerprints")?.to_vec(), archive.finite("repeating_share", 1)?[0]);
+        let fingerprints = Fingerprints { hashes, repeating };
         let blend = BlendModel { members: weights.zip(members).collect() };
-        Ok(Self { blend, outcome, columns, target, baseline, threshold, test: archive.field("test")? })
+        Ok(Self { blend, outcome, columns, target, baseline, fingerprints, threshold, test: archive.field("test")? })
     }
 }
 
