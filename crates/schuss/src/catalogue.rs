@@ -1,11 +1,16 @@
 //! Every learner and every model type, by name.
 
 use schuss_core::{AnyLearner, AnyModel, Archive, Error, Params, Result};
+use schuss_learn::bayes::{BayesModel, NaiveBayes};
 use schuss_learn::cluster::{Centroids, KMeans};
-use schuss_learn::features::{self, Polynomial, Scaler};
-use schuss_learn::linear::{LinearModel, LinearRegression, LogisticRegression};
-use schuss_learn::svm::{KernelMachine, Svm};
+use schuss_learn::features::{self, Imputer, OneHot, Polynomial, Power, Scaler, TargetEncoder};
+use schuss_learn::linear::{LinearModel, LinearRegression, LogisticRegression, Sgd, SgdModel};
+use schuss_learn::multiclass::{OneVsAll, OneVsAllModel};
+use schuss_learn::neighbors::{NearestNeighbors, Neighborhood};
+use schuss_learn::neural::{Network, NeuralNetwork};
+use schuss_learn::svm::{KernelMachine, LinearMachine, LinearSvm, Svm};
 use schuss_learn::tree::{DecisionTree, Forest, GradientBoosting, RandomForest, Trees};
+use schuss_table::text::{TermWeights, TextFeatures, TfIdf};
 use schuss_workflow::ChainModel;
 
 /// Every learner, with its parameters at their defaults.
@@ -13,13 +18,24 @@ pub fn learners() -> Vec<AnyLearner> {
     vec![
         AnyLearner::new(LinearRegression::new()),
         AnyLearner::new(LogisticRegression::new()),
+        AnyLearner::new(Sgd::new()),
+        AnyLearner::new(OneVsAll::new(LogisticRegression::new())),
         AnyLearner::new(DecisionTree::new()),
         AnyLearner::new(RandomForest::new()),
         AnyLearner::new(GradientBoosting::new()),
         AnyLearner::new(Svm::new()),
+        AnyLearner::new(LinearSvm::new()),
+        AnyLearner::new(NeuralNetwork::new()),
+        AnyLearner::new(NaiveBayes::new()),
+        AnyLearner::new(NearestNeighbors::new()),
         AnyLearner::new(KMeans::new()),
         AnyLearner::new(Scaler::new()),
         AnyLearner::new(Polynomial::new()),
+        AnyLearner::new(Power::new()),
+        AnyLearner::new(Imputer::new()),
+        AnyLearner::new(OneHot::new()),
+        AnyLearner::new(TargetEncoder::new()),
+        AnyLearner::new(TfIdf::new()),
     ]
 }
 
@@ -34,12 +50,24 @@ pub fn learner(name: &str) -> Result<AnyLearner> {
 pub fn open(archive: &Archive) -> Result<AnyModel> {
     match archive.kind() {
         LinearModel::KIND => LinearModel::from_archive(archive).map(AnyModel::new),
+        SgdModel::KIND => SgdModel::from_archive(archive).map(AnyModel::new),
+        OneVsAllModel::KIND => OneVsAllModel::from_archive(archive, open).map(AnyModel::new),
         Forest::KIND => Forest::from_archive(archive).map(AnyModel::new),
         Trees::KIND => Trees::from_archive(archive).map(AnyModel::new),
+        LinearMachine::KIND => LinearMachine::from_archive(archive).map(AnyModel::new),
         KernelMachine::KIND => KernelMachine::from_archive(archive).map(AnyModel::new),
+        Network::KIND => Network::from_archive(archive).map(AnyModel::new),
+        BayesModel::KIND => BayesModel::from_archive(archive).map(AnyModel::new),
+        Neighborhood::KIND => Neighborhood::from_archive(archive).map(AnyModel::new),
         Centroids::KIND => Centroids::from_archive(archive).map(AnyModel::new),
         features::Scaling::KIND => features::Scaling::from_archive(archive).map(AnyModel::new),
         features::Terms::KIND => features::Terms::from_archive(archive).map(AnyModel::new),
+        features::PowerCurves::KIND => features::PowerCurves::from_archive(archive).map(AnyModel::new),
+        features::Fills::KIND => features::Fills::from_archive(archive).map(AnyModel::new),
+        features::Indicators::KIND => features::Indicators::from_archive(archive).map(AnyModel::new),
+        features::TargetMeans::KIND => features::TargetMeans::from_archive(archive).map(AnyModel::new),
+        TermWeights::KIND => TermWeights::from_archive(archive).map(AnyModel::new),
+        TextFeatures::KIND => TextFeatures::from_archive(archive).map(AnyModel::new),
         ChainModel::KIND => ChainModel::from_archive(archive, open).map(AnyModel::new),
         other => Err(Error::data(format!("this schuss has no model type {other:?}")).with_help("upgrade schuss")),
     }

@@ -21,6 +21,7 @@
 pub mod auto;
 pub mod catalogue;
 mod evaluate;
+pub mod plot;
 mod reading;
 mod saved;
 
@@ -28,20 +29,26 @@ pub use evaluate::evaluate;
 pub use reading::{column_uses, reading_findings};
 pub use saved::{Saved, load};
 pub use schuss_core::*;
-pub use schuss_learn::{cluster, features, linear, svm, tree};
+pub use schuss_learn::{bayes, cluster, features, linear, multiclass, neighbors, neural, svm, tree};
 pub use schuss_report as report;
 pub use schuss_table as table;
 pub use schuss_table::read::read_table;
+pub use schuss_table::text;
 pub use schuss_workflow::*;
 
 /// What most programs need.
 pub mod prelude {
     pub use crate::auto::AutoFit;
+    pub use crate::bayes::NaiveBayes;
     pub use crate::cluster::KMeans;
-    pub use crate::features::{Polynomial, Scaler};
-    pub use crate::linear::{LinearRegression, LogisticRegression};
+    pub use crate::features::{Imputer, OneHot, Polynomial, Power, Scaler, TargetEncoder};
+    pub use crate::linear::{LinearRegression, LogisticRegression, Sgd};
+    pub use crate::multiclass::OneVsAll;
+    pub use crate::neighbors::NearestNeighbors;
+    pub use crate::neural::NeuralNetwork;
     pub use crate::summary::Metric;
-    pub use crate::svm::Svm;
+    pub use crate::svm::{LinearSvm, Svm};
+    pub use crate::text::{TfIdf, Vectorizer};
     pub use crate::tree::{DecisionTree, GradientBoosting, RandomForest};
     pub use crate::{Chain, Labelled, Learner, Matrix, Model, Params, Rows, Run, WithTarget, read_table};
 }

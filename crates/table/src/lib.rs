@@ -1,10 +1,11 @@
-//! Files to typed columns ([`read`]), and columns to features ([`recipe`]).
+//! Files to typed columns ([`read`]), columns to features ([`recipe`]), and texts to features ([`text`]).
 
 mod column;
 mod profile;
 pub mod read;
 pub mod recipe;
 mod table;
+pub mod text;
 
 pub use column::{Cells, Column, ColumnSpec, GAP, Kind, date_text};
 pub use profile::{Profile, shorten};

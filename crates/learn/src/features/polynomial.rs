@@ -46,6 +46,7 @@ impl Learner for Polynomial {
 
     fn train(&self, rows: &Rows<'_>, _: Option<&Terms>, run: &Run) -> Result<Terms> {
         let terms = Terms::new(self.clone(), rows.x().columns())?;
+        run.check()?;
         rows.x().require_finite(run)?;
         Ok(terms)
     }

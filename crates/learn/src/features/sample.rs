@@ -58,6 +58,11 @@ impl Sample {
         self.values.iter().map(|cell| cell.1).sum()
     }
 
+    pub fn mean(&self) -> Option<f64> {
+        let (&(least, _), &(greatest, _), total) = (self.values.first()?, self.values.last()?, self.weight());
+        Some(self.values.iter().map(|(value, weight)| value * (weight / total)).sum::<f64>().clamp(least, greatest))
+    }
+
     /// The value that `share` of the weight lies below, interpolated between neighbours as if
     /// each row were repeated as often as it weighs. `None` if there are only gaps.
     pub fn quantile(&self, share: f64) -> Option<f64> {

@@ -88,7 +88,14 @@ pub(super) fn assemble(
         kernel,
         classes: rows.target().classes(),
         present,
-        support: rows.x().take(&support),
+        support: match kernel {
+            // Such rows are known by their numbers alone.
+            KernelFunction::Precomputed => {
+                Matrix::sparse(rows.len(), vec![0; support.len() + 1], vec![], Vec::<f64>::new())?
+            }
+            KernelFunction::Own => Matrix::new(support.len(), rows.x().columns(), rows.x().take(&support).into_vec())?,
+            _ => rows.x().take(&support),
+        },
         support_indices: support.iter().map(|&row| row as u32).collect(),
         support_counts,
         coefficients,
@@ -96,7 +103,9 @@ pub(super) fn assemble(
         planes: (kernel == KernelFunction::Linear).then(|| planes(machines, rows.x())).transpose()?,
         sigmoids: machines.iter().filter_map(|machine| machine.sigmoid).collect(),
         history: History { iterations: machines.iter().map(|machine| machine.steps).sum(), ..History::default() },
+        own: None,
         points: Default::default(),
+        runs: Default::default(),
     })
 }
 

@@ -2,26 +2,28 @@
 
 use schuss_core::{Matrix, Result, Run};
 use schuss_kernels::dense::{add_scaled, dot};
+use schuss_kernels::transcendental::exp;
 
 use super::cache::{KernelRows, RowCache};
 use super::kernel::for_each_row;
 use super::smo::{Problem, Solution};
 
-const FOLDS: usize = 5;
+pub(super) const FOLDS: usize = 5;
 
 /// Deals the rows of each class evenly into folds. A row's numbers decide its fold, not its place,
 /// so copies stay together, just as the parts of a row's weight do.
-fn deal_folds(x: &Matrix<'_>, targets: &[f64], run: &Run) -> Vec<usize> {
+pub(super) fn deal_folds(x: &Matrix<'_>, class_of: impl Fn(usize) -> usize, run: &Run) -> Vec<usize> {
     let (salt, mut keys) = (run.rng(0).bits(), Vec::new());
     for_each_row(x, |row, columns, values| {
         let hash = columns.iter().zip(values).fold(salt, |hash, (&column, value)| {
             let mixed = u128::from(hash.wrapping_add(column.into()) ^ value.to_bits()) * 0x9E37_79B9_7F4A_7C15;
             (mixed >> 64) as u64 ^ mixed as u64
         });
-        keys.push((hash, usize::from(targets[row] > 0.0), row));
+        keys.push((hash, class_of(row), row));
     });
     keys.sort_unstable();
-    let (mut folds, mut dealt) = (vec![0; keys.len()], [0; 2]);
+    let classes = keys.iter().map(|key| key.1 + 1).max().unwrap_or(0);
+    let (mut folds, mut dealt) = (vec![0; keys.len()], vec![0; classes]);
     for copies in keys.chunk_by(|a, b| a.0 == b.0) {
         let dealt = &mut dealt[copies[0].1];
         copies.iter().for_each(|&(_, _, row)| folds[row] = *dealt % FOLDS);
@@ -39,7 +41,8 @@ pub(super) fn held_out_decisions<K: KernelRows>(
     cache: &mut RowCache<K>,
     run: &Run,
 ) -> Result<Vec<f64>> {
-    let (folds, mut decisions) = (deal_folds(x, &problem.targets, run), whole.decisions.clone());
+    let folds = deal_folds(x, |row| usize::from(problem.targets[row] > 0.0), run);
+    let mut decisions = whole.decisions.clone();
     for fold in 0..FOLDS {
         let held: Vec<usize> = (0..folds.len()).filter(|&row| folds[row] == fold).collect();
         let mut rest = problem.clone();
@@ -102,6 +105,36 @@ pub(super) fn fit_sigmoid(decisions: &[f64], targets: &[f64], weights: &[f64]) -
     }
     let slope = best[0] / deviation;
     if slope > 0.0 && slope.is_finite() { [slope, best[1] - slope * mean] } else { [0.0, prior] }
+}
+
+/// The factor under which the softmax of the classes' margins is likeliest, with labels softened as
+/// in [`fit_sigmoid`]. A class without rows has no `margins`; `totals` is each class's weight.
+pub(super) fn fit_sharpness(margins: &[Option<&[f64]>], codes: &[u32], weights: &[f64], totals: &[f64]) -> f64 {
+    let present: Vec<&[f64]> = margins.iter().flatten().copied().collect();
+    // Each row's margins less its highest, and the margin that its softened label expects.
+    let (mut gaps, mut expected) = (Vec::new(), Vec::new());
+    for (row, &code) in codes.iter().enumerate() {
+        let highest = present.iter().fold(f64::NEG_INFINITY, |highest, class| highest.max(class[row]));
+        let own = margins[code as usize].map_or(highest, |class| class[row]) - highest;
+        gaps.extend(present.iter().map(|class| class[row] - highest));
+        let others = (gaps[row * present.len()..].iter().sum::<f64>() - own) / (present.len() - 1) as f64;
+        expected.push(own + (others - own) / (totals[code as usize] + 2.0));
+    }
+    let mut odds = gaps.clone();
+    let mut too_sharp = |factor: f64| {
+        odds.iter_mut().zip(&gaps).for_each(|(odds, gap)| *odds = factor * gap);
+        exp(&mut odds);
+        let rows = odds.chunks_exact(present.len()).zip(gaps.chunks_exact(present.len()));
+        let believed = rows.map(|(odds, gaps)| dot(odds, gaps) / odds.iter().sum::<f64>());
+        believed.zip(&expected).zip(weights).map(|((believed, expected), w)| w * (believed - expected)).sum::<f64>()
+            >= 0.0
+    };
+    let (mut low, mut high) = (1e-6_f64, 1e9_f64);
+    for _ in 0..40 {
+        let middle = (low * high).sqrt();
+        *if too_sharp(middle) { &mut high } else { &mut low } = middle;
+    }
+    high
 }
 
 /// Fills `probabilities` from the log-odds of class `b` against class `a`, for each pair `(a, b)`.

@@ -16,6 +16,11 @@ pub enum Kernel {
     Linear,
     /// `(gamma · x·z + coef0)^degree`
     Polynomial,
+    /// The cosine between two sequences' counts of every run of `run_length` symbols. A row's symbols
+    /// are its non-zero numbers in order; `text::as_matrix` makes such rows of texts.
+    Spectrum,
+    /// The rows are the kernel's values: column `j` is a row's likeness to training row `j`.
+    Precomputed,
 }
 
 /// A [`Kernel`] with its numbers.
@@ -39,11 +44,21 @@ pub enum KernelFunction {
         /// The constant term.
         coef0: f64,
     },
+    /// The cosine between two sequences' counts of every run of symbols.
+    Spectrum {
+        /// The number of symbols in a run.
+        run_length: u8,
+    },
+    /// The rows are the kernel's values.
+    Precomputed,
+    /// The user's own function.
+    #[serde(skip_deserializing)]
+    Own,
 }
 
 impl KernelFunction {
     pub(super) fn measure(self) -> Measure {
-        if let Self::Polynomial { .. } = self { Measure::Product } else { Measure::SquaredDistance }
+        if let Self::Gaussian { .. } | Self::Linear = self { Measure::SquaredDistance } else { Measure::Product }
     }
 
     /// Turns values of [`measure`](Self::measure) into values of the kernel.
@@ -65,6 +80,7 @@ impl KernelFunction {
                     (0..degree).for_each(|_| values.iter_mut().zip(&bases).for_each(|(value, base)| *value *= base));
                 }
             }
+            Self::Spectrum { .. } | Self::Precomputed | Self::Own => {}
         }
     }
 }

@@ -5,11 +5,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use schuss_core::{Abilities, Error, Learner, Params, Reach, Result, Rows, Run, Target, Task, WarningKind};
 
 use super::assembly::{Trained, assemble};
-use super::cache::RowCache;
+use super::cache::{KernelRows, RowCache};
 use super::calibration::{fit_sigmoid, held_out_decisions};
 use super::kernel::{Gram, default_gamma, overflow};
 use super::machine::pairs;
+use super::own::{Between, Pairwise, require_symmetric};
 use super::smo::{Problem, budget};
+use super::spectrum::Runs;
 use super::{Kernel, KernelFunction, KernelMachine};
 
 /// Separates classes by the widest margin, or fits numbers within a tube, through a kernel.
@@ -45,6 +47,9 @@ pub struct Svm {
     /// The constant term of the polynomial kernel.
     #[param(default = 0.0)]
     coef0: f64,
+    /// The number of symbols in the runs that the spectrum kernel compares.
+    #[param(default = 3, min = 1, max = 32)]
+    run_length: usize,
     /// In regression, the largest error that costs nothing.
     #[param(default = 0.1, min = 0, search = Log(0.01, 1.0), raises = Bias)]
     epsilon: f64,
@@ -82,24 +87,34 @@ impl Learner for Svm {
     }
 
     fn train(&self, rows: &Rows<'_>, _: Option<&KernelMachine>, run: &Run) -> Result<KernelMachine> {
-        let (present, groups) = group_rows(rows);
-        Self::require_within_limits(&groups)?;
-        rows.x().require_finite(run)?;
+        let x = rows.x();
+        Self::require_within_limits(&group_rows(rows).1)?;
+        x.require_finite(run)?;
         let kernel = self.kernel_function(rows)?;
-        let machines = match rows.target() {
-            Target::Numbers(numbers) => vec![self.regress(rows, numbers, &groups[0], kernel, run)?],
-            _ => self.separate_each_pair(rows, &groups, kernel, run)?,
-        };
-        if !machines.iter().all(|machine| machine.converged) {
-            let limit = if self.max_iterations.is_some() { "max_iterations" } else { "tolerance" };
-            let message = format!(
-                "the support vector machine stopped before it could converge, so it may predict badly; \
-                 scale the columns, lower c or raise {limit}"
-            );
-            run.warn(WarningKind::Convergence, message);
+        if kernel == KernelFunction::Precomputed {
+            return self.train_on_pairs(rows, kernel, &|a, b| x.get(a, b), run);
         }
-        assemble(rows, present, &groups, kernel, &machines)
+        let spectra = (self.kernel == Kernel::Spectrum).then(|| Runs::of(x, self.run_length).spectra(x)).transpose()?;
+        let points = spectra.as_ref().unwrap_or(x);
+        self.train_on(rows, Source { kernel, among: |members: &[usize]| Gram::new(points.take(members), kernel) }, run)
     }
+}
+
+/// A kernel, and the way to its matrix among any of the training rows.
+struct Source<F> {
+    kernel: KernelFunction,
+    among: F,
+}
+
+/// The weighted mean and standard deviation of the target.
+pub(super) fn mean_and_deviation(rows: &Rows<'_>) -> Result<(f64, f64)> {
+    let (numbers, total) = (rows.target().numbers(), rows.total_weight());
+    let members = || (0..rows.len()).filter(|&row| rows.weight(row) > 0.0);
+    let average = |f: &dyn Fn(f64) -> f64| members().map(|r| rows.weight(r) / total * f(numbers[r])).sum::<f64>();
+    let first = members().next().map_or(0.0, |row| numbers[row]);
+    let mean = first + average(&|y| y - first);
+    let deviation = average(&|y| (y - mean).powi(2)).sqrt();
+    if deviation.is_finite() { Ok((mean, deviation)) } else { Err(overflow().with_help("scale the target")) }
 }
 
 /// The classes that have weight and the rows with weight in each; for numbers, one group of them.
@@ -117,14 +132,48 @@ impl Svm {
     /// The most classes that it takes, since each pair of them needs a machine.
     pub const MAX_CLASSES: usize = 500;
 
+    /// Trains with a kernel that is known only a pair of rows at a time.
+    pub(super) fn train_on_pairs(
+        &self,
+        rows: &Rows<'_>,
+        kernel: KernelFunction,
+        between: Between<'_>,
+        run: &Run,
+    ) -> Result<KernelMachine> {
+        Self::require_within_limits(&group_rows(rows).1)?;
+        require_symmetric(between, rows.len())?;
+        let among = |members: &[usize]| Pairwise { between, members: members.to_vec() };
+        self.train_on(rows, Source { kernel, among }, run)
+    }
+
+    fn train_on<K: KernelRows>(
+        &self,
+        rows: &Rows<'_>,
+        source: Source<impl Fn(&[usize]) -> K + Sync>,
+        run: &Run,
+    ) -> Result<KernelMachine> {
+        let (present, groups) = group_rows(rows);
+        let machines = match rows.target() {
+            Target::Numbers(numbers) => vec![self.regress(rows, numbers, &groups[0], &source, run)?],
+            _ => self.separate_each_pair(rows, &groups, &source, run)?,
+        };
+        if !machines.iter().all(|machine| machine.converged) {
+            let limit = if self.max_iterations.is_some() { "max_iterations" } else { "tolerance" };
+            let message = format!(
+                "the support vector machine stopped before it could converge, so it may predict badly; \
+                 scale the columns, lower c or raise {limit}"
+            );
+            run.warn(WarningKind::Convergence, message);
+        }
+        assemble(rows, present, &groups, source.kernel, &machines)
+    }
+
     fn require_within_limits(groups: &[Vec<usize>]) -> Result<()> {
         let rows = groups.iter().map(Vec::len).sum();
         for (noun, count, limit) in [("rows", rows, Self::MAX_ROWS), ("classes", groups.len(), Self::MAX_CLASSES)] {
             if count > limit {
                 return Err(Error::data(format!("a kernel SVM takes at most {limit} {noun}, but there are {count}"))
-                    .with_help(format!(
-                        "its time grows with their square: use boosting, a linear model or fewer {noun}"
-                    )));
+                    .with_help(format!("its time grows with their square: use boosting, linear_svm or fewer {noun}")));
             }
         }
         Ok(())
@@ -142,6 +191,12 @@ impl Svm {
             Kernel::Polynomial => {
                 KernelFunction::Polynomial { gamma: gamma()?, degree: self.degree as u8, coef0: self.coef0 }
             }
+            Kernel::Spectrum => KernelFunction::Spectrum { run_length: self.run_length as u8 },
+            Kernel::Precomputed if rows.len() == rows.x().columns() => KernelFunction::Precomputed,
+            Kernel::Precomputed => {
+                let (height, width) = (rows.len(), rows.x().columns());
+                return Err(Error::data(format!("a precomputed kernel must be square, but it is {height} by {width}")));
+            }
         })
     }
 
@@ -149,28 +204,28 @@ impl Svm {
         (self.cache_megabytes * f64::from(1 << 20)) as usize
     }
 
-    fn separate_each_pair(
+    fn separate_each_pair<K: KernelRows>(
         &self,
         rows: &Rows<'_>,
         groups: &[Vec<usize>],
-        kernel: KernelFunction,
+        source: &Source<impl Fn(&[usize]) -> K + Sync>,
         run: &Run,
     ) -> Result<Vec<Trained>> {
         let (total, done) = (pairs(groups.len()).count(), AtomicUsize::new(0));
         let cache_bytes = self.cache_bytes() / total.min(run.threads());
         run.try_map(pairs(groups.len()), |(a, b)| {
-            let machine = self.separate(rows, [&groups[a], &groups[b]], kernel, cache_bytes, run)?;
+            let machine = self.separate(rows, [&groups[a], &groups[b]], source, cache_bytes, run)?;
             run.progress("separating classes", done.fetch_add(1, Ordering::Relaxed) + 1, total);
             Ok(machine)
         })
     }
 
     /// The machine that is negative on the first group of rows and positive on the second.
-    fn separate(
+    fn separate<K: KernelRows>(
         &self,
         rows: &Rows<'_>,
         [negative, positive]: [&[usize]; 2],
-        kernel: KernelFunction,
+        source: &Source<impl Fn(&[usize]) -> K + Sync>,
         cache_bytes: usize,
         run: &Run,
     ) -> Result<Trained> {
@@ -184,10 +239,10 @@ impl Svm {
         let problem = Problem { targets, bounds, epsilon: 0.0, tolerance: self.tolerance.min(1.0), budget, most_steps };
 
         let x = rows.x().take(&members);
-        let mut cache = RowCache::new(Gram::new(x.view(), kernel), cache_bytes);
+        let mut cache = RowCache::new((source.among)(&members), cache_bytes);
         let solution = problem.solve(&mut cache, run)?;
 
-        let mut machine = Trained::new(&x, &members, kernel, &solution);
+        let mut machine = Trained::new(&x, &members, source.kernel, &solution);
         if self.probabilities {
             let decisions = held_out_decisions(&x, &problem, &solution, &mut cache, run)?;
             machine.sigmoid = Some(fit_sigmoid(&decisions, &problem.targets, &weights));
@@ -195,22 +250,15 @@ impl Svm {
         Ok(machine)
     }
 
-    fn regress(
+    fn regress<K: KernelRows>(
         &self,
         rows: &Rows<'_>,
         numbers: &[f64],
         members: &[usize],
-        kernel: KernelFunction,
+        source: &Source<impl Fn(&[usize]) -> K + Sync>,
         run: &Run,
     ) -> Result<Trained> {
-        let (first, total) = (numbers[members[0]], rows.total_weight());
-        let average =
-            |f: &dyn Fn(f64) -> f64| members.iter().map(|&r| rows.weight(r) / total * f(numbers[r])).sum::<f64>();
-        let mean = first + average(&|y| y - first);
-        let deviation = average(&|y| (y - mean).powi(2)).sqrt();
-        if !deviation.is_finite() {
-            return Err(overflow().with_help("scale the target"));
-        }
+        let (mean, deviation) = mean_and_deviation(rows)?;
         let unit = if self.scale_target && deviation > 0.0 { deviation } else { 1.0 };
         let limits = members.iter().map(|&row| self.c * unit * rows.weight(row));
         let problem = Problem {
@@ -224,8 +272,8 @@ impl Svm {
         };
 
         let x = rows.x().take(members);
-        let solution = problem.solve(&mut RowCache::new(Gram::new(x.view(), kernel), self.cache_bytes()), run)?;
-        let mut machine = Trained::new(&x, members, kernel, &solution);
+        let solution = problem.solve(&mut RowCache::new((source.among)(members), self.cache_bytes()), run)?;
+        let mut machine = Trained::new(&x, members, source.kernel, &solution);
         machine.intercept += mean;
         Ok(machine)
     }

@@ -5,10 +5,12 @@ use std::sync::OnceLock;
 
 use schuss_core::{Archive, History, Matrix, Model, Output, Result, Run};
 use schuss_kernels::dense::dot;
-use schuss_kernels::distances::{Measure, Points};
+use schuss_kernels::distances::{Batch, Measure, Points};
 
 use super::calibration::{couple, favour};
 use super::kernel::{KernelFunction, batch, lay_out, overflow};
+use super::own::{self, OwnKernel};
+use super::spectrum::Runs;
 
 /// Sums of kernels around support rows: `f(x) = Σₛ aₛ K(x, s) + b`.
 ///
@@ -34,6 +36,9 @@ pub struct KernelMachine {
     pub(super) planes: Option<Matrix<'static>>,
     pub(super) sigmoids: Vec<[f64; 2]>,
     pub(super) history: History,
+    pub(super) own: Option<OwnKernel>,
+    /// For the spectrum kernel, the runs that the support rows have, found at the first prediction.
+    pub(super) runs: OnceLock<Runs>,
     /// The planes if there are any, else the support rows, laid out at the first prediction.
     pub(super) points: OnceLock<Points>,
 }
@@ -57,7 +62,7 @@ impl KernelMachine {
         &self.present
     }
 
-    /// The support rows, class by class.
+    /// The support rows, class by class. With a precomputed kernel they are all zero.
     pub fn support_vectors(&self) -> &Matrix<'static> {
         &self.support
     }
@@ -105,16 +110,12 @@ impl KernelMachine {
     ) -> Result<Matrix<'static>> {
         const ROWS_PER_TILE: usize = 24;
         x.require_finite(run)?;
-        let points = self.points.get_or_init(|| match &self.planes {
-            Some(planes) => lay_out(planes, Measure::Product),
-            None => lay_out(&self.support, self.kernel.measure()),
-        });
-        let (count, groups) = (points.count(), self.groups());
+        let count = self.planes.as_ref().unwrap_or(&self.support).rows();
+        let groups = self.groups();
         let mut results = vec![0.0; x.rows() * outputs];
         run.try_map(results.chunks_mut(ROWS_PER_TILE * outputs).enumerate(), |(tile, results)| {
             let rows = tile * ROWS_PER_TILE..tile * ROWS_PER_TILE + results.len() / outputs;
-            let (mut measures, mut decisions) = (Vec::new(), self.intercepts.clone());
-            points.measure(batch(x.block(rows, &mut Vec::new())), &mut measures);
+            let (mut measures, mut decisions) = (self.measure(x, rows), self.intercepts.clone());
             for (row, out) in results.chunks_exact_mut(outputs).enumerate() {
                 self.decide(&mut measures[row * count..][..count], &groups, &mut decisions);
                 if !decisions.iter().all(|decision| decision.is_finite()) {
@@ -125,6 +126,33 @@ impl KernelMachine {
             Ok(())
         })?;
         Matrix::new(x.rows(), outputs, results)
+    }
+
+    /// For each of some `rows` of `x` in turn, its measure against each plane or else support row.
+    fn measure(&self, x: &Matrix<'_>, rows: Range<usize>) -> Vec<f64> {
+        let (mut measures, mut scratch) = (Vec::new(), Vec::new());
+        if let Some(kernel) = &self.own {
+            return own::measure(kernel, x, rows, self.support.dense_block(0..self.support.rows(), &mut scratch));
+        }
+        match self.kernel {
+            KernelFunction::Precomputed => {
+                measures.extend(rows.flat_map(|row| self.support_indices.iter().map(move |&s| x.get(row, s as usize))));
+            }
+            KernelFunction::Spectrum { run_length } => {
+                let runs = self.runs.get_or_init(|| Runs::of(&self.support, run_length.into()));
+                let points = self.points.get_or_init(|| runs.lay_out(&self.support));
+                let spectra = runs.counts(&x.take(&rows.collect::<Vec<_>>()));
+                points.measure(Batch::Sparse(spectra.view()), &mut measures);
+            }
+            _ => {
+                let points = self.points.get_or_init(|| match &self.planes {
+                    Some(planes) => lay_out(planes, Measure::Product),
+                    None => lay_out(&self.support, self.kernel.measure()),
+                });
+                points.measure(batch(x.block(rows, &mut scratch)), &mut measures);
+            }
+        }
+        measures
     }
 
     /// Where the support rows of each present class lie.

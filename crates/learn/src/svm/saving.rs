@@ -22,15 +22,17 @@ impl KernelMachine {
             .with_array("intercepts", self.intercepts.clone())
             .with_array("sigmoids", self.sigmoids.as_flattened().to_vec());
         let archive = save_matrix(self.history.save(archive), "support_vectors", &self.support);
-        match &self.planes {
-            Some(planes) => save_matrix(archive, "planes", planes),
-            None => archive,
+        match (&self.planes, &self.own) {
+            (Some(planes), _) => save_matrix(archive, "planes", planes),
+            (_, Some(own)) => archive.with_refusal(format!("the kernel {:?}", own.name)),
+            (None, None) => archive,
         }
     }
 
     /// Reads what [`Model::to_archive`] wrote.
     pub fn from_archive(archive: &Archive) -> Result<Self> {
         archive.require(archive.kind() == Self::KIND, "it should hold a kernel machine")?;
+        archive.require_savable()?;
         let kernel = archive.field("kernel")?;
         if let KernelFunction::Gaussian { gamma } | KernelFunction::Polynomial { gamma, .. } = kernel {
             archive.require(gamma > 0.0, "gamma should be positive")?;
@@ -52,6 +54,9 @@ impl KernelMachine {
         let (counts, indices): (&[u32], &[u32]) = (archive.array("support_counts")?, archive.array("support_indices")?);
         let counted = counts.iter().map(|&count| count as usize).sum::<usize>() == indices.len();
         archive.require(counted && counts.len() == present.len().max(1), "the support rows are miscounted")?;
+        let inputs: usize = archive.field("inputs")?;
+        let found = kernel != KernelFunction::Precomputed || indices.iter().all(|&index| (index as usize) < inputs);
+        archive.require(found, "a support row is not among the inputs")?;
 
         let calibrated = classes.is_some() && !archive.array::<f64>("sigmoids")?.is_empty();
         let is_linear = kernel == KernelFunction::Linear;
@@ -67,7 +72,9 @@ impl KernelMachine {
             planes: is_linear.then(|| load_matrix(archive, "planes", machines)).transpose()?,
             sigmoids: archive.finite("sigmoids", if calibrated { 2 * machines } else { 0 })?.as_chunks().0.to_vec(),
             history: History::load(archive)?,
+            own: None,
             points: Default::default(),
+            runs: Default::default(),
         })
     }
 }

@@ -1,6 +1,11 @@
 //! The published answers of the course's exercises, through the public API.
 
+mod ex1_descent;
 mod ex1_exact;
+mod ex2_logistic;
+mod ex4_networks;
+mod ex5_bias_variance;
+mod ex6;
 
 use schuss::prelude::*;
 use schuss::table::Cells;

@@ -2,7 +2,9 @@
 
 mod catalogue;
 mod evaluation;
+mod features;
 mod tables;
+mod text;
 
 use schuss::table::{Column, Table};
 use schuss::{Rng, Run};

@@ -1,13 +1,14 @@
-//! Support vector machines against published answers, optimality conditions and invariances.
+//! Support vector machines against optimality conditions and invariances.
 
-use std::io::Read;
-use std::path::Path;
+mod linear;
+mod special_kernels;
+
 use std::sync::{Arc, Mutex};
 
 use schuss_core::{Archive, Array, ErrorKind, Event, Learner, Matrix, Model, Output, Rng, Rows, Run, Target};
 use schuss_kernels::distances::{Batch, Compressed};
 use schuss_learn::svm::{Kernel, KernelFunction, KernelMachine, Svm};
-use schuss_testing::{assert_close, shared_data};
+use schuss_testing::assert_close;
 
 const KERNELS: [Kernel; 3] = [Kernel::Gaussian, Kernel::Linear, Kernel::Polynomial];
 
@@ -38,7 +39,7 @@ fn remade(rows: &Rows<'_>, sparse: bool, change: impl Fn(usize, f64) -> f64) -> 
     Rows::new(x.unwrap()).with_target(rows.target().take(&(0..rows.len()).collect::<Vec<_>>())).unwrap()
 }
 
-fn output(model: &KernelMachine, want: Output, rows: &Rows<'_>) -> Vec<f64> {
+fn output(model: &impl Model, want: Output, rows: &Rows<'_>) -> Vec<f64> {
     model.apply(want, rows.x(), &Run::new()).unwrap().into_vec()
 }
 
@@ -61,95 +62,8 @@ fn errors(model: &KernelMachine, rows: &Rows<'_>) -> f64 {
     output(model, Output::Scores, rows).iter().zip(targets(rows)).filter(|&(f, y)| f * y <= 0.0).count() as f64
 }
 
-struct Course<'a>(&'a Path);
-
-impl Course<'_> {
-    fn text(&self, file: &str) -> String {
-        let (mut source, mut text) = (std::fs::File::open(self.0.join(file)).unwrap(), String::new());
-        match file.ends_with(".gz") {
-            true => flate2::read::GzDecoder::new(source).read_to_string(&mut text).unwrap(),
-            false => source.read_to_string(&mut text).unwrap(),
-        };
-        text
-    }
-
-    fn rows(&self, file: &str) -> Rows<'static> {
-        let (mut values, mut classes) = (Vec::<f64>::new(), Vec::new());
-        for line in self.text(file).lines().skip(1) {
-            values.extend(line.split(',').map(|number| number.parse::<f64>().unwrap()));
-            classes.push(values.pop().unwrap() as u32);
-        }
-        Rows::new(Matrix::new(classes.len(), values.len() / classes.len(), values).unwrap())
-            .with_classes(classes)
-            .unwrap()
-    }
-
-    /// The items of an answer, and its tolerance.
-    fn answer<T: serde::de::DeserializeOwned>(&self, id: &str) -> (Vec<T>, f64) {
-        let answers: serde_json::Value = serde_json::from_str(&self.text("answers.json")).unwrap();
-        let answer = answers["answers"].as_array().unwrap().iter().find(|answer| answer["id"] == id).unwrap();
-        let value = &answer[if answer["reproduced"] == true { "published" } else { "recomputed" }];
-        let items = if value.is_array() { value.clone() } else { serde_json::json!([value]) };
-        (serde_json::from_value(items).unwrap(), answer["tolerance"].as_f64().unwrap_or_default())
-    }
-
-    fn check(&self, id: &str, found: &[f64]) {
-        let (expected, tolerance) = self.answer::<f64>(id);
-        assert_eq!(found.len(), expected.len());
-        assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance), "{id}: {found:?}");
-    }
-}
-
 fn accuracy(model: &KernelMachine, rows: &Rows<'_>) -> f64 {
     100.0 - 100.0 * errors(model, rows) / rows.len() as f64
-}
-
-#[test]
-fn the_course_boundaries_are_reproduced() {
-    let Some(folder) = shared_data("course") else { return };
-    let course = Course(&folder);
-    let gaussian = |c, sigma: f64| Svm::new().c(c).gamma(0.5 / (sigma * sigma)).probabilities(false);
-
-    // Two rows with a hard margin each get the coefficient 1 / (1 − K).
-    let two = Rows::new(Matrix::from_rows(&[[1.0, 2.0, 1.0], [0.0, 4.0, -1.0]])).with_classes(vec![0, 1]).unwrap();
-    course.check("ex6.gaussian_kernel", &[1.0 - 1.0 / gaussian(9.0, 2.0).fit(&two).unwrap().dual_coefficients()[1]]);
-
-    let rows = course.rows("ex6data1.csv");
-    let [soft, hard] = [1.0, 100.0].map(|c| Svm::new().kernel(Kernel::Linear).c(c).fit(&rows).unwrap());
-    course.check("ex6.linear_training_errors", &[errors(&soft, &rows), errors(&hard, &rows)]);
-    course.check("ex6.linear_boundary", &[soft.intercepts(), &soft.planes().unwrap().view().into_vec()].concat());
-
-    let rows = course.rows("ex6data2.csv");
-    course.check("ex6.gaussian_train_accuracy", &[accuracy(&gaussian(1.0, 0.1).fit(&rows).unwrap(), &rows)]);
-
-    let (train, validation) = (course.rows("ex6data3_train.csv"), course.rows("ex6data3_val.csv"));
-    let grid = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0];
-    let tried = grid.iter().flat_map(|&c| grid.map(|sigma| [c, sigma]));
-    let scored = tried.map(|[c, sigma]| (accuracy(&gaussian(c, sigma).fit(&train).unwrap(), &validation), [c, sigma]));
-    let (best, pair) = scored.min_by(|a, b| b.0.total_cmp(&a.0)).unwrap();
-    course.check("ex6.best_c_sigma", &pair);
-    course.check("ex6.best_validation_accuracy", &[best]);
-}
-
-#[test]
-fn the_course_spam_filter_is_reproduced() {
-    let Some(folder) = shared_data("course") else { return };
-    let course = Course(&folder);
-    let train = remade(&course.rows("ex6_spam_train.csv.gz"), true, |_, x| x);
-    let model = Svm::new().kernel(Kernel::Linear).c(0.1).probabilities(false).fit(&train).unwrap();
-    course.check("ex6.spam_train_accuracy", &[accuracy(&model, &train)]);
-    course.check("ex6.spam_test_accuracy", &[accuracy(&model, &course.rows("ex6_spam_test.csv.gz"))]);
-
-    let w = model.planes().unwrap().view().into_vec();
-    let scores = output(&model, Output::Scores, &train);
-    let hinge: f64 = scores.iter().zip(targets(&train)).map(|(f, y)| (1.0 - f * y).max(0.0)).sum();
-    course.check("ex6.spam_objective", &[w.iter().map(|w| w * w / 2.0).sum::<f64>() + 0.1 * hinge]);
-
-    let vocabulary = course.text("ex6_vocab.csv");
-    let mut words: Vec<_> = vocabulary.lines().skip(1).map(|line| line.split_once(',').unwrap().1).zip(w).collect();
-    words.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let (expected, _) = course.answer::<String>("ex6.spam_top_words");
-    assert!(words[..15].iter().all(|(word, _)| expected.iter().any(|top| top == word)), "{:?}", &words[..15]);
 }
 
 /// Only at the optimum does the primal objective fall to the dual one.
@@ -165,7 +79,7 @@ fn the_duality_gap_closes() {
             match kernel {
                 Kernel::Gaussian => (-0.2 * columns.map(|(a, b)| (a - b).powi(2)).sum::<f64>()).exp(),
                 Kernel::Linear => columns.map(|(a, b)| a * b).sum(),
-                Kernel::Polynomial => (0.2 * columns.map(|(a, b)| a * b).sum::<f64>() + 1.0).powi(3),
+                _ => (0.2 * columns.map(|(a, b)| a * b).sum::<f64>() + 1.0).powi(3),
             }
         };
         let support = || model.support_indices().iter().map(|&s| s as usize).zip(model.dual_coefficients());
