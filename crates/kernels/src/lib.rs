@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod aligned;
 pub mod dense;
 pub mod distances;
 pub mod extended;
@@ -12,11 +13,13 @@ pub mod factor;
 pub mod gram;
 pub mod histogram;
 pub mod nearest;
+pub mod network;
 pub mod pairs;
 pub mod product;
 pub mod random;
 mod real;
 pub mod routing;
+pub mod screen;
 pub mod simd;
 pub mod sparse;
 pub mod transcendental;
