@@ -1,0 +1,257 @@
+//! The learner of networks.
+
+use schuss_core::optimize::{Lbfgs, UpdateRule};
+use schuss_core::{Abilities, Choice, Error, History, Learner, Params, Reach, Result, Rows, Run, Task, WarningKind};
+
+use super::epochs::Sitting;
+use super::head::Exam;
+use super::holdout::set_aside;
+use super::layers::Layers;
+use super::{Activation, Architecture, Head, Network, NetworkCost};
+use crate::layout::by_rows;
+use crate::link::{ABSENT_CLASS, Link};
+
+/// How the cost is minimised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
+pub enum Solver {
+    /// Mini-batches with Adam.
+    Adam,
+    /// Mini-batches with momentum.
+    Sgd,
+    /// L-BFGS on all the rows at once, which suits a few thousand rows at most.
+    Lbfgs,
+}
+
+/// How the learning rate changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
+pub enum Schedule {
+    /// It does not.
+    Constant,
+    /// It falls along half a cosine wave, to 0 at the last epoch.
+    Cosine,
+    /// It falls to a fifth whenever the patience runs out, and training stops below 10⁻⁶.
+    Adaptive,
+}
+
+/// A fully connected neural network, for numbers and classes.
+///
+/// It minimises `Σ weight · loss + l2 · Σ w² / 2` by backpropagation, where the loss is log loss,
+/// or half the squared error of the target divided by its standard deviation.
+#[derive(Clone, Debug, Params)]
+#[params(name = "network")]
+pub struct NeuralNetwork {
+    /// The number of units in each hidden layer.
+    #[param(default = vec![64, 64], min = 1, max = 100_000)]
+    hidden: Vec<usize>,
+    /// What a hidden unit does to its weighted sum.
+    #[param(default = Activation::Relu)]
+    activation: Activation,
+    /// Give each class a sigmoid of its own, as the course does, instead of one softmax.
+    #[param(default = false)]
+    independent_outputs: bool,
+    /// The penalty on the sum of squared weights: the course's λ.
+    #[param(default = 0.1, min = 0, search = Log(1e-3, 100.0), raises = Bias)]
+    pub(super) l2: f64,
+    /// How the cost is minimised.
+    #[param(default = Solver::Adam)]
+    solver: Solver,
+    /// The size of the first steps of Adam or SGD.
+    #[param(default = 0.003, above = 0, search = Log(3e-4, 0.03))]
+    pub(super) learning_rate: f64,
+    /// How the learning rate changes.
+    #[param(default = Schedule::Constant)]
+    pub(super) schedule: Schedule,
+    /// The most rows in one step.
+    #[param(default = 64, min = 1)]
+    pub(super) batch_size: usize,
+    /// The most passes over the rows, or iterations of L-BFGS.
+    #[param(default = 200, min = 1, raises = Variance)]
+    pub(super) epochs: usize,
+    /// Stop Adam or SGD after this many epochs without a better validation loss, and keep the best epoch.
+    #[param(default = Some(20), min = 1)]
+    pub(super) patience: Option<usize>,
+    /// The least fall in loss that renews the patience; a target of numbers counts as having variance 1.
+    #[param(default = 1e-5, min = 0)]
+    pub(super) tolerance: f64,
+    /// With `patience` but no validation rows, the share of the rows to set aside; with none, the
+    /// training loss is watched.
+    #[param(default = 0.1, min = 0, below = 1)]
+    validation_share: f64,
+    /// Whether each epoch takes the rows in a new order.
+    #[param(default = true)]
+    pub(super) shuffle: bool,
+    /// The share of the past gradients that a step keeps; Adam's β₁.
+    #[param(default = 0.9, min = 0, below = 1)]
+    momentum: f64,
+    /// Whether SGD steps from where the momentum leads.
+    #[param(default = true)]
+    pub(super) nesterov: bool,
+    /// The share of the past squared gradients that Adam keeps; its β₂.
+    #[param(default = 0.999, min = 0, below = 1)]
+    square_decay: f64,
+    /// What Adam adds to a gradient's size before dividing by it.
+    #[param(default = 1e-8, min = 1e-15)]
+    epsilon: f64,
+}
+
+impl Learner for NeuralNetwork {
+    type Model = Network;
+
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            tasks: &[Task::Regression, Task::Classification],
+            sparse: true,
+            missing: false,
+            categories: false,
+            needs_scaling: true,
+            // Batches are samples, and on a cost with many minima even rounding may lead to another.
+            weights_equal_copies: false,
+            reach: Reach::RowState,
+        }
+    }
+
+    fn train(&self, rows: &Rows<'_>, _: Option<&Network>, run: &Run) -> Result<Network> {
+        let given = rows.validation().filter(|_| self.solver != Solver::Lbfgs);
+        rows.x().require_finite(run)?;
+        given
+            .map_or(Ok(()), |given| given.x().require_finite(run))
+            .map_err(|error| error.within("the validation rows"))?;
+        let (head, outputs) = self.head(rows);
+        let architecture = Architecture::new(rows.x().columns(), &self.hidden, self.activation, outputs)?;
+        let (mut rng, scale) = (run.rng(0), TargetScale::of(rows)?);
+        let mut start = architecture.random_parameters(&mut rng);
+        let (biases, weights) = last_layer(&architecture, &mut start);
+        biases.copy_from_slice(&prior(head, outputs, rows));
+        if scale.deviation == 0.0 {
+            weights.fill(0.0);
+        }
+
+        let (numbers, given_numbers) =
+            (scale.standardise(rows), given.map_or(Vec::new(), |given| scale.standardise(given)));
+        let x = by_rows(rows.x())?.unwrap_or_else(|| rows.x().view());
+        let exam = Exam { x: &x, numbers: &numbers, ..Exam::new(head, rows) };
+        let (mut theta, mut history) = if self.solver == Solver::Lbfgs {
+            self.minimise(&architecture, exam, start, run)?
+        } else {
+            let [learning, validating] = self.assign_rows(rows, run);
+            let judge = given.map_or(exam, |given| Exam { numbers: &given_numbers, ..Exam::new(head, given) });
+            let (training, validation) = (Sitting { exam, rows: learning }, Sitting { exam: judge, rows: validating });
+            // Sampling a batch is far noisier than single precision, but without it rounding shows.
+            if training.rows.len() > self.batch_size {
+                self.descend(Layers::<f32>::new(&architecture, &start), training, &validation, &mut rng, run)?
+            } else {
+                self.descend(Layers::<f64>::new(&architecture, &start), training, &validation, &mut rng, run)?
+            }
+        };
+
+        let (biases, weights) = last_layer(&architecture, &mut theta);
+        biases.iter_mut().for_each(|bias| *bias = *bias * scale.deviation + scale.mean);
+        weights.iter_mut().for_each(|weight| *weight *= scale.deviation);
+        let losses = history.training.iter_mut().chain(&mut history.validation);
+        losses.for_each(|loss| *loss *= scale.divisor().powi(2));
+        let mut network = Network::new(architecture, head, theta)?;
+        network.history = history;
+        Ok(network)
+    }
+}
+
+impl NeuralNetwork {
+    pub(super) fn rule(&self) -> UpdateRule {
+        match self.solver {
+            Solver::Sgd => UpdateRule::Momentum(self.momentum),
+            _ => UpdateRule::Adam { beta1: self.momentum, beta2: self.square_decay, epsilon: self.epsilon },
+        }
+    }
+
+    fn head(&self, rows: &Rows<'_>) -> (Head, usize) {
+        match Link::of(rows.target()) {
+            Link::Identity => (Head::Numbers, 1),
+            Link::Logit => (Head::Sigmoids, 1),
+            Link::Softmax(classes) => (if self.independent_outputs { Head::Sigmoids } else { Head::Softmax }, classes),
+        }
+    }
+
+    /// The rows to learn from, and those to validate on: of the validation rows, if there are any.
+    fn assign_rows(&self, rows: &Rows<'_>, run: &Run) -> [Vec<usize>; 2] {
+        // No epoch does better than another on a class that training never sees.
+        let seen = rows.class_weights();
+        let counted = |part: &Rows<'_>| -> Vec<usize> {
+            let is_seen = |row: usize| part.target().codes().get(row).is_none_or(|&code| seen[code as usize] > 0.0);
+            (0..part.len()).filter(|&row| part.weight(row) > 0.0 && is_seen(row)).collect()
+        };
+        match rows.validation() {
+            None if self.patience.is_some() && self.validation_share > 0.0 => {
+                set_aside(rows, counted(rows), self.validation_share, &mut run.rng(1))
+            }
+            given => [counted(rows), given.map_or(Vec::new(), counted)],
+        }
+    }
+
+    fn minimise(
+        &self,
+        shape: &Architecture,
+        exam: Exam<'_>,
+        start: Vec<f64>,
+        run: &Run,
+    ) -> Result<(Vec<f64>, History)> {
+        // A network's cost has plateaus, on which a looser tolerance would stop.
+        let tolerance = self.tolerance.powi(2);
+        let lbfgs = Lbfgs { tolerance, max_iterations: self.epochs, low_enough: 1e-12 };
+        let minimum = lbfgs.minimize(&mut NetworkCost::checked(shape, exam, self.l2, run)?, start, run)?;
+        let iterations = minimum.costs.len() - 1;
+        // Stopping short of the limit means that no step lowers the cost, as at a ReLU's kink.
+        if !minimum.converged && iterations >= self.epochs {
+            let cause = format!("the network did not converge in {iterations} iterations");
+            run.warn(WarningKind::Convergence, format!("{cause}: allow more, or scale the columns"));
+        }
+        Ok((minimum.theta, History { iterations, training: minimum.costs, validation: Vec::new() }))
+    }
+}
+
+/// The biases and the weights of the output layer.
+fn last_layer<'a>(architecture: &Architecture, theta: &'a mut [f64]) -> (&'a mut [f64], &'a mut [f64]) {
+    let size = architecture.with_inputs().last().map_or(0, |(inputs, layer)| (inputs + 1) * layer.units);
+    theta[architecture.parameter_count() - size..].split_at_mut(architecture.outputs())
+}
+
+/// The outputs that give each class its share of the rows.
+fn prior(head: Head, outputs: usize, rows: &Rows<'_>) -> Vec<f64> {
+    let (weights, total) = (rows.class_weights(), rows.total_weight());
+    let log_odds = |weight: &f64| (weight.ln() - (total - weight).max(total * f64::EPSILON).ln()).max(ABSENT_CLASS);
+    match head {
+        Head::Numbers => vec![0.0],
+        Head::Sigmoids if outputs > 1 => weights.iter().map(log_odds).collect(),
+        _ => Link::of(rows.target()).prior(&weights),
+    }
+}
+
+/// The mean and standard deviation of a target of numbers; 0 and 1 for classes.
+struct TargetScale {
+    mean: f64,
+    deviation: f64,
+}
+
+impl TargetScale {
+    fn of(rows: &Rows<'_>) -> Result<Self> {
+        let total = rows.total_weight();
+        let shares = (0..rows.len()).map(|row| rows.weight(row) / total);
+        let counted = || rows.target().numbers().iter().zip(shares.clone()).filter(|(_, share)| *share > 0.0);
+        let Some((&origin, _)) = counted().next() else { return Ok(Self { mean: 0.0, deviation: 1.0 }) };
+        let mean = origin + counted().map(|(y, share)| share * (y - origin)).sum::<f64>();
+        let reach = counted().map(|(y, _)| (y - mean).abs()).fold(f64::MIN_POSITIVE, f64::max);
+        let deviation = reach * counted().map(|(y, share)| share * ((y - mean) / reach).powi(2)).sum::<f64>().sqrt();
+        match deviation.is_finite() {
+            true => Ok(Self { mean, deviation }),
+            false => Err(Error::data("the target's numbers are too far apart to subtract").with_help("rescale it")),
+        }
+    }
+
+    fn divisor(&self) -> f64 {
+        if self.deviation > 0.0 { self.deviation } else { 1.0 }
+    }
+
+    /// A row of no weight may have any target, which must not become infinite.
+    fn standardise(&self, rows: &Rows<'_>) -> Vec<f64> {
+        rows.target().numbers().iter().map(|y| ((y - self.mean) / self.divisor()).clamp(-1e100, 1e100)).collect()
+    }
+}

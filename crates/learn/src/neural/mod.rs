@@ -1,0 +1,24 @@
+//! Neural networks.
+//!
+//! [`NeuralNetwork`] learns a [`Network`] from rows. [`NetworkCost`] is the same cost for any
+//! optimiser, and a [`Stack`] is the layers alone, for a cost that the caller differentiates.
+
+mod architecture;
+mod cost;
+mod epochs;
+mod head;
+mod holdout;
+mod layers;
+mod learner;
+mod model;
+mod stack;
+#[cfg(test)]
+mod tests;
+mod updater;
+
+pub use architecture::{Activation, Architecture, Layer};
+pub use cost::NetworkCost;
+pub use head::Head;
+pub use learner::{NeuralNetwork, Schedule, Solver};
+pub use model::Network;
+pub use stack::{Stack, Stepper, Trace};

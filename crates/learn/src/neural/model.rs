@@ -1,0 +1,151 @@
+//! A trained network.
+
+use schuss_core::{Archive, Error, History, Matrix, Model, Output, Result, Run};
+use schuss_kernels::transcendental::{sigmoid, softplus};
+
+use super::layers::{Layers, Tape, unpad};
+use super::{Architecture, Head};
+use crate::link::{Link, softmax};
+
+/// Layers of weighted sums and activations, computed in double precision.
+///
+/// Its [embedding](Output::Embedding) of a row is the output of its last hidden layer.
+///
+/// ```
+/// use schuss_core::{Matrix, Model};
+/// use schuss_learn::neural::{Activation, Architecture, Head, Network};
+///
+/// let and = Network::new(Architecture::new(2, &[], Activation::Sigmoid, 1)?, Head::Sigmoids, vec![-30.0, 20.0, 20.0])?;
+/// assert_eq!(and.predict(&Matrix::from_rows(&[[0.0, 1.0], [1.0, 1.0]]))?, [0.0, 1.0]);
+/// # Ok::<(), schuss_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Network {
+    architecture: Architecture,
+    head: Head,
+    layers: Layers<f64>,
+    pub(super) history: History,
+}
+
+impl Network {
+    /// The name of this model type in a model file.
+    pub const KIND: &str = "network";
+
+    /// A network with the given flat parameters, in the order that [`Architecture`] describes.
+    pub fn new(architecture: Architecture, head: Head, theta: Vec<f64>) -> Result<Self> {
+        architecture.require_parameters(&theta)?;
+        if head == Head::Softmax && architecture.outputs() < 2 {
+            return Err(Error::usage("a softmax needs at least two outputs"));
+        }
+        Ok(Self { layers: Layers::new(&architecture, &theta), architecture, head, history: History::default() })
+    }
+
+    /// Its layers.
+    pub fn architecture(&self) -> &Architecture {
+        &self.architecture
+    }
+
+    /// What its outputs mean.
+    pub fn head(&self) -> Head {
+        self.head
+    }
+
+    /// Its flat parameters.
+    pub fn parameters(&self) -> Vec<f64> {
+        self.layers.flatten(&self.layers.weights)
+    }
+
+    /// Every output for each row, as a number or a probability. Unlike [`Model::probabilities`],
+    /// those of [`Head::Sigmoids`] are left independent and do not sum to 1.
+    pub fn outputs(&self, x: &Matrix<'_>, run: &Run) -> Result<Matrix<'static>> {
+        let units = self.architecture.outputs();
+        let mut outputs = self.activations(self.architecture.layers().len() - 1, x, run)?.into_vec();
+        match self.head {
+            Head::Numbers => {}
+            Head::Softmax => softmax(&mut outputs, units, units, |_, _| {}),
+            Head::Sigmoids => sigmoid(&mut outputs),
+        }
+        Matrix::new(x.rows(), units, outputs)
+    }
+
+    /// The outputs of one layer, counted from 0, for each row.
+    pub fn activations(&self, layer: usize, x: &Matrix<'_>, run: &Run) -> Result<Matrix<'static>> {
+        let Some(span) = self.layers.spans.get(layer) else {
+            return Err(Error::usage(format!("the network has no layer {layer} (counted from 0)")));
+        };
+        self.architecture.require_inputs(x.columns())?;
+        x.require_finite(run)?;
+        let outputs = x.map_blocks(span.units, run, |rows, scratch, out| {
+            const TOGETHER: usize = 96;
+            let mut tape = Tape::default();
+            for (first, out) in rows.clone().step_by(TOGETHER).zip(out.chunks_mut(TOGETHER * span.units)) {
+                self.layers.forward(x, first..rows.end.min(first + TOGETHER), &mut tape);
+                unpad(&tape.outputs[layer], span.units, scratch);
+                out.copy_from_slice(scratch);
+            }
+        })?;
+        match outputs.require_finite(run) {
+            Ok(()) => Ok(outputs),
+            Err(_) => Err(Error::data("the numbers are too large to multiply without reaching infinity")
+                .with_help("rescale the columns")),
+        }
+    }
+
+    /// Opens what [`Model::to_archive`] saved.
+    pub fn from_archive(archive: &Archive) -> Result<Self> {
+        let inconsistent = |error: Error| archive.inconsistent(error.message());
+        let architecture =
+            Architecture::of_layers(archive.field("inputs")?, archive.field("layers")?).map_err(inconsistent)?;
+        let theta = archive.finite("parameters", architecture.parameter_count())?.to_vec();
+        let network = Self::new(architecture, archive.field("head")?, theta).map_err(inconsistent)?;
+        Ok(Self { history: History::load(archive)?, ..network })
+    }
+}
+
+impl Model for Network {
+    fn inputs(&self) -> usize {
+        self.architecture.inputs()
+    }
+
+    fn classes(&self) -> Option<usize> {
+        self.head.classes(self.architecture.outputs())
+    }
+
+    fn compute(&self, want: Output, x: &Matrix<'_>, run: &Run) -> Result<Matrix<'static>> {
+        let (last, units) = (self.architecture.layers().len() - 1, self.architecture.outputs());
+        match want {
+            Output::Embedding if last == 0 => return Err(want.refused_by("a network without hidden layers")),
+            Output::Embedding => return self.activations(last - 1, x, run),
+            Output::Prediction if self.head == Head::Numbers && units > 1 => {
+                return Err(Error::usage(format!("a network of {units} numbers gives no single prediction"))
+                    .with_help("ask for its scores"));
+            }
+            _ => {}
+        }
+        let mut scores = self.activations(last, x, run)?.into_vec();
+        if self.head == Head::Sigmoids && units > 1 {
+            // The softmax of ln σ(z) is the sigmoids divided by their sum.
+            scores.iter_mut().for_each(|score| *score = -*score);
+            softplus(&mut scores);
+            scores.iter_mut().for_each(|score| *score = -*score);
+        }
+        let link = Link::for_classes(self.classes());
+        if link == Link::Logit && units == 2 {
+            scores = scores.chunks_exact(2).map(|pair| pair[1] - pair[0]).collect();
+        }
+        link.finish(want, Matrix::new(x.rows(), if link == Link::Logit { 1 } else { units }, scores)?)
+    }
+
+    fn to_archive(&self) -> Archive {
+        let archive = Archive::new(Self::KIND)
+            .with_field("inputs", self.inputs())
+            .with_field("layers", self.architecture.layers())
+            .with_field("head", self.head)
+            .with_array("parameters", self.parameters());
+        self.history.save(archive)
+    }
+
+    fn history(&self) -> Option<&History> {
+        Some(&self.history)
+    }
+}
