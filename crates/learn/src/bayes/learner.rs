@@ -1,0 +1,133 @@
+//! The learner of naive Bayes.
+
+use schuss_core::{Abilities, Choice, Error, Learner, Merge, Params, Reach, Result, Rows, Run, Task};
+use serde::{Deserialize, Serialize};
+
+use super::BayesModel;
+use super::counts::require_counts;
+use super::model::Estimates;
+use super::tally::{Moments, Tallies, Tally};
+
+/// The most pairs of a class and a column.
+const MOST_CELLS: usize = 1 << 27;
+
+/// How a column varies within a class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Choice, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Distribution {
+    /// A measurement, with a mean and a variance.
+    Gaussian,
+    /// A count, such as of one word among a document's words.
+    Multinomial,
+    /// A yes or no: whether the number is above the threshold.
+    Bernoulli,
+}
+
+/// Naive Bayes, for measurements, counts or flags.
+///
+/// A class's probability is its prior times the product, over the columns, of each number's
+/// likelihood in that class. One pass over the rows estimates them all.
+#[derive(Clone, Debug, Params)]
+#[params(name = "bayes")]
+pub struct NaiveBayes {
+    /// How a column varies within a class.
+    #[param(default = Distribution::Gaussian)]
+    distribution: Distribution,
+    /// What is added to every count of a multinomial or Bernoulli column.
+    #[param(default = 1.0, min = 0, search = Log(0.01, 10.0), raises = Bias)]
+    smoothing: f64,
+    /// The share of a Gaussian column's whole variance that is added to its variance in each class.
+    #[param(default = 1e-3, min = 0, search = Log(1e-6, 1.0), raises = Bias)]
+    variance_smoothing: f64,
+    /// A Bernoulli column says yes when its number is above this.
+    #[param(default = 0.0)]
+    threshold: f64,
+    /// Each class's prior probability, in place of its share of the rows.
+    #[param(default = None, min = 0)]
+    priors: Option<Vec<f64>>,
+}
+
+impl Learner for NaiveBayes {
+    type Model = BayesModel;
+
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            tasks: &[Task::Classification],
+            sparse: true,
+            missing: false,
+            categories: false,
+            needs_scaling: false,
+            weights_equal_copies: true,
+            reach: Reach::Sums,
+        }
+    }
+
+    fn train(&self, rows: &Rows<'_>, _: Option<&BayesModel>, run: &Run) -> Result<BayesModel> {
+        let Self { distribution, threshold, smoothing, .. } = *self;
+        let (classes, columns) = (rows.target().classes().unwrap_or(0), rows.x().columns());
+        if classes.saturating_mul(columns) > MOST_CELLS {
+            let size = format!("{classes} classes times {columns} columns");
+            return Err(Error::data(format!("{size} is more than the {MOST_CELLS} that naive Bayes takes")));
+        }
+        rows.x().require_finite(run)?;
+        if distribution == Distribution::Multinomial {
+            require_counts(rows.x(), run)?;
+        }
+        let Tallies { class_weights, moments, mut counts } =
+            rows.sum(&Tally { distribution, threshold, classes, columns }, run)?;
+
+        if distribution == Distribution::Bernoulli && threshold < 0.0 {
+            counts
+                .iter_mut()
+                .enumerate()
+                .for_each(|(at, count)| *count = (class_weights[at / columns] - *count).max(0.0));
+        }
+        let estimates = match distribution {
+            Distribution::Gaussian => self.estimate_gaussians(moments, &class_weights)?,
+            Distribution::Multinomial => Estimates::Multinomial { counts, smoothing },
+            Distribution::Bernoulli => Estimates::Bernoulli { counts, smoothing, threshold },
+        };
+        BayesModel::new(columns, self.class_priors(&class_weights)?, class_weights, estimates)
+    }
+}
+
+impl NaiveBayes {
+    fn class_priors(&self, class_weights: &[f64]) -> Result<Vec<f64>> {
+        let given = self.priors.as_deref().unwrap_or(class_weights);
+        let total: f64 = given.iter().sum();
+        if given.len() != class_weights.len() || !(total > 0.0 && total.is_finite()) {
+            let classes = class_weights.len();
+            return Err(Error::usage(format!(
+                "priors must be one number for each of the {classes} classes, not all 0"
+            )));
+        }
+        Ok(given.iter().map(|prior| prior / total).collect())
+    }
+
+    /// Smoothing is relative to each column's own variance, so its units do not matter.
+    fn estimate_gaussians(&self, mut moments: Vec<Moments>, class_weights: &[f64]) -> Result<Estimates> {
+        let columns = moments.len() / class_weights.len();
+        let mut overall = vec![Moments::default(); columns];
+        for (line, &weight) in moments.chunks_exact_mut(columns).zip(class_weights) {
+            for (own, overall) in line.iter_mut().zip(&mut overall) {
+                // What sparse rows leave out is zeros.
+                own.merge(Moments::of(0.0, weight - own.weight));
+                overall.merge(*own);
+            }
+        }
+        let (mut means, mut variances) = (Vec::new(), Vec::new());
+        for (at, own) in moments.iter().enumerate() {
+            let (column, least_share) = (at % columns, self.variance_smoothing.max(f64::EPSILON.powi(2)));
+            let added = least_share * overall[column].squares / overall[column].weight;
+            if added < f64::MIN_POSITIVE && own.weight > 0.0 && own.mean != overall[column].mean {
+                return Err(Error::data(format!(
+                    "the numbers in column {column} (counted from 0) are too small to square"
+                ))
+                .with_help("rescale the column"));
+            }
+            means.push(own.mean);
+            variances.push(added + if own.weight > 0.0 { own.squares / own.weight } else { 0.0 });
+        }
+        Ok(Estimates::Gaussian { means, variances })
+    }
+}

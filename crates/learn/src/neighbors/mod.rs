@@ -1,0 +1,12 @@
+//! Nearest neighbours: a row is like the training rows that lie nearest to it.
+
+mod index;
+mod learner;
+mod model;
+mod saving;
+#[cfg(test)]
+mod tests;
+
+pub use index::Distance;
+pub use learner::{NearestNeighbors, Vote};
+pub use model::{Found, Neighborhood};
