@@ -220,14 +220,13 @@ fn delimiter(typed: &str) -> Result<u8, String> {
 /// Every parameter that `--set` takes, from the learners' own declarations.
 fn parameters() -> String {
     let mut text = "Parameters for --set. Those that are not set are chosen for the table.\n".to_owned();
-    for learner in schuss::catalogue::learners()
-        .iter()
-        .filter(|learner| !schuss::Learner::abilities(*learner).tasks.contains(&Task::Unsupervised))
-    {
+    for learner in schuss::catalogue::learners().iter().filter(|learner| {
+        !schuss::Learner::abilities(*learner).tasks.contains(&Task::Unsupervised) && learner.name() != "one_vs_all"
+    }) {
         text += &format!("\n  {}: {}\n", learner.name(), learner.about());
         for spec in learner.specs() {
             text += &format!("    {:<22} {}\n", spec.name, spec.doc);
         }
     }
-    text
+    text + "\n  For any model:\n    degree                 Add polynomial terms up to this degree; not for trees.\n    one_vs_all             Whether to train once for each class against the others.\n"
 }

@@ -8,7 +8,7 @@ use schuss_workflow::validation::{in_parallel, validation_rows};
 use schuss_workflow::{Dataset, Labelled, Predictions, Prepared};
 
 use super::Effort;
-use super::entrants::Entrant;
+use super::entrant::Entrant;
 
 /// The factor between neighbouring values of a knob that is climbed.
 const STEP: f64 = 4.0;

@@ -1,101 +1,24 @@
-//! The candidates for a table, before anything is measured.
+//! The candidates for a table.
 
-use schuss_core::{AnyLearner, Error, Params, Result, Task, Value};
-use schuss_learn::linear::{LinearRegression, LogisticRegression};
-use schuss_learn::svm::Svm;
-use schuss_learn::tree::GradientBoosting;
-use schuss_table::Kind;
+use schuss_core::{AnyLearner, Error, Learner, ParamType, Params, Result, Task, Value};
+use schuss_learn::bayes::{Distribution, NaiveBayes};
+use schuss_learn::features::Polynomial;
+use schuss_learn::linear::{LinearRegression, LogisticRegression, Sgd};
+use schuss_learn::multiclass::OneVsAll;
+use schuss_learn::neighbors::{Distance, NearestNeighbors};
+use schuss_learn::neural::NeuralNetwork;
+use schuss_learn::svm::{LinearSvm, Svm};
+use schuss_learn::tree::{DecisionTree, GradientBoosting, RandomForest};
 use schuss_table::recipe::Numbers;
 use schuss_workflow::diagnose::Probes;
-use schuss_workflow::{Dataset, Labelled, Pipeline};
+use schuss_workflow::{Chain, Dataset, Pipeline};
 
+use super::entrant::{Entrant, STEP_COUNTS};
+use super::shape::Shape;
 use super::{AutoFit, Effort, Family};
 
-/// The parameters that count a learner's steps, each with the power of the rows by which its best value grows.
-pub(super) const STEP_COUNTS: [(&str, f64); 2] = [("rounds", 0.5), ("epochs", 0.0)];
-
-/// A pipeline, and how cross-validation tunes it.
-#[derive(Clone, Debug)]
-pub(super) struct Entrant {
-    pub pipeline: Pipeline,
-    /// The parameter that matters most for bias and variance.
-    pub knob: &'static str,
-    /// Whether to turn the knob for as long as the loss falls.
-    pub climbs: bool,
-}
-
-impl Entrant {
-    fn new(name: &str, learner: impl schuss_core::Learner, knob: &'static str, climbs: bool) -> Self {
-        Self { pipeline: Pipeline { name: name.to_owned(), ..Pipeline::new(learner) }, knob, climbs }
-    }
-
-    /// The same with a changed pipeline, and `suffix` added to its name.
-    pub fn varied(&self, suffix: &str, change: impl FnOnce(&mut Pipeline)) -> Self {
-        let mut varied = self.clone();
-        varied.pipeline.name += suffix;
-        change(&mut varied.pipeline);
-        varied
-    }
-
-    /// Whether it watches the validation rows to decide how long to train.
-    pub fn stops_early(&self) -> bool {
-        self.pipeline.learner.get("patience").is_some_and(|patience| patience != Value::None)
-    }
-
-    pub fn knob_value(&self) -> Option<f64> {
-        self.pipeline.learner.get(self.knob)?.as_number()
-    }
-
-    /// The same with the knob at about `value`; `None` outside its range.
-    pub fn turned_to(&self, value: f64) -> Option<Self> {
-        let whole = self.pipeline.learner.spec(self.knob).ok()?.whole;
-        let value = if whole { value.round() } else { format!("{value:.1e}").parse().ok()? };
-        let learner =
-            self.pipeline.learner.clone().with(self.knob, value).ok().filter(|_| (1e-5..=1e7).contains(&value))?;
-        Some(self.varied("", |pipeline| pipeline.learner = learner))
-    }
-}
-
-/// What the choice of candidates depends on.
-struct Shape {
-    task: Task,
-    rows: usize,
-    /// About how many features trees get.
-    features: usize,
-    outputs: usize,
-    has_numbers: bool,
-    only_text: bool,
-    /// Whether the target is never negative and has a long upper tail, as when effects multiply.
-    long_tailed: bool,
-}
-
-impl Shape {
-    fn of(data: &Dataset) -> Self {
-        let kinds: Vec<Kind> = data.features().columns().map(|column| column.kind()).collect();
-        let width = |kind: &Kind| match kind {
-            Kind::Text => 30,
-            Kind::Date => 4,
-            _ => 1,
-        };
-        let numbers = data.target().numbers();
-        let mean = numbers.iter().sum::<f64>() / numbers.len() as f64;
-        let moment = |power| numbers.iter().map(|y| (y / mean - 1.0).powi(power)).sum::<f64>() / numbers.len() as f64;
-        Self {
-            task: data.target().task(),
-            rows: data.row_count(),
-            features: kinds.iter().map(width).sum(),
-            outputs: data.target().classes().filter(|&classes| classes > 2).unwrap_or(1),
-            has_numbers: kinds.iter().any(|kind| matches!(kind, Kind::Number | Kind::Date)),
-            only_text: kinds.iter().all(|&kind| kind == Kind::Text),
-            long_tailed: numbers.iter().all(|&y| y >= 0.0) && moment(3) > 0.7 * moment(2).powf(1.5),
-        }
-    }
-
-    /// How many times the work of an ordinary table's round of boosting this one's is, if more.
-    fn heaviness(&self) -> f64 {
-        (self.outputs as f64 * self.features as f64 * (self.rows + 2000) as f64 / 1e6).max(1.0)
-    }
-}
+/// Above this many rows, a kernel machine costs more than all other candidates together.
+const MOST_KERNEL_ROWS: usize = 10_000;
 
 fn linear(name: &str, numbers: Numbers, shape: &Shape) -> Entrant {
     let l2 = if shape.only_text { 0.1 } else { 4.0 };
@@ -103,7 +26,7 @@ fn linear(name: &str, numbers: Numbers, shape: &Shape) -> Entrant {
         Task::Classification => AnyLearner::new(LogisticRegression::new().l2(l2).tolerance(1e-4).max_iterations(300)),
         _ => AnyLearner::new(LinearRegression::new().l2(l2).tolerance(1e-5).max_iterations(1000)),
     };
-    Entrant::new(name, learner, "l2", true).varied("", |pipeline| pipeline.numbers = numbers)
+    Entrant::new(name, learner, "l2", true).with_numbers(numbers)
 }
 
 /// A booster whose `rate` suits an ordinary table at normal effort; a heavy table takes larger steps.
@@ -136,8 +59,68 @@ fn smooth_boosting(shape: &Shape, effort: Effort) -> Entrant {
     booster("smooth boosting", learner, 0.08, 0.6, shape, effort)
 }
 
-fn svm(shape: &Shape) -> Entrant {
-    Entrant::new("svm", Svm::new(), "c", shape.rows <= 20_000).varied("", |pipeline| pipeline.numbers = Numbers::Tamed)
+/// Leaves grow with the table, which keeps the model's file within a few tens of megabytes.
+fn forest(name: &str, learner: RandomForest, shape: &Shape, effort: Effort) -> Entrant {
+    let leaf_rows = 1 + usize::from(shape.task == Task::Classification) + shape.rows / 5000;
+    let learner = learner.trees([50, 150, 400][effort as usize]).leaf_rows(leaf_rows).smoothing(0.2);
+    Entrant::new(name, learner, "leaf_rows", false)
+}
+
+fn extra_trees(shape: &Shape, effort: Effort) -> Entrant {
+    forest("extra trees", RandomForest::extra_trees().split_column_share(0.5), shape, effort)
+}
+
+fn network(shape: &Shape, effort: Effort) -> Entrant {
+    let learner = NeuralNetwork::new()
+        .hidden(if shape.features > 100 { vec![128] } else { vec![64, 64] })
+        .l2(1.0)
+        .learning_rate(0.002)
+        .batch_size((shape.rows / 64).next_power_of_two().clamp(16, 256))
+        .epochs([50, 200, 400][effort as usize])
+        .patience([4, 10, 20][effort as usize]);
+    Entrant::new("network", learner, "l2", false).with_numbers(Numbers::Tamed)
+}
+
+fn kernel_svm() -> Entrant {
+    Entrant::new("svm", Svm::new(), "c", true).with_numbers(Numbers::Tamed)
+}
+
+fn linear_svm() -> Entrant {
+    Entrant::new("linear svm", LinearSvm::new(), "c", true).with_numbers(Numbers::Tamed)
+}
+
+/// The course's guide: a kernel pays unless the columns are many for the rows, or the rows very many.
+fn support_vector_machines(options: &AutoFit, shape: &Shape) -> Vec<Entrant> {
+    let only_for_kernels = |name: &str| Svm::new().get(name).is_some() && LinearSvm::new().get(name).is_none();
+    let only_for_planes = |name: &str| LinearSvm::new().get(name).is_some() && Svm::new().get(name).is_none();
+    let asked = |only: &dyn Fn(&str) -> bool| options.settings.iter().any(|(name, _)| only(name));
+    if asked(&only_for_kernels) {
+        vec![kernel_svm()]
+    } else if asked(&only_for_planes)
+        || shape.only_text
+        || shape.features > shape.rows
+        || shape.rows > 2 * MOST_KERNEL_ROWS
+    {
+        vec![linear_svm()]
+    } else {
+        vec![linear_svm(), kernel_svm()]
+    }
+}
+
+fn bayes(shape: &Shape) -> Entrant {
+    let (distribution, knob) = match (shape.only_text, shape.has_numbers && !shape.has_text) {
+        (true, _) => (Distribution::Multinomial, "smoothing"),
+        (_, true) => (Distribution::Gaussian, "variance_smoothing"),
+        _ => (Distribution::Bernoulli, "smoothing"),
+    };
+    Entrant::new("naive Bayes", NaiveBayes::new().distribution(distribution), knob, true)
+}
+
+fn neighbors(shape: &Shape) -> Entrant {
+    let distance = if shape.only_text { Distance::Cosine } else { Distance::Euclidean };
+    let learner = NearestNeighbors::new().neighbors((shape.rows / 4).clamp(1, 8)).distance(distance).smoothing(0.3);
+    Entrant::new("nearest neighbours", learner.weights_count_as_rows(false), "neighbors", true)
+        .with_numbers(Numbers::Tamed)
 }
 
 /// The candidates that the options allow.
@@ -145,14 +128,29 @@ pub(super) fn for_table(options: &AutoFit, data: &Dataset) -> Result<Vec<Entrant
     let (shape, effort) = (&Shape::of(data), options.effort);
     let straight = linear("linear", Numbers::Standardised, shape);
     let mut entrants = match options.model {
+        Family::Auto => automatic(straight, shape, effort),
         Family::Linear if shape.has_numbers => vec![straight, linear("robust linear", Numbers::Tamed, shape)],
         Family::Linear => vec![straight],
+        Family::Sgd => vec![Entrant::new("sgd", Sgd::new(), "l2", true).with_numbers(Numbers::Tamed)],
         Family::Boosting => vec![boosting(shape, effort)],
-        Family::Svm => vec![svm(shape)],
-        _ => automatic(straight, shape, effort),
+        Family::Forest => vec![Entrant { climbs: true, ..forest("random forest", RandomForest::new(), shape, effort) }],
+        Family::Tree => {
+            vec![Entrant::new("decision tree", DecisionTree::new().leaf_rows(4).smoothing(1.0), "leaf_rows", true)]
+        }
+        Family::Network => vec![network(shape, effort)],
+        Family::Svm => support_vector_machines(options, shape),
+        Family::Bayes => vec![bayes(shape)],
+        Family::Neighbors => vec![neighbors(shape)],
     };
-    for (name, value) in &options.settings {
+    let (wrapping, own): (Vec<_>, Vec<_>) = options
+        .settings
+        .iter()
+        .partition(|(name, _)| name == ONE_VS_ALL || (name == "degree" && options.model != Family::Svm));
+    for (name, value) in own {
         fix(&mut entrants, name, value)?;
+    }
+    for (name, value) in wrapping {
+        wrap(&mut entrants, name, value)?;
     }
     Ok(entrants)
 }
@@ -163,20 +161,34 @@ fn automatic(straight: Entrant, shape: &Shape, effort: Effort) -> Vec<Entrant> {
         entrants.push(linear("additive", Numbers::Curved, shape));
     }
     entrants.push(boosting(shape, effort));
-    if effort > Effort::Quick && !shape.only_text {
-        entrants.push(smooth_boosting(shape, effort));
+    if effort == Effort::Quick || (shape.only_text && effort == Effort::Normal) {
+        return entrants;
     }
-    if shape.long_tailed && effort > Effort::Quick {
+    entrants.push(smooth_boosting(shape, effort));
+    if shape.long_tailed {
         let suited = [entrants.iter().rfind(|entrant| entrant.climbs), entrants.iter().find(|entrant| !entrant.climbs)];
         let on_logarithms =
             suited.map(|entrant| Some(entrant?.varied(" of the logarithm", |pipeline| pipeline.log_target = true)));
         entrants.extend(on_logarithms.into_iter().flatten());
     }
-    if effort == Effort::Thorough && shape.rows <= 10_000 && shape.outputs <= 30 {
-        entrants.push(svm(shape));
+    let thorough = effort == Effort::Thorough;
+    if !shape.has_text || thorough {
+        entrants.push(network(shape, effort));
+    }
+    if thorough && shape.rows * shape.features <= 2_000_000 {
+        entrants.push(extra_trees(shape, effort));
+    }
+    if thorough && shape.outputs <= 30 {
+        entrants.push(if shape.has_text || shape.rows > MOST_KERNEL_ROWS { linear_svm() } else { kernel_svm() });
+    }
+    if thorough && shape.only_text && shape.task == Task::Classification {
+        entrants.push(bayes(shape));
     }
     entrants
 }
+
+/// The setting that trains a classifier once for each class against the others.
+const ONE_VS_ALL: &str = "one_vs_all";
 
 /// Sets a parameter in every entrant that has it, and stops it from being tuned.
 fn fix(entrants: &mut [Entrant], name: &str, value: &Value) -> Result<()> {
@@ -185,13 +197,29 @@ fn fix(entrants: &mut [Entrant], name: &str, value: &Value) -> Result<()> {
     if !names.contains(name) {
         return Err(Error::usage(format!("this model has no parameter {name:?}")).suggesting(name, names));
     }
-    for Entrant { pipeline, knob, climbs } in
-        entrants.iter_mut().filter(|entrant| entrant.pipeline.learner.get(name).is_some())
-    {
-        pipeline.learner.set(name, value)?;
-        *climbs &= *knob != name;
-        if STEP_COUNTS.iter().any(|(steps, _)| *steps == name) && pipeline.learner.get("patience").is_some() {
-            pipeline.learner.set("patience", &Value::None)?;
+    for entrant in entrants.iter_mut().filter(|entrant| entrant.pipeline.learner.get(name).is_some()) {
+        entrant.pipeline.learner.set(name, value)?;
+        entrant.climbs &= entrant.knob != name;
+        if entrant.stops_early() && STEP_COUNTS.iter().any(|(steps, _)| *steps == name) {
+            entrant.pipeline.learner.set("patience", &Value::None)?;
+        }
+    }
+    Ok(())
+}
+
+/// Puts polynomial terms before each learner that takes no categories, or one-vs-all around each.
+fn wrap(entrants: &mut [Entrant], name: &str, value: &Value) -> Result<()> {
+    if name != ONE_VS_ALL && entrants.iter().all(|entrant| entrant.pipeline.learner.abilities().categories) {
+        return Err(Error::usage(format!("this model has no parameter {name:?}: trees need no polynomial terms")));
+    }
+    let refused = || Error::usage(format!("{name} must be true or false, but it is {value}"));
+    for Entrant { pipeline: Pipeline { learner, .. }, .. } in entrants {
+        if name != ONE_VS_ALL && !learner.abilities().categories {
+            *learner = AnyLearner::new(
+                Chain::new(AnyLearner::new(Polynomial::new()).with(name, value.clone())?).then(learner.clone()),
+            );
+        } else if name == ONE_VS_ALL && bool::from_value(value).ok_or_else(refused)? {
+            *learner = AnyLearner::new(OneVsAll::new(learner.clone()));
         }
     }
     Ok(())

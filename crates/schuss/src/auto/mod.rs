@@ -7,11 +7,13 @@
 
 mod conclusion;
 mod contest;
+mod entrant;
 mod entrants;
 mod options;
 mod plan;
 mod remedies;
 mod selection;
+mod shape;
 mod study;
 
 use schuss_core::summary::Summary;

@@ -56,11 +56,13 @@ pub enum Family {
     Bayes,
     /// Nearest neighbours.
     Neighbors,
+    /// A linear model by stochastic gradient descent.
+    Sgd,
 }
 
 impl Family {
     /// Every family.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Auto,
         Self::Linear,
         Self::Boosting,
@@ -70,11 +72,12 @@ impl Family {
         Self::Svm,
         Self::Bayes,
         Self::Neighbors,
+        Self::Sgd,
     ];
 
     /// Its name after `--model`.
     pub fn name(self) -> &'static str {
-        ["auto", "linear", "boosting", "forest", "tree", "network", "svm", "bayes", "neighbors"][self as usize]
+        ["auto", "linear", "boosting", "forest", "tree", "network", "svm", "bayes", "neighbors", "sgd"][self as usize]
     }
 }
 

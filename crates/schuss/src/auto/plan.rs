@@ -5,7 +5,7 @@ use schuss_workflow::{Blend, BlendModel, Dataset, Labelled, Pipeline, Predictor,
 
 use super::Effort;
 use super::contest::Contender;
-use super::entrants::STEP_COUNTS;
+use super::entrant::STEP_COUNTS;
 
 /// A sketch leaves out members lighter than this, and takes steps of this size.
 const SKETCHED_WEIGHT: f64 = 0.15;
