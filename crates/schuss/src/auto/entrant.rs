@@ -1,6 +1,6 @@
 //! One candidate, before anything is measured.
 
-use schuss_core::{Learner, Params, Value};
+use schuss_core::{Learner, Params, Raises, SearchRange, Value};
 use schuss_table::recipe::Numbers;
 use schuss_workflow::Pipeline;
 
@@ -44,12 +44,19 @@ impl Entrant {
         self.pipeline.learner.get(self.knob)?.as_number()
     }
 
+    /// The values worth trying for the knob: its declared search range, and beyond it on the simple side.
+    pub fn knob_range(&self) -> Option<(f64, f64)> {
+        let spec = self.pipeline.learner.spec(self.knob).ok()?;
+        let (SearchRange::Linear(low, high) | SearchRange::Log(low, high)) = spec.search?;
+        Some(if spec.raises == Some(Raises::Variance) { (low / 100.0, high) } else { (low, high * 100.0) })
+    }
+
     /// The same with the knob at about `value`; `None` outside its range.
     pub fn turned_to(&self, value: f64) -> Option<Self> {
-        let whole = self.pipeline.learner.spec(self.knob).ok()?.whole;
+        let (whole, (low, high)) = (self.pipeline.learner.spec(self.knob).ok()?.whole, self.knob_range()?);
         let value = if whole { value.round() } else { format!("{value:.1e}").parse().ok()? };
         let learner =
-            self.pipeline.learner.clone().with(self.knob, value).ok().filter(|_| (1e-5..=1e7).contains(&value))?;
+            self.pipeline.learner.clone().with(self.knob, value).ok().filter(|_| (low..=high).contains(&value))?;
         Some(self.varied("", |pipeline| pipeline.learner = learner))
     }
 }

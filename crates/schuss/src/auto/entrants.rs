@@ -21,10 +21,14 @@ use super::{AutoFit, Effort, Family};
 const MOST_KERNEL_ROWS: usize = 10_000;
 
 fn linear(name: &str, numbers: Numbers, shape: &Shape) -> Entrant {
-    let l2 = if shape.only_text { 0.1 } else { 4.0 };
+    let l2 = if shape.only_text { 0.016 } else { 4.0 };
+    // Among many terms the last digits take most of the iterations, and change no score.
+    let slack = if shape.has_text { 30.0 } else { 1.0 };
     let learner = match shape.task {
-        Task::Classification => AnyLearner::new(LogisticRegression::new().l2(l2).tolerance(1e-4).max_iterations(300)),
-        _ => AnyLearner::new(LinearRegression::new().l2(l2).tolerance(1e-5).max_iterations(1000)),
+        Task::Classification => {
+            AnyLearner::new(LogisticRegression::new().l2(l2).tolerance(slack * 1e-4).max_iterations(300))
+        }
+        _ => AnyLearner::new(LinearRegression::new().l2(l2).tolerance(slack * 1e-5).max_iterations(1000)),
     };
     Entrant::new(name, learner, "l2", true).with_numbers(numbers)
 }

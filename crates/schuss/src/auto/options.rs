@@ -102,13 +102,24 @@ impl Effort {
         ["quick", "normal", "thorough"][self as usize]
     }
 
+    /// The most rows that a fold learns from while choosing.
+    pub(super) fn fold_rows(self) -> usize {
+        [30_000, 60_000, 400_000][self as usize]
+    }
+
     /// How many of the five folds to use: enough for about this many validation rows.
     pub(super) fn folds(self, rows: usize) -> usize {
-        [600, 25_000, 200_000][self as usize].min(rows).div_ceil(rows.div_ceil(5).max(1))
+        folds_for([600, 25_000, 200_000][self as usize], rows)
     }
 
     /// The same for experiments.
     pub(super) fn trial_folds(self, rows: usize) -> usize {
-        [300, 1500, 20_000][self as usize].min(rows).div_ceil(rows.div_ceil(5).max(1))
+        folds_for([300, 1500, 20_000][self as usize], rows)
     }
+}
+
+pub(super) const FOLDS: usize = 5;
+
+fn folds_for(wanted: usize, rows: usize) -> usize {
+    (FOLDS * wanted).div_ceil(rows.max(1)).min(FOLDS)
 }

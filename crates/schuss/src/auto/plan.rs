@@ -7,6 +7,8 @@ use super::Effort;
 use super::contest::Contender;
 use super::entrant::STEP_COUNTS;
 
+/// However many more rows there are than in validation, a member takes at most this multiple of its steps.
+const MOST_GROWTH: f64 = 2.0;
 /// A sketch leaves out members lighter than this, and takes steps of this size.
 const SKETCHED_WEIGHT: f64 = 0.15;
 const SKETCH_RATE: f64 = 0.2;
@@ -69,7 +71,7 @@ impl Plan {
             let mut pipeline = pipeline.clone();
             let steps = STEP_COUNTS.into_iter().find(|(name, _)| pipeline.learner.get(name).is_some());
             if let (Some((rounds, rows_then)), Some((name, power))) = (stopped, steps) {
-                let rounds = (rounds * (rows as f64 / rows_then).powf(power)).round().clamp(1.0, 1e6);
+                let rounds = (rounds * (rows as f64 / rows_then).powf(power).min(MOST_GROWTH)).round().clamp(1.0, 1e6);
                 pipeline.learner = pipeline.learner.with(name, rounds)?.with("patience", Value::None)?;
             }
             Ok((*weight, pipeline))

@@ -142,7 +142,7 @@ fn other_settings(options: &AutoFit, lead: &Contender, contest: &Contest<'_>, fo
     let contenders: Vec<Contender> = if entrant.stops_early() && spec.whole {
         [0.125, 0.35, 2.5].iter().filter_map(|factor| entrant.turned_to(chosen * factor)).map(Contender::from).collect()
     } else {
-        let start = entrant.turned_to(chosen.clamp(1e-3, 1e6));
+        let start = entrant.knob_range().and_then(|(low, high)| entrant.turned_to(chosen.clamp(low, high)));
         start.map(|start| contest.climb(&start, folds, 2)).transpose()?.map_or(Vec::new(), |(ladder, _)| ladder)
     };
     let variant = |mut contender: Contender| {

@@ -8,6 +8,7 @@ use schuss_workflow::split::{Fold, Splitter};
 use schuss_workflow::{Dataset, Fingerprints, Labelled};
 
 use super::entrants::Probing;
+use super::options::FOLDS;
 use super::{AutoFit, Effort};
 use crate::reading;
 
@@ -15,7 +16,6 @@ const LEAST_ROWS: usize = 6;
 const TEST_SHARE: f64 = 0.2;
 /// More test rows than this would narrow an interval that is already narrow.
 const MOST_TEST_ROWS: f64 = 100_000.0;
-const FOLDS: usize = 5;
 
 /// A table's rows, divided.
 pub(super) struct Study<'a> {
@@ -145,6 +145,14 @@ pub(super) fn folds(data: &Dataset, effort: Effort, run: &Run) -> Result<Vec<Fol
     let splitter = Splitter::of(data).seed(run.rng(1).bits());
     let mut folds =
         (3..=FOLDS).rev().find_map(|count| splitter.folds(count).ok()).map_or_else(|| splitter.folds(2), Ok)?;
+    let first_used = folds.len().saturating_sub(effort.folds(data.row_count()));
+    for fold in folds[first_used..].iter_mut().filter(|fold| fold.train.len() > effort.fold_rows()) {
+        let (train, share) = (data.subset(&fold.train), effort.fold_rows() as f64 / fold.train.len() as f64);
+        // A sample, or the latest rows. A few huge groups or periods cannot be thinned.
+        if let Ok(thinned) = Splitter::of(&train).seed(run.seed()).holdout(share) {
+            fold.train = thinned.validation.into_iter().map(|i| fold.train[i]).collect();
+        }
+    }
     if let Some(classes) = data.target().classes() {
         let codes = data.target().codes();
         folds.retain_mut(|fold| {

@@ -20,6 +20,8 @@ const MOST_ONE_HOT_LEVELS: usize = 64;
 const TELLING_WORDS: usize = 24;
 /// Without a target to tell which words matter, so many common ones.
 const COMMON_WORDS: usize = 500;
+/// Where most texts have more characters than this, their words suffice.
+const LONG_TEXT: f64 = 500.0;
 /// How many average rows a level's mean is shrunk with, and the same for a term's smaller weights.
 const LEVEL_SMOOTHING: f64 = 10.0;
 const TERM_SMOOTHING: f64 = 1.0;
@@ -99,7 +101,10 @@ impl Plan<'_> {
         for part in Part::OF_TEXTS.into_iter().filter(|_| !takes_every_term) {
             self.number(part, Numbers::Tamed);
         }
-        for unit in [Unit::Words, Unit::Characters] {
+        let lengths = Part::Length.of(self.column)?;
+        let short = lengths.iter().filter(|&&length| length <= LONG_TEXT.ln()).count();
+        let units = if 2 * short >= self.column.len() - self.column.missing() { 2 } else { 1 };
+        for unit in [Unit::Words, Unit::Characters].into_iter().take(units) {
             let (terms, features) = Terms::fit(self.column, unit, self.run)?;
             if takes_every_term {
                 self.add_fitted(Part::Whole, Encoder::TfIdf(terms), Piece::Sparse(features));

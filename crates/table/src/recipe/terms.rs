@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::piece::Sparse;
 use crate::{Cells, Column, GAP};
 
-const MOST_TERMS: usize = 100_000;
+const MOST_TERMS: usize = 40_000;
 /// A term must occur in this many rows; one that occurs once teaches nothing about another row.
 const LEAST_ROWS: u32 = 2;
-/// Runs of characters are taken from this many at a text's start. In long texts, words suffice.
+/// Runs of characters are taken from this many at a text's start.
 const CHARACTERS_READ: usize = 320;
 const LONGEST_RUN: usize = 4;
 const TASK_ROWS: usize = 256;

@@ -17,7 +17,9 @@ const LEAST_ROWS: f64 = 10.0;
 /// above its floor falls about as one over the square root of the rows.
 const DECAY: f64 = std::f64::consts::FRAC_1_SQRT_2;
 /// Real curves decay faster or slower than that; this is the resulting doubt in a gain.
-const DOUBT: f64 = 0.25;
+const DOUBT: f64 = 0.35;
+/// How many standard errors too low a loss is for having been chosen on its own rows.
+const FLATTERY: f64 = 0.4;
 
 pub(super) struct Growth {
     pub curve: Vec<CurvePoint>,
@@ -66,8 +68,11 @@ impl Growth {
         let (now, rows) = (held_out.pooled(|_, judged| judged.loss_estimate())?, case.rows() as f64);
         let ahead = |multiple: usize| {
             let gain = gain(whole.point.at, multiple as f64 * rows);
-            let margin = Z_95 * (now.error / now.mean.max(f64::MIN_POSITIVE)).hypot(gain.error).min(1.0);
-            let [low, high] = [-margin, margin].map(|shift| now.mean * (shift - gain.mean).exp());
+            // The loss so far is a sample, as that of the new rows will be, and the choices made on
+            // validation rows have flattered it a little.
+            let luck = (now.error / now.mean.max(f64::MIN_POSITIVE)).min(1.0);
+            let margin = Z_95 * luck.hypot(luck).hypot(gain.error).min(1.0);
+            let [low, high] = [-margin, margin].map(|shift| now.mean * (shift + FLATTERY * luck - gain.mean).exp());
             Forecast { rows: multiple * case.rows(), low, high }
         };
         let doubling = gain(rows, 2.0 * rows);

@@ -5,7 +5,7 @@
 
 use schuss_core::summary::{Finding, FindingKind, Metric, Scores, figure, percent};
 use schuss_core::{Result, Run, Task};
-use schuss_table::{Column, Table};
+use schuss_table::{Column, Kind, Table};
 
 use super::association::by_solo_strength;
 use super::{Case, agreeing, listed};
@@ -51,10 +51,12 @@ pub(super) fn find(case: &Case<'_>, run: &Run) -> Result<Option<Finding>> {
     let important = case.importance.iter().filter_map(|each| names.iter().position(|name| *name == each.column));
     let (mut important, mut strong): (Vec<usize>, _) = (important.collect(), by_solo_strength(case.development, run));
     let mut found: Vec<Suspects> = bench.telling_gaps(&strong[..strong.len().min(8)])?;
+    // Prose is expected to tell its own topic or tone.
+    let is_text: Vec<bool> = case.development.features().columns().map(|column| column.kind() == Kind::Text).collect();
     // One leak can hide another, so look again among the columns that are left.
     for _ in 0..4 {
         for list in [&mut important, &mut strong] {
-            list.retain(|column| !found.iter().any(|suspects| suspects.columns.contains(column)));
+            list.retain(|column| !is_text[*column] && !found.iter().any(|suspects| suspects.columns.contains(column)));
         }
         let Some(suspects) = bench.next_suspects(&important, &strong)? else { break };
         found.push(suspects);
