@@ -9,6 +9,8 @@ use crate::{Error, Result, Run, Value};
 
 /// Convergence and steady growth are judged over so many iterations or epochs.
 const WINDOW: usize = 10;
+/// The epochs without a new lowest cost after which an adaptive rate is halved.
+const STALLS: usize = 3;
 
 /// Batch gradient descent. If it diverges, the error names the learning rate.
 #[derive(Clone, Copy, Debug)]
@@ -69,7 +71,7 @@ impl Optimizer for GradientDescent {
                 UpdateRule::Plain => rate * dot(&gradient, &gradient),
                 _ => dot(&gradient, &step).abs(),
             });
-            descent.arrive(Point::at(theta, objective)?);
+            descent.arrive(Point::at(theta, objective)?, 4.0 * f64::EPSILON * descent.point.cost.abs());
             if let Some(windows) = promises.last_chunk::<{ 2 * WINDOW }>().filter(|_| self.tolerance > 0.0) {
                 // The windows to come are taken to shrink as the last one did.
                 let (earlier, later): (f64, f64) = (windows[..WINDOW].iter().sum(), windows[WINDOW..].iter().sum());
@@ -133,7 +135,7 @@ impl StochasticDescent {
             GradientDescent { rate, schedule, rule, tolerance, max_iterations, record_path, allow_divergence: false };
         let mut descent = Descent::begin(settings, false, objective, start)?;
         let (mut order, mut rng): (Vec<usize>, _) = ((0..objective.rows()).collect(), run.rng(0));
-        let (mut gradient, mut lowest) = (descent.point.gradient.clone(), vec![descent.start.cost]);
+        let (mut gradient, mut lowest, mut stalls) = (descent.point.gradient.clone(), vec![descent.start.cost], 0);
         while descent.goes_on() {
             run.check()?;
             if self.shuffle {
@@ -150,12 +152,20 @@ impl StochasticDescent {
                 }
                 descent.step(&mut theta, &gradient);
             }
-            descent.arrive(Point::at(theta, objective)?);
-            lowest.push(descent.point.cost.min(lowest[lowest.len() - 1]));
+            let best = lowest[lowest.len() - 1];
+            descent.arrive(Point::at(theta, objective)?, best + descent.scale() - descent.point.cost);
+            lowest.push(descent.point.cost.min(best));
+            stalls = if descent.point.cost < best { 0 } else { stalls + 1 };
+            if schedule == Schedule::Adaptive && stalls == STALLS {
+                (descent.rate, stalls) = (descent.rate / 2.0, 0);
+            }
             if let Some([earlier, .., now]) = lowest.last_chunk::<{ WINDOW + 1 }>().filter(|_| tolerance > 0.0) {
                 // Judged against the whole fall too, or a rate that is far too small would pass.
                 let fall = descent.start.cost - now;
-                descent.converged = earlier - now < tolerance * now.abs().max(f64::EPSILON * fall).min(fall);
+                // An adaptive rate goes on until it has quietened the noise as well.
+                let recent = descent.costs.iter().rev().take(WINDOW).filter(|_| schedule == Schedule::Adaptive);
+                let highest = recent.fold(*earlier, |highest, &cost| highest.max(cost));
+                descent.converged = highest - now < tolerance * now.abs().max(f64::EPSILON * fall).min(fall);
             }
         }
         descent.finish()
@@ -229,10 +239,10 @@ impl Descent {
         rate
     }
 
-    /// Ends a round at `next`.
-    fn arrive(&mut self, next: Point) {
+    /// Ends a round at `next`. An adaptive rate takes back a rise beyond `allowed_rise`.
+    fn arrive(&mut self, next: Point, allowed_rise: f64) {
         let sound = next.is_finite() && next.theta.iter().all(|value| value.is_finite());
-        let rose = next.cost - self.point.cost > 4.0 * f64::EPSILON * self.point.cost.abs();
+        let rose = next.cost - self.point.cost > allowed_rise;
         if self.settings.schedule == Schedule::Adaptive && (rose || !sound) {
             (self.rate, self.updater) = (self.rate / 2.0, self.fresh_updater.clone());
         } else if sound {

@@ -15,7 +15,9 @@ pub enum Schedule {
         /// How fast it decays from then on; usually from 0.5 to 1.
         power: f64,
     },
-    /// An iteration or epoch that raises the cost is taken back, and the rate is halved.
+    /// A step of batch descent that raises the cost is taken back, and the rate is halved. Stochastic
+    /// descent is noisy, so it halves the rate after three epochs without a new lowest cost, and
+    /// takes an epoch back only if it diverged.
     Adaptive,
 }
 
