@@ -4,7 +4,7 @@
 //! classes that is the true Hessian, up to sampling. With too many columns the second matrix is
 //! only a diagonal.
 
-use schuss_core::{Block, Pass, Result, Rows, Scratch};
+use schuss_core::{Block, Pass, Result, Rows, Run, Scratch};
 use schuss_kernels::dense::{add_rows, add_scaled, dot, times_vector};
 use schuss_kernels::factor::{Cholesky, symmetric_eigen};
 use schuss_kernels::gram::Gram;
@@ -74,6 +74,11 @@ impl Pass for Diagonal<'_> {
             classes.add_dense::<f64>(&probabilities, &vec![0.0; self.coupled], &roots, &roots, scratch);
         }
     }
+}
+
+/// The Hessian of the summed log loss of two classes at `theta`, over the shifted columns.
+pub(super) fn products(rows: &Rows<'_>, theta: &[f64], shift: &[f64], run: &Run) -> Result<Gram> {
+    rows.sum(&Products { affine: &Affine::new(theta, 1), shift }, run)
 }
 
 /// The pass that sums the columns' products, weighted by curvature.

@@ -13,8 +13,8 @@ use crate::link::{ABSENT_CLASS, Link, softmax};
 
 /// The pass that sums the log loss and its gradient. A block is read from memory once.
 #[derive(Serialize)]
-struct LogLoss {
-    affine: Affine,
+pub(super) struct LogLoss {
+    pub affine: Affine,
 }
 
 impl Pass for LogLoss {
@@ -118,7 +118,7 @@ impl<'a> PenalisedLogLoss<'a> {
 
     /// Adding one number to every class's score changes nothing, and an absent class has nothing
     /// to learn. Steps are kept out of both, which have no curvature to guide them.
-    fn confine(&self, vector: &mut [f64]) {
+    pub fn confine(&self, vector: &mut [f64]) {
         if self.outputs == 1 {
             return;
         }

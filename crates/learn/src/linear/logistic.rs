@@ -1,23 +1,28 @@
 //! Logistic regression for two classes, and softmax regression for more.
 
-use schuss_core::optimize::{Lbfgs, Minimum, Objective};
+use schuss_core::optimize::{Lbfgs, Objective};
 use schuss_core::{Abilities, History, Learner, Params, Reach, Result, Rng, Rows, Run, Task, WarningKind};
 
 use super::LinearModel;
 use super::curvature::sample_size;
+use super::lasso::ProximalNewton;
 use super::log_loss::PenalisedLogLoss;
 use crate::link::Link;
 
-/// Logistic regression with an L2 penalty, for two classes or more.
+/// Logistic regression with L2 and L1 penalties, for two classes or more.
 ///
-/// It minimises `Σ weight · −ln p(y | x) + l2 · |w|² / 2` by L-BFGS, begun from the measured
-/// curvature, so neither the columns' units nor their correlation slows it.
+/// It minimises `Σ weight · −ln p(y | x) + l2 · Σw² / 2 + l1 · Σ|w|`. Without `l1` it uses L-BFGS,
+/// begun from the measured curvature, so neither the columns' units nor their correlation slows it.
+/// With `l1` it takes Newton steps, each found by coordinate descent.
 #[derive(Clone, Debug, Params)]
 #[params(name = "logistic")]
 pub struct LogisticRegression {
     /// The penalty on the sum of squared coefficients: the course's λ, and 1 / C.
     #[param(default = 1.0, min = 0, search = Log(1e-3, 1e4), raises = Bias)]
     l2: f64,
+    /// The penalty on the sizes of the coefficients, which sets some of them to zero. It adds to `l2`.
+    #[param(default = 0.0, min = 0, raises = Bias)]
+    l1: f64,
     /// Whether to fit an intercept, which is never penalised.
     #[param(default = true)]
     intercept: bool,
@@ -40,13 +45,13 @@ impl Learner for LogisticRegression {
             categories: false,
             needs_scaling: true,
             weights_equal_copies: true,
-            reach: Reach::Sums,
+            reach: if self.l1 > 0.0 { Reach::RowState } else { Reach::Sums },
         }
     }
 
     fn train(&self, rows: &Rows<'_>, start: Option<&LinearModel>, run: &Run) -> Result<LinearModel> {
         let (link, weight) = (Link::of(rows.target()), rows.total_weight());
-        let sample = sample(rows);
+        let sample = if self.l1 == 0.0 { sample(rows) } else { None };
         let mut cost = PenalisedLogLoss::new(rows, sample.as_ref(), self.l2, self.intercept, run);
         let start = match (start.and_then(|model| model.as_start(link, rows.x().columns())), &sample) {
             (Some(given), _) => cost.admissible(given),
@@ -57,9 +62,14 @@ impl Learner for LogisticRegression {
         // Below this cost every row is on its own side by a wide margin, and larger coefficients
         // would lower the cost for ever.
         let lightest = (0..rows.len()).map(|row| rows.weight(row)).filter(|&w| w > 0.0).fold(weight, f64::min);
-        let separated = if self.l2 == 0.0 { 1e-4 * lightest } else { f64::NEG_INFINITY };
-        let lbfgs = Lbfgs { tolerance: self.tolerance, max_iterations: self.max_iterations, low_enough: separated };
-        let Minimum { theta, costs, converged, .. } = lbfgs.minimize(&mut cost, start, run)?;
+        let separated = if self.l1 + self.l2 == 0.0 { 1e-4 * lightest } else { f64::NEG_INFINITY };
+        let Self { l1, tolerance, max_iterations, .. } = *self;
+        let (theta, costs, converged) = if l1 > 0.0 {
+            ProximalNewton { l1, tolerance, max_iterations }.minimize(&mut cost, start)?
+        } else {
+            let found = Lbfgs { tolerance, max_iterations, low_enough: separated }.minimize(&mut cost, start, run)?;
+            (found.theta, found.costs, found.converged)
+        };
 
         let iterations = costs.len() - 1;
         if costs[iterations] < separated {

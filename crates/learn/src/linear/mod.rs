@@ -2,15 +2,42 @@
 
 mod affine;
 mod conjugate_gradient;
+mod coordinate;
+mod cost;
 mod curvature;
+mod hessian;
+mod lasso;
+mod leave_one_out;
 mod log_loss;
 mod logistic;
 mod model;
 mod moments;
 mod normal_equation;
+mod path;
 mod regression;
+mod sgd;
 mod triangle;
 
+pub use cost::LinearCost;
+pub use leave_one_out::leave_one_out;
 pub use logistic::LogisticRegression;
 pub use model::LinearModel;
+pub use path::{FoldPath, Penalty, PenaltyPath, ValidatedPath};
 pub use regression::LinearRegression;
+use schuss_core::{Error, Result, Rows};
+pub use sgd::{Sgd, SgdLoss, SgdModel, SgdSchedule};
+
+/// What a learner's `fit` checks of the rows, for the ways in that do not pass through it.
+fn require_learnable(rows: &Rows<'_>) -> Result<()> {
+    let (height, width, weight) = (rows.len(), rows.x().columns(), rows.total_weight());
+    if height == 0 || width == 0 {
+        Err(Error::data(format!("there is nothing to learn from {height} rows of {width} columns")))
+    } else if weight == 0.0 || weight == f64::INFINITY {
+        Err(Error::data(format!("the weights must have a finite sum above zero, but it is {weight}")))
+    } else if !rows.categorical().is_empty() {
+        Err(Error::usage("a linear model takes no categorical columns")
+            .with_help("give each category a column of its own"))
+    } else {
+        Ok(())
+    }
+}

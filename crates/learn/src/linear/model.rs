@@ -20,8 +20,34 @@ impl LinearModel {
     /// The name of this model type in a model file.
     pub const KIND: &str = "linear";
 
-    pub(super) fn new(link: Link, theta: Vec<f64>, history: History) -> Result<Self> {
+    pub(crate) fn new(link: Link, theta: Vec<f64>, history: History) -> Result<Self> {
         if theta.iter().all(|value| value.is_finite()) { Ok(Self { link, theta, history }) } else { Err(too_large()) }
+    }
+
+    /// The model with these parameters, for regression or else for so many `classes`.
+    ///
+    /// The intercept comes first, as in [`LinearCost`](super::LinearCost). Three classes or more have
+    /// an intercept each, and then for each column a coefficient each.
+    pub fn from_parameters(classes: Option<usize>, theta: &[f64]) -> Result<Self> {
+        let link = Link::for_classes(classes);
+        let (scores, given) = (link.scores(), theta.len());
+        if link.classes() != classes {
+            return Err(Error::usage("a classifier needs at least two classes"));
+        }
+        if given <= scores || !given.is_multiple_of(scores) {
+            return Err(Error::usage(format!(
+                "a linear model needs {scores} parameters for the intercepts and for each column, but {given} are given"
+            )));
+        }
+        if let Some(at) = theta.iter().position(|value| !value.is_finite()) {
+            return Err(Error::data(format!("parameter {at} (counted from 0) is {}, but must be finite", theta[at])));
+        }
+        Self::new(link, [&theta[scores..], &theta[..scores]].concat(), History::default())
+    }
+
+    /// The intercepts and then the coefficients, as [`from_parameters`](Self::from_parameters) takes them.
+    pub fn parameters(&self) -> Vec<f64> {
+        [self.intercepts(), self.coefficients()].concat()
     }
 
     /// For each column in turn, its coefficient in each score.
@@ -37,6 +63,16 @@ impl LinearModel {
     /// The parameters, if they can start a solver that has this link and so many columns.
     pub(super) fn as_start(&self, link: Link, columns: usize) -> Option<Vec<f64>> {
         (self.link == link && self.inputs() == columns).then(|| self.theta.clone())
+    }
+
+    /// Adds what [`from_archive`](Self::from_archive) reads.
+    pub(super) fn save(&self, archive: Archive) -> Archive {
+        let archive = archive
+            .with_field("inputs", self.inputs())
+            .with_field("classes", self.classes())
+            .with_array("coefficients", self.coefficients().to_vec())
+            .with_array("intercepts", self.intercepts().to_vec());
+        self.history.save(archive)
     }
 
     /// Opens what [`Model::to_archive`] saved.
@@ -79,12 +115,7 @@ impl Model for LinearModel {
     }
 
     fn to_archive(&self) -> Archive {
-        let archive = Archive::new(Self::KIND)
-            .with_field("inputs", self.inputs())
-            .with_field("classes", self.classes())
-            .with_array("coefficients", self.coefficients().to_vec())
-            .with_array("intercepts", self.intercepts().to_vec());
-        self.history.save(archive)
+        self.save(Archive::new(Self::KIND))
     }
 
     fn history(&self) -> Option<&History> {

@@ -67,6 +67,11 @@ fn rounding_noise(rows: &Rows<'_>) -> f64 {
     if rows.x().is_single_precision() { f32::EPSILON.into() } else { 2e-14 * (rows.x().columns() as f64).sqrt() }
 }
 
+/// The weighted products of the shifted columns and target.
+pub(super) fn products(rows: &Rows<'_>, shift: &[f64], target_shift: f64, run: &Run) -> Result<Gram> {
+    rows.sum(&Products { shift, target_shift, single_precision: false }, run)
+}
+
 /// The pass that sums `XᵀWX` and `XᵀWy`.
 #[derive(Serialize)]
 struct Products<'a> {

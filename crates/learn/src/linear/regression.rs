@@ -1,15 +1,17 @@
-//! Least squares and ridge regression.
+//! Least squares, ridge, lasso and elastic net.
 
 use schuss_core::{Abilities, History, Learner, Params, Reach, Result, Rows, Run, Task};
 
+use super::lasso::SquaredError;
 use super::moments::MOST_GRAM_COLUMNS;
 use super::{LinearModel, conjugate_gradient, normal_equation};
 use crate::link::Link;
 
-/// Linear regression, with an optional L2 penalty (ridge).
+/// Linear regression, with optional L2 (ridge) and L1 (lasso) penalties.
 ///
-/// It minimises `Σ weight · (y − b − x·w)² + l2 · |w|²`. If several `w` do so, it gives the
-/// shortest. The normal equation is solved directly unless the columns are very many.
+/// It minimises `Σ weight · (y − b − x·w)² / 2 + l2 · Σw² / 2 + l1 · Σ|w|`. With `l1` it uses
+/// coordinate descent. Without, it solves the normal equation, directly unless the columns are very
+/// many, and if several `w` are as good it gives the shortest.
 ///
 /// ```
 /// use schuss_core::{Learner, Matrix, Rows};
@@ -26,13 +28,16 @@ pub struct LinearRegression {
     /// The penalty on the sum of squared coefficients: the course's λ.
     #[param(default = 0.0, min = 0, search = Log(1e-3, 1e4), raises = Bias)]
     pub(super) l2: f64,
+    /// The penalty on the sizes of the coefficients, which sets some of them to zero.
+    #[param(default = 0.0, min = 0, raises = Bias)]
+    pub(super) l1: f64,
     /// Whether to fit an intercept, which is never penalised.
     #[param(default = true)]
     pub(super) intercept: bool,
-    /// With very many columns, stop when the gradient has shrunk to this share of its size at zero.
+    /// With `l1` or very many columns, stop when the gradient has shrunk to this share of its size at zero.
     #[param(default = 1e-10, min = 0)]
     pub(super) tolerance: f64,
-    /// With very many columns, the most iterations of conjugate gradient.
+    /// With `l1` or very many columns, the most iterations.
     #[param(default = 10_000, min = 1)]
     pub(super) max_iterations: usize,
 }
@@ -48,12 +53,15 @@ impl Learner for LinearRegression {
             categories: false,
             needs_scaling: true,
             weights_equal_copies: true,
-            reach: Reach::Sums,
+            reach: if self.l1 > 0.0 { Reach::RowState } else { Reach::Sums },
         }
     }
 
     fn train(&self, rows: &Rows<'_>, start: Option<&LinearModel>, run: &Run) -> Result<LinearModel> {
         const ALWAYS_DIRECT: usize = 1024;
+        if self.l1 > 0.0 {
+            return SquaredError::measure(rows, self.intercept, run)?.solve(self, start, run);
+        }
         let x = rows.x();
         let tall_and_dense = !x.is_sparse() && x.columns() <= x.rows().min(MOST_GRAM_COLUMNS);
         let (theta, iterations) = if x.columns() <= ALWAYS_DIRECT || tall_and_dense {

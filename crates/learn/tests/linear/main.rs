@@ -1,5 +1,10 @@
 //! Linear and logistic regression against closed forms, optimality conditions and published values.
 
+mod costs;
+mod one_vs_all;
+mod penalties;
+mod sgd;
+
 use std::sync::{Arc, Mutex};
 
 use schuss_core::{Event, Learner, Matrix, Model, Rng, Rows, Run};
@@ -15,13 +20,36 @@ fn regression(x: Vec<f64>, y: Vec<f64>) -> Rows<'static> {
     Rows::new(Matrix::new(y.len(), x.len() / y.len(), x).unwrap()).with_numbers(y).unwrap()
 }
 
+/// Noisy rows whose target follows their first columns: a number, or one of `classes`. Weights run from 0 to 2.
+fn labelled(x: Matrix<'static>, classes: Option<usize>) -> Rows<'static> {
+    let mut rng = Rng::new(9);
+    let mut signal = |row: usize, k: usize| 2.0 * x.get(row, k) - x.get(row, k + 1) + rng.normal();
+    let signals: Vec<Vec<f64>> =
+        (0..x.rows()).map(|row| (0..classes.unwrap_or(1)).map(|k| signal(row, k)).collect()).collect();
+    let best = |own: &Vec<f64>| (0..own.len()).max_by(|&a, &b| own[a].total_cmp(&own[b])).unwrap() as u32;
+    let rows = match classes {
+        None => Rows::new(x).with_numbers(signals.iter().map(|own| 5.0 + own[0]).collect::<Vec<_>>()),
+        Some(_) => Rows::new(x).with_classes(signals.iter().map(best).collect::<Vec<_>>()),
+    };
+    rows.unwrap().with_weights((0..signals.len()).map(|row| (row % 5) as f64 / 2.0).collect::<Vec<_>>()).unwrap()
+}
+
+fn dense(rows: usize, columns: usize) -> Matrix<'static> {
+    Matrix::new(rows, columns, normal(rows, columns, 1)).unwrap()
+}
+
+fn made_dense(rows: &Rows<'static>) -> Rows<'static> {
+    rows.with_features(Matrix::new(rows.len(), rows.x().columns(), rows.x().clone().into_vec()).unwrap()).unwrap()
+}
+
+/// A run in which any warning fails the test.
+fn strict() -> Run {
+    Run::new().with_sink(|event| assert!(!matches!(event, Event::Warning(_)), "{event:?}"))
+}
+
 fn read_numbers(file: &str) -> Option<Vec<Vec<f64>>> {
     let text = std::fs::read_to_string(shared_data(file)?).unwrap();
     Some(text.lines().skip(1).map(|line| line.split(',').map(|cell| cell.parse().unwrap()).collect()).collect())
-}
-
-fn theta(model: &LinearModel) -> Vec<f64> {
-    [model.intercepts(), model.coefficients()].concat()
 }
 
 /// The largest slope of the penalised cost, each relative to the sizes of the terms that make it.
@@ -56,7 +84,7 @@ fn least_squares_gets_seven_digits_on_every_nist_set() {
         let x = lines.iter().flat_map(|line| line[1..].iter().flat_map(|&x| powers(x))).collect();
         let intercept = set["intercept"].as_bool().unwrap();
         let rows = regression(x, lines.iter().map(|line| line[0]).collect());
-        let found = theta(&LinearRegression::new().intercept(intercept).fit(&rows).unwrap());
+        let found = LinearModel::parameters(&LinearRegression::new().intercept(intercept).fit(&rows).unwrap());
         for (found, exact) in found[usize::from(!intercept)..].iter().zip(set["coefficients"].as_array().unwrap()) {
             assert!((found / exact.as_f64().unwrap() - 1.0).abs() < 1e-7, "{name}: {found} is not {exact}");
         }
@@ -100,7 +128,7 @@ fn a_large_problem_keeps_double_precision_in_any_units() {
         z.chunks(columns).map(|row| 7.0 + row.iter().zip(&exact).map(|(z, w)| z * w).sum::<f64>()).collect();
     for unit in [1.0, 1e-30, 1e30] {
         let x = z.chunks(columns).flat_map(|row| [row[0] * unit].into_iter().chain(row[1..].iter().copied())).collect();
-        let mut found = theta(&LinearRegression::new().fit(&regression(x, y.clone())).unwrap());
+        let mut found = LinearModel::parameters(&LinearRegression::new().fit(&regression(x, y.clone())).unwrap());
         found[1] *= unit;
         assert_close(&found, &[&[7.0], &exact[..]].concat(), 1e-12);
     }
@@ -149,7 +177,11 @@ fn the_courses_admissions_example_has_its_published_optimum() {
     let Some(lines) = read_numbers("course/ex2data1.csv") else { return };
     let x = Matrix::new(100, 2, lines.iter().flat_map(|line| [line[0], line[1]]).collect::<Vec<_>>()).unwrap();
     let rows = Rows::new(x).with_classes(lines.iter().map(|line| line[2] as u32).collect::<Vec<_>>()).unwrap();
-    assert_close(&theta(&LogisticRegression::new().l2(0.0).fit(&rows).unwrap()), &[-25.161, 0.206, 0.201], 2e-5);
+    assert_close(
+        &LinearModel::parameters(&LogisticRegression::new().l2(0.0).fit(&rows).unwrap()),
+        &[-25.161, 0.206, 0.201],
+        2e-5,
+    );
 }
 
 #[test]

@@ -1,0 +1,255 @@
+//! Linear models along a sequence of penalties, and the choice among them by cross-validation.
+
+use schuss_core::{Error, Learner, Model, Output, Result, Rows, Run, Task};
+
+use super::conjugate_gradient::Errors;
+use super::hessian::weighted_mean;
+use super::lasso::SquaredError;
+use super::{LinearModel, LinearRegression, LogisticRegression, require_learnable};
+use crate::link::ABSENT_CLASS;
+
+/// What is added to the summed loss: `l1 · Σ|w| + l2 · Σw² / 2`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Penalty {
+    /// The factor of the coefficients' sizes, which sets some of them to zero.
+    pub l1: f64,
+    /// The factor of half their squares.
+    pub l2: f64,
+}
+
+impl Penalty {
+    /// A penalty of this `strength`, of which `l1_share` is L1 and the rest L2.
+    pub fn mixed(strength: f64, l1_share: f64) -> Self {
+        Self { l1: strength * l1_share, l2: strength * (1.0 - l1_share) }
+    }
+
+    /// The least `l1` at which every coefficient is zero.
+    pub fn largest_l1(rows: &Rows<'_>, intercept: bool, run: &Run) -> Result<f64> {
+        require_supervised(rows)?;
+        let (size, target) = (rows.x().columns(), rows.target());
+        let indicator = |class| target.codes().iter().map(|&code| f64::from(code as usize == class)).collect();
+        let mut largest = 0.0_f64;
+        for class in 0..target.classes().unwrap_or(1) {
+            let y: Vec<f64> = if target.classes().is_some() { indicator(class) } else { target.numbers().to_vec() };
+            let without_intercept = target.classes().map_or(0.0, |classes| 1.0 / classes as f64);
+            let constant = if intercept { weighted_mean(&y, rows) } else { without_intercept };
+            let numeric = rows.with_features(rows.x().view())?.with_numbers(y)?;
+            let slopes = Errors::sum(&[vec![0.0; size], vec![constant]].concat(), true, &numeric, run)?;
+            if slopes.iter().any(|slope| !slope.is_finite()) {
+                rows.x().require_finite(run)?;
+                return Err(super::model::too_large());
+            }
+            largest = slopes[..size].iter().fold(largest, |most, slope| most.max(slope.abs()));
+        }
+        Ok(largest)
+    }
+
+    pub(super) fn check(self) -> Result<()> {
+        match [self.l1, self.l2].into_iter().find(|value| !(0.0..f64::INFINITY).contains(value)) {
+            Some(value) => {
+                Err(Error::usage(format!("a penalty must be a finite number, at least 0, but it is {value}")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// Least squares or logistic regression, as the target demands, at each of some penalties.
+///
+/// Each fit begins at the one before, so put the strongest penalty first.
+///
+/// ```
+/// use schuss_core::{Matrix, Rows, Run};
+/// use schuss_learn::linear::PenaltyPath;
+///
+/// let x = Matrix::from_rows(&[[0.0, 1.0], [1.0, 0.0], [2.0, 0.0], [3.0, 1.0]]);
+/// let (rows, run) = (Rows::new(x).with_numbers(vec![0.0, 2.0, 4.0, 6.0])?, Run::new());
+/// let models = PenaltyPath::lasso(&rows, 20, &run)?.fit(&rows, &run)?;
+/// assert!(models[19].coefficients()[0] > 1.99 && models[19].coefficients()[1] == 0.0);
+/// # Ok::<(), schuss_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct PenaltyPath {
+    /// The penalties, in the order of fitting.
+    pub penalties: Vec<Penalty>,
+    /// Whether they are added to the mean loss, not the sum, and so grow with the rows' total weight.
+    pub per_row: bool,
+    /// Whether to fit an intercept.
+    pub intercept: bool,
+    /// The learner's `tolerance`.
+    pub tolerance: f64,
+    /// The learner's `max_iterations`.
+    pub max_iterations: usize,
+}
+
+/// A path in each fold, and the model of all rows at the penalty that did best.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ValidatedPath {
+    /// What each fold found.
+    pub folds: Vec<FoldPath>,
+    /// For each penalty, the loss over the validation rows of all folds.
+    pub losses: Vec<f64>,
+    /// The place of the penalty with the least loss.
+    pub best: usize,
+    /// The model of all rows at that penalty.
+    pub model: LinearModel,
+}
+
+/// One fold's model at each penalty, with its loss on that fold's validation rows.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FoldPath {
+    /// The models.
+    pub models: Vec<LinearModel>,
+    /// Their mean squared errors or log losses.
+    pub losses: Vec<f64>,
+    /// The total weight of the validation rows.
+    pub weight: f64,
+}
+
+impl PenaltyPath {
+    /// The path through these penalties, which are those of the learners' `l1` and `l2`.
+    pub fn new(penalties: impl IntoIterator<Item = Penalty>) -> Self {
+        let penalties = penalties.into_iter().collect();
+        Self { penalties, per_row: false, intercept: true, tolerance: 1e-10, max_iterations: 1000 }
+    }
+
+    /// The path through these L2 penalties.
+    pub fn ridge(l2: impl IntoIterator<Item = f64>) -> Self {
+        Self::new(l2.into_iter().map(|l2| Penalty { l1: 0.0, l2 }))
+    }
+
+    /// `count` L1 penalties, from the one that leaves no coefficient down to a thousandth of it.
+    pub fn lasso(rows: &Rows<'_>, count: usize, run: &Run) -> Result<Self> {
+        Self::elastic_net(rows, 1.0, count, run)
+    }
+
+    /// Like [`lasso`](Self::lasso), with L2 penalties such that `l1_share` of each whole is L1.
+    pub fn elastic_net(rows: &Rows<'_>, l1_share: f64, count: usize, run: &Run) -> Result<Self> {
+        if !(l1_share > 0.0 && l1_share <= 1.0) {
+            return Err(Error::usage(format!("the L1 share must be above 0 and at most 1, but it is {l1_share}")));
+        }
+        let strongest = Penalty::largest_l1(rows, true, run)? / rows.total_weight() / l1_share;
+        let strength = |at: usize| strongest * 1e-3_f64.powf(at as f64 / (count.max(2) - 1) as f64);
+        Ok(Self { per_row: true, ..Self::new((0..count).map(|at| Penalty::mixed(strength(at), l1_share))) })
+    }
+
+    /// The model at each penalty.
+    pub fn fit(&self, rows: &Rows<'_>, run: &Run) -> Result<Vec<LinearModel>> {
+        require_supervised(rows)?;
+        self.penalties.iter().try_for_each(|penalty| penalty.check())?;
+        run.install(|| {
+            let shares_products = rows.target().task() == Task::Regression
+                && (super::hessian::is_worth_a_matrix(rows) || self.penalties.iter().any(|penalty| penalty.l1 > 0.0));
+            let squared = shares_products.then(|| SquaredError::measure(rows, self.intercept, run)).transpose()?;
+            let mut models = Vec::new();
+            for &penalty in &self.penalties {
+                let learner = self.regression(self.on(rows, penalty));
+                let model =
+                    match squared.as_ref().filter(|squared| learner.l1 > 0.0 || squared.is_steadied_by(learner.l2)) {
+                        Some(squared) => squared.solve(&learner, models.last(), run)?,
+                        None => self.fit_one(rows, penalty, models.last(), run)?,
+                    };
+                models.push(model);
+                run.progress("fitting penalties", models.len(), self.penalties.len());
+            }
+            Ok(models)
+        })
+    }
+
+    /// Fits the path to the training rows of each fold, and scores it on the validation rows.
+    pub fn fit_folds<R: AsRef<[usize]> + Send>(
+        &self,
+        rows: &Rows<'_>,
+        folds: impl IntoIterator<Item = (R, R)>,
+        run: &Run,
+    ) -> Result<Vec<FoldPath>> {
+        require_supervised(rows)?;
+        rows.x().require_finite(run)?;
+        run.try_map(folds.into_iter().zip(0..), |((train, validation), index)| {
+            let (train, validation, run) = (train.as_ref(), validation.as_ref(), &run.part(index));
+            if let Some(row) = train.iter().chain(validation).find(|&&row| row >= rows.len()) {
+                return Err(Error::usage(format!("fold {} names row {row}, but there are {}", index + 1, rows.len())));
+            }
+            let models =
+                self.fit(&rows.take(train), run).map_err(|error| error.within(format!("fold {}", index + 1)))?;
+            let validation = rows.take(validation);
+            let losses = models.iter().map(|model| mean_loss(model, &validation, run)).collect::<Result<_>>()?;
+            Ok(FoldPath { models, losses, weight: validation.total_weight() })
+        })
+    }
+
+    /// Chooses a penalty by `folds` of training and validation rows, and fits it to all rows.
+    pub fn cross_validate<R: AsRef<[usize]> + Send>(
+        &self,
+        rows: &Rows<'_>,
+        folds: impl IntoIterator<Item = (R, R)>,
+        run: &Run,
+    ) -> Result<ValidatedPath> {
+        let folds = self.fit_folds(rows, folds, run)?;
+        let weight: f64 = folds.iter().map(|fold| fold.weight).sum();
+        let loss = |at: usize| folds.iter().map(|fold| fold.weight / weight * fold.losses[at]).sum();
+        let losses: Vec<f64> = (0..self.penalties.len()).map(loss).collect();
+        let Some(best) = (0..losses.len()).min_by(|&a, &b| losses[a].total_cmp(&losses[b])).filter(|_| weight > 0.0)
+        else {
+            return Err(Error::usage("cross-validation needs at least one penalty and one validation row"));
+        };
+        let model = self.fit_one(rows, self.penalties[best], Some(&folds[0].models[best]), run)?;
+        Ok(ValidatedPath { folds, losses, best, model })
+    }
+
+    fn on(&self, rows: &Rows<'_>, Penalty { l1, l2 }: Penalty) -> Penalty {
+        let factor = if self.per_row { rows.total_weight() } else { 1.0 };
+        Penalty { l1: factor * l1, l2: factor * l2 }
+    }
+
+    fn regression(&self, Penalty { l1, l2 }: Penalty) -> LinearRegression {
+        let learner = LinearRegression::new().l1(l1).l2(l2).intercept(self.intercept);
+        learner.tolerance(self.tolerance).max_iterations(self.max_iterations)
+    }
+
+    fn fit_one(
+        &self,
+        rows: &Rows<'_>,
+        penalty: Penalty,
+        start: Option<&LinearModel>,
+        run: &Run,
+    ) -> Result<LinearModel> {
+        let penalty = self.on(rows, penalty);
+        if rows.target().task() == Task::Regression {
+            return self.regression(penalty).fit_from(rows, start, run);
+        }
+        let learner = LogisticRegression::new().l1(penalty.l1).l2(penalty.l2).intercept(self.intercept);
+        learner.tolerance(self.tolerance).max_iterations(self.max_iterations).fit_from(rows, start, run)
+    }
+}
+
+fn require_supervised(rows: &Rows<'_>) -> Result<()> {
+    match rows.target().task() {
+        Task::Unsupervised => Err(Error::usage("a path of penalties needs rows with a target")),
+        _ => require_learnable(rows),
+    }
+}
+
+/// The mean squared error or log loss; 0 if no row has weight.
+fn mean_loss(model: &LinearModel, rows: &Rows<'_>, run: &Run) -> Result<f64> {
+    let (outputs, target) = (model.intercepts().len(), rows.target());
+    let loss = |row: usize, scores: &[f64]| match (target.codes().get(row), scores) {
+        (None, _) => (scores[0] - target.numbers()[row]).powi(2),
+        (Some(&code), &[score]) => log_loss(&[0.0, score], code as usize),
+        (Some(&code), _) => log_loss(scores, code as usize),
+    };
+    let scores = model.apply(Output::Scores, rows.x(), run)?.into_vec();
+    let losses = scores.chunks_exact(outputs).enumerate().map(|(row, scores)| rows.weight(row) * loss(row, scores));
+    Ok(losses.sum::<f64>() / rows.total_weight().max(f64::MIN_POSITIVE))
+}
+
+fn log_loss(scores: &[f64], class: usize) -> f64 {
+    // A class that the fold never saw costs every penalty the same, and must not drown the other rows.
+    if scores[class] == ABSENT_CLASS {
+        return -f64::EPSILON.ln();
+    }
+    let largest = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    largest - scores[class] + scores.iter().map(|score| (score - largest).exp()).sum::<f64>().ln()
+}

@@ -1,0 +1,211 @@
+//! The steps of one score's parameters. A step costs time only for its row's stored values.
+
+use schuss_core::{Block, Features};
+use schuss_kernels::dense::{add_scaled, dot};
+use schuss_kernels::sparse::SparseRow;
+
+use super::SgdLoss;
+
+/// Below this, the scale is multiplied into the vector before it costs digits.
+const LEAST_SCALE: f64 = 1e-4;
+
+/// What every score's step on one row has in common.
+pub(super) struct Step {
+    pub rate: f64,
+    /// What the L2 penalty leaves of each coefficient.
+    pub shrinkage: f64,
+    /// Under an L1 penalty, how far it may have pulled each coefficient since training began.
+    pub owed: Option<f64>,
+    /// Whether the parameters after this step count in the average.
+    pub averaged: bool,
+    /// The row's squared length.
+    pub square: f64,
+}
+
+/// How a block went.
+pub(super) struct Tally {
+    /// Each row's weighted loss before its step.
+    pub losses: Vec<f64>,
+    pub cut_short: usize,
+}
+
+/// One score's parameters, each vector with the intercept's number last.
+///
+/// The coefficients are `scale · current`, so that shrinking all of them is one multiplication.
+/// Their sum over the averaged steps is `sums + pending · current`.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Scorer {
+    pub current: Vec<f64>,
+    /// Empty until averaging begins.
+    pub sums: Vec<f64>,
+    /// How far the L1 penalty has moved each coefficient; empty without one.
+    pub paid: Vec<f64>,
+    scale: f64,
+    pending: f64,
+}
+
+impl Scorer {
+    pub fn new(current: Vec<f64>, sums: Vec<f64>, paid: Vec<f64>) -> Self {
+        Self { current, sums, paid, scale: 1.0, pending: 0.0 }
+    }
+
+    /// Takes a step on each row. If the target is classes, the score is that of `class` against the rest.
+    pub fn learn(
+        &mut self,
+        block: &Block<'_>,
+        class: u32,
+        steps: &[Step],
+        loss: SgdLoss,
+        intercept_pace: f64,
+    ) -> Tally {
+        match block.x {
+            Features::Dense(x) => self.each(x.chunks_exact(block.columns), block, class, steps, loss, intercept_pace),
+            Features::Sparse(x) => self.each(x.iter(), block, class, steps, loss, intercept_pace),
+        }
+    }
+
+    fn each(
+        &mut self,
+        lines: impl Iterator<Item = impl Line>,
+        block: &Block<'_>,
+        class: u32,
+        steps: &[Step],
+        loss: SgdLoss,
+        intercept_pace: f64,
+    ) -> Tally {
+        let (size, mut tally) = (block.columns, Tally { losses: Vec::with_capacity(block.rows), cut_short: 0 });
+        for (row, (line, step)) in lines.zip(steps).enumerate() {
+            let target =
+                block.classes.get(row).map_or_else(|| block.numbers[row], |&own| if own == class { 1.0 } else { -1.0 });
+            let score = self.scale * line.times(&self.current[..size]) + self.current[size];
+            let (cost, slope) = cost_and_slope(loss, score, target);
+            tally.losses.push(block.weight(row) * cost);
+            let mut rate = step.rate * block.weight(row);
+            if loss == SgdLoss::Squared && rate * step.square > 1.0 {
+                rate = 1.0 / step.square;
+                tally.cut_short += 1;
+            }
+
+            self.scale *= step.shrinkage;
+            if self.scale < LEAST_SCALE {
+                self.settle();
+            }
+            if slope != 0.0 {
+                let amount = -rate * slope / self.scale;
+                line.add(amount, &mut self.current[..size]);
+                if self.pending > 0.0 {
+                    line.add(-self.pending * amount, &mut self.sums[..size]);
+                }
+                self.current[size] -= intercept_pace * rate * slope;
+            }
+            if let Some(owed) = step.owed {
+                self.paid.resize(size + 1, 0.0);
+                line.each_column(|column| self.pay(column, owed));
+            }
+            if step.averaged {
+                self.sums.resize(size + 1, 0.0);
+                self.pending += self.scale;
+                self.sums[size] += self.current[size];
+            }
+        }
+        tally
+    }
+
+    /// Pulls a coefficient towards zero by all the L1 penalty that it has yet to pay.
+    #[inline]
+    fn pay(&mut self, column: usize, owed: f64) {
+        let old = self.scale * self.current[column];
+        let new = after_paying(old, self.paid[column], owed);
+        self.paid[column] += new - old;
+        let new = new / self.scale;
+        if self.pending > 0.0 {
+            self.sums[column] -= self.pending * (new - self.current[column]);
+        }
+        self.current[column] = new;
+    }
+
+    /// Makes `current` the coefficients and `sums` their sums.
+    pub fn settle(&mut self) {
+        let size = self.current.len() - 1;
+        if self.pending > 0.0 {
+            add_scaled(self.pending, &self.current[..size], &mut self.sums[..size]);
+        }
+        self.current[..size].iter_mut().for_each(|value| *value *= self.scale);
+        (self.scale, self.pending) = (1.0, 0.0);
+    }
+
+    pub fn penalty(&mut self, l1: f64, l2: f64) -> f64 {
+        self.settle();
+        self.current[..self.current.len() - 1].iter().map(|w| l1 * w.abs() + l2 * w * w / 2.0).sum()
+    }
+
+    /// The settled parameters to predict with, after so many `averaged` steps.
+    pub fn result(&self, averaged: u64, owed: f64) -> Vec<f64> {
+        if !self.sums.is_empty() {
+            return self.sums.iter().map(|sum| sum / averaged as f64).collect();
+        }
+        let mut theta = self.current.clone();
+        for (value, &paid) in theta[..self.current.len() - 1].iter_mut().zip(&self.paid) {
+            *value = after_paying(*value, paid, owed);
+        }
+        theta
+    }
+}
+
+/// Counting what was `paid` against what is `owed` in all, rather than step by step, keeps the noise
+/// of single rows from lifting coefficients off zero.
+#[inline]
+fn after_paying(value: f64, paid: f64, owed: f64) -> f64 {
+    if value > 0.0 { (value - (owed + paid)).max(0.0) } else { (value + (owed - paid)).min(0.0) }
+}
+
+#[inline]
+fn cost_and_slope(loss: SgdLoss, score: f64, target: f64) -> (f64, f64) {
+    let margin = score * target;
+    match loss {
+        SgdLoss::Auto | SgdLoss::Squared => ((score - target).powi(2) / 2.0, score - target),
+        SgdLoss::Hinge if margin > 1.0 => (0.0, 0.0),
+        SgdLoss::Hinge => (1.0 - margin, -target),
+        SgdLoss::Log => {
+            let small = (-margin.abs()).exp();
+            let wrong = if margin > 0.0 { small } else { 1.0 } / (1.0 + small);
+            ((-margin).max(0.0) + small.ln_1p(), -target * wrong)
+        }
+    }
+}
+
+/// A row of features, dense or sparse.
+trait Line: Copy {
+    fn times(self, vector: &[f64]) -> f64;
+    fn add(self, factor: f64, sum: &mut [f64]);
+    /// Visits the columns that are not zero.
+    fn each_column(self, visit: impl FnMut(usize));
+}
+
+impl Line for &[f64] {
+    fn times(self, vector: &[f64]) -> f64 {
+        dot(self, vector)
+    }
+
+    fn add(self, factor: f64, sum: &mut [f64]) {
+        add_scaled(factor, self, sum);
+    }
+
+    fn each_column(self, visit: impl FnMut(usize)) {
+        (0..self.len()).filter(|&column| self[column] != 0.0).for_each(visit);
+    }
+}
+
+impl Line for SparseRow<'_> {
+    fn times(self, vector: &[f64]) -> f64 {
+        self.dot(vector)
+    }
+
+    fn add(self, factor: f64, sum: &mut [f64]) {
+        self.add_to(factor, sum);
+    }
+
+    fn each_column(self, visit: impl FnMut(usize)) {
+        self.iter().filter(|(_, value)| *value != 0.0).map(|(column, _)| column).for_each(visit);
+    }
+}
