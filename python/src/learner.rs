@@ -12,7 +12,7 @@ use crate::model::Model;
 
 /// A learner of the catalogue, with its parameters.
 #[pyclass(module = "schuss._native")]
-pub struct Learner(AnyLearner);
+pub struct Learner(pub AnyLearner);
 
 #[pymethods]
 impl Learner {

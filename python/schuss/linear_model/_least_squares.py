@@ -1,4 +1,4 @@
-"""Linear models."""
+"""Least squares and ridge regression."""
 
 from __future__ import annotations
 
@@ -7,18 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._estimator import ProbabilisticClassifier, Regressor, learnt, read_archive
-from ._input import Array, Data, Floats, Rows, as_floats, as_vector
-from ._native import Learner, Model
-from ._params import (
+from .._estimator import Regressor, learnt, read_archive
+from .._input import Array, Data, Floats, Rows, as_floats, as_vector
+from .._native import Learner, Model
+from .._params import (
     ARRAY,
     FLAG,
     NONE,
-    POSITIVE,
     SEED,
     RandomState,
     at_least,
-    class_weight_param,
     estimator,
     hint,
     n_jobs_param,
@@ -27,14 +25,11 @@ from ._params import (
     own,
     passed,
     to_threads,
-    verbose_param,
 )
-from ._targets import ClassWeight, as_numbers, as_weights
+from .._targets import as_numbers, as_weights
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-__all__ = ["LinearRegression", "LogisticRegression", "Ridge"]
 
 _LOOSEST_TOLERANCE = 1e-10
 
@@ -44,7 +39,7 @@ def _tolerance_param(default: float) -> float:
     return passed(default, "tolerance", doc, at_least(0), lambda tol: min(tol, _LOOSEST_TOLERANCE))
 
 
-class _LeastSquares(Regressor):
+class LeastSquares(Regressor):
     """One linear model for each column of the target."""
 
     _learner_name = "least_squares"
@@ -90,7 +85,7 @@ class _LeastSquares(Regressor):
 
 
 @estimator
-class LinearRegression(_LeastSquares):
+class LinearRegression(LeastSquares):
     """Least squares. If several sets of coefficients fit equally well, it gives the shortest.
 
     Attributes
@@ -107,7 +102,7 @@ class LinearRegression(_LeastSquares):
 
 
 @estimator
-class Ridge(_LeastSquares):
+class Ridge(LeastSquares):
     """Least squares with a penalty: it minimises `|y - Xw - b|² + alpha |w|²`.
 
     Attributes
@@ -147,65 +142,3 @@ class Ridge(_LeastSquares):
     def solver_(self) -> str:
         """'sparse_cg' if conjugate gradient was used, else 'cholesky'."""
         return "sparse_cg" if any(model.iterations for model in self._models) else "cholesky"
-
-
-@estimator
-class LogisticRegression(ProbabilisticClassifier):
-    """Logistic regression, multinomial for more than two classes: it minimises `C Σ log loss + |w|² / 2`.
-
-    Attributes
-    ----------
-    classes_, coef_, intercept_, n_iter_, n_features_in_, feature_names_in_
-    """
-
-    _learner_name = "logistic"
-
-    penalty: str | None = own("deprecated", "None switches the penalty off.", one_of("deprecated", "l2", None))
-    _: KW_ONLY
-    C: float = passed(1.0, "l2", "The inverse of the penalty; infinity is none.", POSITIVE, lambda C: 1 / float(C))
-    l1_ratio: float | None = only(0.0, None)
-    dual: bool = hint(False, FLAG)
-    tol: float = passed(
-        1e-4,
-        "tolerance",
-        "Stop when the objective is within the share `(10 tol)²` of its minimum.",
-        at_least(0),
-        lambda tol: (10 * min(float(tol), 1.0)) ** 2,
-    )
-    fit_intercept: bool = passed(True, "intercept")
-    intercept_scaling: float = only(1)
-    class_weight: ClassWeight = class_weight_param()
-    random_state: RandomState = hint(None, SEED | NONE)
-    solver: str = hint("lbfgs", one_of("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"))
-    max_iter: int = passed(100, "max_iterations")
-    verbose: int = verbose_param()
-    warm_start: bool = own(False, "Whether to begin at the last fit's coefficients.", FLAG)
-    n_jobs: int | None = n_jobs_param()
-
-    def _learn(self, learner: Learner, rows: Rows) -> Model:
-        if self.penalty is None:
-            learner.set("l2", 0.0)
-        return self._train(learner, rows, start=getattr(self, "_model", None) if self.warm_start else None)
-
-    def predict_log_proba(self, X: Data) -> Floats:
-        """The logarithm of `predict_proba`, finite even where that rounds to 0."""
-        scores = self._apply("scores", X)
-        if scores.shape[1] == 1:
-            return -np.logaddexp(0, scores * [1, -1])
-        scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
-        return scores
-
-    @learnt
-    def coef_(self) -> Floats:
-        """A row of coefficients for each class or, with two classes, for the second alone."""
-        return np.ascontiguousarray(self._archive["coefficients"].reshape(self.n_features_in_, -1).T)
-
-    @learnt
-    def intercept_(self) -> Floats:
-        """The intercept of each row of `coef_`."""
-        return np.asarray(self._archive["intercepts"])
-
-    @learnt
-    def n_iter_(self) -> Array:
-        """The number of iterations, in an array of one."""
-        return np.array([self._model.iterations], np.int32)

@@ -1,0 +1,87 @@
+"""Least squares under an L1 penalty."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY
+from typing import TYPE_CHECKING, Any
+
+from .._estimator import learnt
+from .._input import Data, Rows
+from .._native import Learner, Model
+from .._params import ARRAY, FLAG, NONE, SEED, RandomState, at_least, estimator, hint, one_of, only, own, passed
+from ._least_squares import LeastSquares
+from ._penalties import SHARE, set_penalty, total_weight
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+PRECOMPUTE = FLAG | one_of("auto") | ARRAY
+
+
+def gradient_tolerance(tol: float) -> float:
+    """The learner's tolerance for an estimator's `tol`."""
+    return float(tol) / 1000
+
+
+def tolerance_param() -> float:
+    """The `tol` of coordinate descent."""
+    doc = "Stop when the gradient has shrunk to the share `tol / 1000` of its size at zero."
+    return passed(1e-4, "tolerance", doc, at_least(0), gradient_tolerance)
+
+
+@estimator
+class Lasso(LeastSquares):
+    """Least squares that sets some coefficients to zero: it minimises `mean (y - Xw - b)² / 2 + alpha Σ|w|`.
+
+    Attributes
+    ----------
+    coef_, sparse_coef_, intercept_, n_iter_, n_features_in_, feature_names_in_
+    """
+
+    alpha: float = own(1.0, "The penalty.", at_least(0))
+    _: KW_ONLY
+    fit_intercept: bool = passed(True, "intercept")
+    precompute: Any = hint(False, PRECOMPUTE)
+    copy_X: bool = hint(True, FLAG)
+    max_iter: int = passed(1000, "max_iterations", "The most rounds of coordinate descent.")
+    tol: float = tolerance_param()
+    warm_start: bool = own(False, "Whether to begin at the last fit's coefficients.", FLAG)
+    positive: bool = only(False)
+    random_state: RandomState = hint(None, SEED | NONE)
+    selection: str = hint("cyclic", one_of("cyclic", "random"))
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, check_input: bool = True) -> Self:
+        """Learn to predict `y`, of one column or several. The input is checked whatever `check_input` says."""
+        return super().fit(X, y, sample_weight)
+
+    def _learn_each(self, learner: Learner, targets: list[Rows]) -> list[Model]:
+        self._is_flat = len(targets) == 1
+        set_penalty(learner, self.alpha * total_weight(targets[0]), getattr(self, "l1_ratio", 1.0))
+        starts = dict(enumerate(getattr(self, "_models", []) if self.warm_start else []))
+        return [self._train(learner, rows, start=starts.get(at)) for at, rows in enumerate(targets)]
+
+    @learnt
+    def n_iter_(self) -> Any:
+        """The rounds of coordinate descent, or those for each target."""
+        counts = [max(1, model.iterations) for model in self._models]
+        return counts[0] if self._is_flat else counts
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """`coef_` as a sparse matrix."""
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix(self.coef_)
+
+
+@estimator
+class ElasticNet(Lasso):
+    """The lasso with an L2 penalty too: `alpha (l1_ratio Σ|w| + (1 - l1_ratio) Σw² / 2)`.
+
+    Attributes
+    ----------
+    coef_, sparse_coef_, intercept_, n_iter_, n_features_in_, feature_names_in_
+    """
+
+    _: KW_ONLY
+    l1_ratio: float = own(0.5, "The share of the penalty that is L1.", SHARE)
