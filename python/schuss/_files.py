@@ -20,6 +20,8 @@ _BIT_GENERATORS = {
     for kind in (np.random.MT19937, np.random.PCG64, np.random.PCG64DXSM, np.random.Philox, np.random.SFC64)
 }
 _CALENDAR: dict[str, Any] = {kind.__name__: kind for kind in (datetime.date, datetime.time, datetime.datetime)}
+_SCALARS: list[type] = [int, float, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")]
+_NUMBER_TYPES = {kind.__name__: kind for kind in _SCALARS}
 
 
 class Contents(NamedTuple):
@@ -88,6 +90,10 @@ class _Writer:
         kind, pandas = type(value), sys.modules.get("pandas")
         if kind is bytes:
             return ["bytes", value.hex()]
+        if isinstance(value, np.dtype) and value.kind in "biuf":
+            return ["dtype", value.str]
+        if isinstance(value, type) and _NUMBER_TYPES.get(value.__name__) is value:
+            return ["type", value.__name__]
         if kind in _CALENDAR.values():
             return ["calendar", kind.__name__, value.isoformat()]
         if kind is np.random.RandomState:
@@ -115,7 +121,8 @@ class _Reader(NamedTuple):
             case ["int", text]:
                 return int(text)
             case ["float", text]:
-                return float(text)
+                # Parameters compare equal only if their NaN is the same object.
+                return np.nan if text == "nan" else float(text)
             case ["list", *items]:
                 return list(map(self.read, items))
             case ["tuple", *items]:
@@ -129,6 +136,10 @@ class _Reader(NamedTuple):
                 return array if form == "array" else array[()]
             case ["model", place]:
                 return self.models[place]
+            case ["dtype", name]:
+                return np.dtype(name)
+            case ["type", name]:
+                return _NUMBER_TYPES[name]
             case ["bytes", digits]:
                 return bytes.fromhex(digits)
             case ["calendar", name, text]:

@@ -163,11 +163,15 @@ class TransformerMixin(BaseEstimator):
             self._sklearn_output_config = {"transform": transform}
         return self
 
-    def _contain(self, columns: Array, X: Data) -> Data:
+    def _output_library(self) -> str | None:
+        """The library whose frames `transform` is to return, if any."""
         library = getattr(self, "_sklearn_output_config", {}).get("transform")
         if library is None and (sklearn := sys.modules.get("sklearn")):
             library = sklearn.get_config()["transform_output"]
-        if library in (None, "default"):
+        return None if library == "default" else library
+
+    def _contain(self, columns: Array, X: Data) -> Data:
+        if (library := self._output_library()) is None:
             return columns
         frame, names = importlib.import_module(library).DataFrame, self.get_feature_names_out()
         if library == "polars":

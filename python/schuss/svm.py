@@ -1,22 +1,26 @@
 """Support vector machines."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import KW_ONLY
+from typing import Any
 
 import numpy as np
 
 from ._estimator import Classifier, Regressor, Supervised, learnt
-from ._input import Array, Data, Floats, Rows
+from ._input import Array, Data, Floats, Matrix, Rows, as_matrix
 from ._native import Learner, Model
 from ._params import (
     FLAG,
     POSITIVE,
+    Allowed,
     RandomState,
     at_least,
     class_weight_param,
     estimator,
     hint,
     one_of,
+    only,
     own,
     passed,
     random_state_param,
@@ -25,9 +29,10 @@ from ._params import (
 )
 from ._targets import ClassWeight
 
-__all__ = ["SVC", "SVR"]
+__all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR"]
 
-_KERNELS = {"rbf": "gaussian", "linear": "linear", "poly": "polynomial"}
+_KERNELS = {"rbf": "gaussian", "linear": "linear", "poly": "polynomial", "precomputed": "precomputed"}
+_TUBES = {"epsilon_insensitive": "hinge", "squared_epsilon_insensitive": "squared_hinge"}
 
 
 @estimator
@@ -37,7 +42,13 @@ class _Machine(Supervised):
 
     _: KW_ONLY
     C: float = passed(1.0, "c")
-    kernel: str = passed("rbf", "kernel", allowed=one_of(*_KERNELS), convert=_KERNELS.get)
+    kernel: str | Callable[[Data, Data], Data] = passed(
+        "rbf",
+        "kernel",
+        "How alike two rows are. A function gets two sets of rows, of any type, and returns the matrix between them.",
+        one_of(*_KERNELS) | Allowed("a function", callable),
+        lambda kernel: "precomputed" if callable(kernel) else _KERNELS[kernel],
+    )
     degree: int = passed(3, "degree")
     gamma: float | str = own(
         "scale",
@@ -56,6 +67,18 @@ class _Machine(Supervised):
         at_least(1, whole=True) | one_of(-1),
         lambda steps: None if steps == -1 else steps,
     )
+
+    def _learn_columns(self, X: Data) -> Matrix:
+        self._training_rows = copy.deepcopy(X) if callable(self.kernel) else None
+        return self._encode_columns(X)
+
+    def _encode_columns(self, X: Data) -> Matrix:
+        return as_matrix(self.kernel(X, self._training_rows) if callable(self.kernel) else X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
 
     def _learn(self, learner: Learner, rows: Rows) -> Model:
         self.shape_fit_ = rows.x.shape
@@ -85,8 +108,9 @@ class _Machine(Supervised):
 
     @learnt
     def support_vectors_(self) -> Data:
-        """The support rows, class by class."""
-        return self._rows_of("support_vectors")
+        """The support rows, class by class; none if the kernel is precomputed or a function."""
+        given = self._archive["kernel"]["name"] == "precomputed"
+        return np.empty((0, 0)) if given else self._rows_of("support_vectors")
 
     @learnt
     def n_support_(self) -> Array:
@@ -210,3 +234,71 @@ class SVR(Regressor, _Machine):
     def n_iter_(self) -> int:
         """The solver's steps."""
         return self._model.iterations
+
+
+@estimator
+class _LinearMachine(Supervised):
+    _learner_name = "linear_svm"
+    _fixed = (("scale_target", False), ("probabilities", False))
+    _is_random = True
+
+    _: KW_ONLY
+    dual: bool | str = hint("auto", FLAG | one_of("auto"))
+    tol: float = passed(1e-4, "tolerance")
+    C: float = passed(1.0, "c")
+    fit_intercept: bool = passed(True, "intercept")
+    verbose: int = verbose_param()
+    random_state: RandomState = random_state_param()
+    max_iter: int = passed(1000, "max_iterations")
+
+    @learnt
+    def intercept_(self) -> Floats | float:
+        """The intercept of each machine, or 0.0 if none is fitted."""
+        return self._archive["intercepts"] if self.fit_intercept else 0.0
+
+    @learnt
+    def n_iter_(self) -> int:
+        """The most passes and steps that any machine took."""
+        return self._model.iterations
+
+
+@estimator
+class LinearSVC(Classifier, _LinearMachine):
+    """A support vector classifier without a kernel, for many rows or sparse columns. Each class faces the rest.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_, n_iter_, n_features_in_, feature_names_in_
+    """
+
+    penalty: str = only("l2")
+    loss: str = passed("squared_hinge", "loss")
+    _: KW_ONLY
+    multi_class: str = only("ovr")
+    intercept_scaling: float = only(1)
+    class_weight: ClassWeight = class_weight_param()
+
+    @learnt
+    def coef_(self) -> Floats:
+        """A row of coefficients for each class or, with two classes, for the second alone."""
+        return np.reshape(self._archive["coefficients"], (self.n_features_in_, -1)).T
+
+
+@estimator
+class LinearSVR(Regressor, _LinearMachine):
+    """A support vector regressor without a kernel, for many rows or sparse columns.
+
+    Attributes
+    ----------
+    coef_, intercept_, n_iter_, n_features_in_, feature_names_in_
+    """
+
+    _: KW_ONLY
+    epsilon: float = passed(0.0, "epsilon")
+    loss: str = passed("epsilon_insensitive", "loss", allowed=one_of(*_TUBES), convert=_TUBES.get)
+    intercept_scaling: float = only(1.0)
+
+    @learnt
+    def coef_(self) -> Floats:
+        """A coefficient for each column."""
+        return np.asarray(self._archive["coefficients"])

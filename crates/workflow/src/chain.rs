@@ -88,8 +88,9 @@ impl Params for Chain {
     }
 
     fn specs(&self) -> &'static [ParamSpec] {
+        type Kinds = Vec<(&'static str, usize)>;
         /// Declarations last for ever, so there is one list for each sequence of kinds of step.
-        static MADE: Mutex<BTreeMap<Vec<(&str, usize)>, &[ParamSpec]>> = Mutex::new(BTreeMap::new());
+        static MADE: Mutex<BTreeMap<Kinds, &[ParamSpec]>> = Mutex::new(BTreeMap::new());
         let kinds = self.steps.iter().map(|step| (step.name(), step.specs().as_ptr().addr())).collect();
         let all: Vec<_> = self.parameters().collect();
         let renamed = |(_, spec, full): &(usize, &ParamSpec, String)| {

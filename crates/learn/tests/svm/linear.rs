@@ -55,6 +55,17 @@ fn the_squared_hinge_has_no_slope_left() {
 }
 
 #[test]
+fn a_tiny_cost_leaves_the_median() {
+    let rows = remade(&sample(201, 0, 1), false, |_, x| 30.0 * x);
+    let mut sorted = targets(&rows);
+    sorted.sort_by(f64::total_cmp);
+    for c in [1e-9, 1e-14] {
+        let model = converged(&LinearSvm::new().loss(Loss::Hinge).epsilon(0.0).c(c), &rows);
+        assert!(model.predict(rows.x()).unwrap().iter().all(|y| (y - sorted[100]).abs() < 1e-3));
+    }
+}
+
+#[test]
 fn wide_sparse_rows_need_few_passes() {
     let model = converged(&LinearSvm::new(), &wide(1000));
     assert!(model.history().unwrap().iterations < 40, "{:?}", model.history());

@@ -5,12 +5,14 @@ use schuss_core::{Result, Run};
 use super::problem::{Problem, Solution};
 
 /// It gives up when so many passes' worth of work cut the violation by less than [`LEAST_GAIN`].
-const PASSES_PER_CHECK: usize = 8;
+/// It is more patient with more columns than rows, where a step of Newton's method costs many passes.
+const PASSES_PER_CHECK: (usize, usize) = (8, 50);
 const LEAST_GAIN: f64 = 2.0;
 
 impl Problem<'_> {
     /// Sweeps the rows in random orders until no row violates the conditions for an optimum by more
-    /// than the tolerance, or progress is slow. Rows that stay far from the margin are set aside.
+    /// than the tolerance, progress is slow, or half the iterations are spent. Rows that stay far
+    /// from the margin are set aside.
     ///
     /// The intercept is the multiplier of `Σ a = 0`. Within a sweep it acts as one more column, and
     /// after each it takes a step of its own, so that in the end it bears no penalty.
@@ -19,9 +21,10 @@ impl Problem<'_> {
         let (design, last) = (self.design, plane.len() - 1);
         let mean_length = design.squared_lengths.iter().sum::<f64>() / design.rows() as f64;
         let lever = if self.intercept { (mean_length / 4.0).max(1e-100) } else { 0.0 };
+        let patience = if design.columns() < design.rows() { PASSES_PER_CHECK.0 } else { PASSES_PER_CHECK.1 };
         let (mut active, mut rng) = (members.to_vec(), run.rng(1));
         let (mut total, mut worst, mut visits, mut checked) = (0.0, f64::INFINITY, 0, (0, f64::INFINITY));
-        while *iterations < self.max_iterations {
+        while *iterations < self.max_iterations.div_ceil(2) {
             run.check()?;
             rng.shuffle(&mut active);
             let (everyone, far) = (active.len() == members.len(), std::mem::take(&mut worst));
@@ -57,7 +60,7 @@ impl Problem<'_> {
                 if worst * LEAST_GAIN >= checked.1 {
                     break;
                 }
-                checked = (*iterations + PASSES_PER_CHECK, worst);
+                checked = (*iterations + patience, worst);
             }
         }
         Ok(())

@@ -73,6 +73,8 @@ pub struct LinearSvm {
 
 /// A solution, and each row's value from a machine that has not seen it, if wanted.
 type Machine = (Solution, Vec<f64>);
+/// The slope and offset that turn a margin into log-odds.
+type Sigmoid = [f64; 2];
 
 impl Learner for LinearSvm {
     type Model = LinearMachine;
@@ -147,7 +149,7 @@ impl LinearSvm {
         rows: &Rows<'_>,
         problem: &Problem<'_>,
         run: &Run,
-    ) -> Result<(Vec<Option<Machine>>, Option<[f64; 2]>)> {
+    ) -> Result<(Vec<Option<Machine>>, Option<Sigmoid>)> {
         let (codes, totals) = (rows.target().codes(), rows.class_weights());
         let folds = self.probabilities.then(|| deal_folds(rows.x(), |row| codes[row] as usize, run));
         let signs = |class: usize| codes.iter().map(|&code| if code as usize == class { 1.0 } else { -1.0 }).collect();

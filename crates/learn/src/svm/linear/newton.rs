@@ -88,11 +88,14 @@ impl Problem<'_> {
     /// rows are `curved`, as a rule, and then an exact answer costs less than one more pass.
     fn newton_step(&self, curved: &[(usize, f64)], downhill: Vec<f64>, run: &Run) -> Result<Vec<f64>> {
         let (design, last) = (self.design, self.design.columns());
-        // The intercept has no penalty, and so no curvature without a row. The line search sizes its step.
-        let own = if curved.is_empty() { 1.0 } else { 0.0 };
+        // The intercept has no penalty, and so no curvature without a row. Then it moves by at most 1.
+        let own = if curved.is_empty() { self.costs.iter().sum() } else { 0.0 };
         let mut diagonal = vec![1.0; last + 1];
         diagonal[last] = own + curved.iter().map(|(_, curvature)| curvature).sum::<f64>();
-        curved.iter().for_each(|&(row, curvature)| design.add_squares(row, curvature, &mut diagonal));
+        // With few rows of many columns most of the matrix is the identity, which scaling would spoil.
+        if last < MOST_CONJUGATE_STEPS / 2 || curved.len() >= last {
+            curved.iter().for_each(|&(row, curvature)| design.add_squares(row, curvature, &mut diagonal));
+        }
         let scaled_size = |residual: &[f64]| residual.iter().zip(&diagonal).map(|(r, d)| r * r / d).sum::<f64>();
 
         let (mut step, mut residual) = (vec![0.0; last + 1], downhill);
@@ -143,9 +146,10 @@ fn best_length(
         *if slope < 0.0 { &mut low } else { &mut high } = length;
         let guess = length - slope / bend;
         if slope == 0.0 || (guess - length).abs() <= 1e-9 * length || high - low <= 1e-9 * length {
-            break;
+            return length;
         }
-        length = if low < guess && guess < high { guess } else { low.midpoint(high.min(16.0 * length)) };
+        let most = high.min(16.0 * length);
+        length = if low < guess && guess < most { guess } else { low.midpoint(most) };
     }
-    length
+    low
 }

@@ -1,0 +1,5 @@
+"""Features from what is not a table."""
+
+from . import text
+
+__all__ = ["text"]
