@@ -69,6 +69,8 @@ def _plain(parameter: Any) -> Any:
     """A parameter in the plainest container that means the same."""
     if isinstance(parameter, Mapping):
         return dict(parameter)
+    if isinstance(parameter, type):
+        return parameter
     return np.asarray(parameter) if hasattr(parameter, "__array__") and np.ndim(parameter) else parameter
 
 
