@@ -3,27 +3,43 @@
 /// Beyond these sizes, sums and differences overflow or vanish.
 const LARGEST: f64 = 1e300;
 const SMALLEST: f64 = 1e-300;
+/// A value more than this many lengths of its axis away is as good as infinitely far.
+const FARTHEST: f64 = 1e9;
 /// The share of the data's range that is left free at each end.
-const PADDING: f64 = 0.04;
+pub(super) const PADDING: f64 = 0.04;
 
 /// How values are laid along one side of a plot.
 #[derive(Clone, Debug)]
 pub struct Axis {
     pub(super) title: String,
     log: bool,
+    whole: bool,
     covers: Vec<f64>,
+    /// Whether it ends at what it covers, whatever lies beyond.
+    fixed: bool,
     labels: Vec<(f64, String)>,
 }
 
 impl Axis {
     /// An axis on which equal differences take equal room.
     pub fn linear(title: impl Into<String>) -> Self {
-        Self { title: title.into(), log: false, covers: Vec::new(), labels: Vec::new() }
+        Self { title: title.into(), log: false, whole: false, covers: Vec::new(), fixed: false, labels: Vec::new() }
     }
 
     /// An axis on which equal ratios take equal room.
     pub fn log(title: impl Into<String>) -> Self {
         Self { log: true, ..Self::linear(title) }
+    }
+
+    /// A linear axis with ticks at whole numbers only.
+    pub fn counting(title: impl Into<String>) -> Self {
+        Self { whole: true, ..Self::linear(title) }
+    }
+
+    /// Makes it run from exactly `low` to `high`. What lies beyond is cut off.
+    #[must_use]
+    pub fn between(self, low: f64, high: f64) -> Self {
+        Self { fixed: true, ..self.covering(low, high) }
     }
 
     /// Makes it reach at least from `low` to `high`.
@@ -48,11 +64,14 @@ impl Axis {
 
     /// The scale that holds some values, which are already [`even`](Self::even).
     pub(super) fn fit(&self, values: impl Iterator<Item = f64>) -> Scale<'_> {
+        let values = values.filter(|_| !self.fixed);
         let values = values.chain(self.covers.iter().filter_map(|&value| self.even(value)));
         let (low, high) = values.map(|v| (v, v)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0.0, 1.0));
         let size = low.abs().max(high.abs());
         let padding = match high - low {
-            span if span > (size * 1e-9).max(SMALLEST) && !(self.log && span < 1e-9) => span * PADDING,
+            span if span > (size * 1e-9).max(SMALLEST) && !(self.log && span < 1e-9) => {
+                span * if self.fixed { 0.0 } else { PADDING }
+            }
             _ if self.log || size <= SMALLEST => 0.5,
             _ => size * 0.1,
         };
@@ -73,7 +92,7 @@ pub(super) type Tick = (f64, String);
 impl Scale<'_> {
     /// How far along the axis a value is: from 0 to 1 if it is in range.
     pub fn share(&self, value: f64) -> Option<f64> {
-        Some((self.axis.even(value)? - self.low) / (self.high - self.low))
+        Some(self.length(self.axis.even(value)? - self.low).clamp(-FARTHEST, FARTHEST))
     }
 
     /// The share of the axis that a distance on the even scale takes.
@@ -86,11 +105,12 @@ impl Scale<'_> {
         let labels = match self.axis {
             Axis { labels, .. } if !labels.is_empty() => labels.clone(),
             Axis { log: true, .. } => log_ticks(self.low, self.high, most),
+            Axis { whole: true, .. } => linear_ticks(self.low, self.high, most.min((self.high - self.low) as usize)),
             _ => linear_ticks(self.low, self.high, most),
         };
         let even = |value: f64| if self.axis.log { value.log10() } else { value };
         let placed = labels.into_iter().map(|(value, label)| (self.length(even(value) - self.low), label));
-        placed.filter(|(share, _)| (0.0..=1.0).contains(share)).collect()
+        placed.filter(|(share, _)| (-1e-9..=1.0 + 1e-9).contains(share)).collect()
     }
 }
 
