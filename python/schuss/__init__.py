@@ -3,7 +3,23 @@
 import importlib
 from types import ModuleType
 
-from . import base, cluster, ensemble, linear_model, svm
+from . import (
+    base,
+    cluster,
+    ensemble,
+    feature_extraction,
+    impute,
+    linear_model,
+    multiclass,
+    naive_bayes,
+    neighbors,
+    neural_network,
+    optimize,
+    plot,
+    preprocessing,
+    svm,
+    tree,
+)
 from ._auto import Explanation, TableModel, fit
 from ._diagnose import diagnose
 from ._loading import MatrixModel, load
@@ -23,11 +39,21 @@ __all__ = [
     "cluster",
     "diagnose",
     "ensemble",
+    "feature_extraction",
     "fit",
+    "impute",
     "linear_model",
     "load",
+    "multiclass",
+    "naive_bayes",
+    "neighbors",
+    "neural_network",
+    "optimize",
+    "plot",
+    "preprocessing",
     "read_table",
     "svm",
+    "tree",
 ]
 
 

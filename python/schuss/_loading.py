@@ -6,15 +6,34 @@ from typing import Any
 
 import numpy as np
 
-from . import _native, cluster, ensemble, linear_model, svm
+from . import (
+    _native,
+    cluster,
+    ensemble,
+    impute,
+    linear_model,
+    naive_bayes,
+    neighbors,
+    neural_network,
+    preprocessing,
+    svm,
+    tree,
+)
 from ._auto import TableModel
 from ._estimator import public_name
 from ._files import Contents, unpack
 from ._input import Array, Data, Floats, as_matrix
 from ._tables import Path
+from .feature_extraction import text
 
 # The only classes that a file can name.
-_CLASSES = [getattr(module, name) for module in (cluster, ensemble, linear_model, svm) for name in module.__all__]
+_CLASSES = [
+    getattr(module, name)
+    for module in (cluster, ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree)
+    for name in module.__all__
+]
+_CLASSES += [getattr(module, name) for module in (impute, preprocessing) for name in module.__all__]
+_CLASSES += [text.CountVectorizer, text.HashingVectorizer, text.TfidfTransformer, text.TfidfVectorizer]
 _ESTIMATORS = {public_name(kind): kind for kind in _CLASSES}
 
 

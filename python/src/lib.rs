@@ -2,13 +2,17 @@
 
 mod arrow;
 mod errors;
+mod features;
 mod file;
 mod foreign;
 mod input;
 mod job;
 mod learner;
+mod linear;
 mod model;
+mod optimize;
 mod options;
+mod plot;
 mod table;
 mod table_model;
 
@@ -19,10 +23,14 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
+        features::{email_words, fit_texts, stem, terms, transform, transform_texts},
         file::{pack, unpack, write_file},
         foreign::diagnose,
         learner::Learner,
+        linear::{fit_folds, largest_l1, leave_one_out, partial_fit, sgd_start},
         model::Model,
+        optimize::{check_gradient, minimize},
+        plot::{Figure, Plot},
         table::{Table, drop_columns, gather_columns, read_columns, read_file},
         table_model::{TableModel, fit},
     };

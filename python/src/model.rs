@@ -7,6 +7,7 @@ use numpy::{IntoPyArray, PyReadonlyArray1, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
+use schuss::neighbors::Neighborhood;
 use schuss::{AnyModel, Archive, Array, Model as _, Output, Run, catalogue};
 
 use crate::errors::exception;
@@ -93,6 +94,11 @@ impl Model {
         self.0.history().map_or(0, |history| history.iterations)
     }
 
+    /// A decision tree as indented text.
+    fn outline(&self, depth: usize, features: Vec<String>, classes: Vec<String>) -> PyResult<String> {
+        Ok(self.tree(depth, &features, &classes)?.to_string())
+    }
+
     /// Computes `want` for each row: a vector for "prediction", else a matrix.
     fn apply<'py>(
         &self,
@@ -117,6 +123,29 @@ impl Model {
             return Ok(values.into_pyarray(py).into_any());
         }
         Ok(Array2::from_shape_vec(shape, values).map_err(invalid)?.into_pyarray(py).into_any())
+    }
+
+    /// For each row in turn, the distances and the places of its `count` nearest training rows.
+    fn neighbors<'py>(
+        &self,
+        py: Python<'py>,
+        x: HeldMatrix<'py>,
+        count: usize,
+        threads: usize,
+    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+        let model: &Neighborhood = self.0.downcast().ok_or_else(|| invalid("this model keeps no rows"))?;
+        let x = x.view().map_err(exception)?;
+        let found = Job::new(0, threads).watched(py, None, |run| model.search(&x, count, run))?;
+        Ok((found.distances.into_pyarray(py).into_any(), found.rows.into_pyarray(py).into_any()))
+    }
+}
+
+impl Model {
+    /// A decision tree in words.
+    pub fn tree(&self, depth: usize, features: &[String], classes: &[String]) -> PyResult<schuss::summary::Outline> {
+        let tree = self.0.downcast::<schuss::tree::Forest>().ok_or_else(|| invalid("the model is no decision tree"))?;
+        let features: Vec<_> = features.iter().map(|name| name.as_str().into()).collect();
+        tree.outline(0, depth, &features, classes).map_err(exception)
     }
 }
 

@@ -9,7 +9,9 @@ import numpy as np
 
 import schuss
 
-MODULES = [name for name in schuss.__all__ if inspect.ismodule(getattr(schuss, name)) and name != "base"]
+# These hold no estimator that stands on its own.
+APART = ("base", "feature_extraction", "multiclass", "optimize", "plot")
+MODULES = [name for name in schuss.__all__ if inspect.ismodule(getattr(schuss, name)) and name not in APART]
 PATHS = [f"{module}.{name}" for module in MODULES for name in getattr(schuss, module).__all__]
 
 
@@ -32,10 +34,19 @@ def generated(rows=300, columns=5, classes=None, seed=0):
     return X, y if classes is None else np.digitize(y, np.quantile(y, np.linspace(0, 1, classes + 1)[1:-1] ** 0.7))
 
 
+def suited(path, rows=300, classes=None):
+    """Generated rows that the estimator at `path` takes: for some, none may be negative."""
+    X, y = generated(rows, classes=classes)
+    return np.exp(X) if make(path).__sklearn_tags__().input_tags.positive_only else X, y
+
+
 def answers(model, X):
     """The finest output that the model has."""
+    if hasattr(model, "kneighbors") and not hasattr(model, "predict"):
+        return model.kneighbors(X)[0]
     methods = ("decision_function", "transform", "predict")
-    return next(getattr(model, name)(X) for name in methods if hasattr(model, name))
+    found = next(getattr(model, name)(X) for name in methods if hasattr(model, name))
+    return found.toarray() if hasattr(found, "toarray") else found
 
 
 def in_new_process(code, **options):

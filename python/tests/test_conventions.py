@@ -14,13 +14,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 from sklearn.utils._test_common.instance_generator import PER_ESTIMATOR_XFAIL_CHECKS
-from support import PATHS, generated, look_up, make
+from support import PATHS, generated, look_up, make, suited
 
 from schuss.cluster import KMeans
 
 WEIGHT_CHECKS = [f"check_sample_weight_equivalence_on_{layout}_data" for layout in ("dense", "sparse")]
 WEIGHTS_ARE_NOT_EXACTLY_COPIES = {
     "KMeans": "the starts are drawn from the rows, so they depend on where the copies stand",
+    "LinearSVC": "the check asks for more digits than the default tol gives",
+    "LinearSVR": "the check asks for more digits than the default tol gives",
+    "RandomForestClassifier": "each tree draws rows, and copies are drawn apart",
+    "RandomForestRegressor": "each tree draws rows, and copies are drawn apart",
+    "SGDClassifier": "a weight lengthens one step, where copies take several",
+    "SGDRegressor": "a weight lengthens one step, where copies take several",
     "SVC": "the check asks for more digits than the default tol gives",
     "SVR": "the check asks for more digits than the default tol gives",
 }
@@ -44,7 +50,7 @@ def test_the_twin_is_expected_to_fail_the_same_checks(path):
 
 
 @pytest.mark.parametrize("check", WEIGHT_CHECKS)
-@pytest.mark.parametrize("path", ["svm.SVC", "svm.SVR"])
+@pytest.mark.parametrize("path", ["svm.SVC", "svm.SVR", "svm.LinearSVC", "svm.LinearSVR"])
 def test_weights_are_copies_in_a_machine_that_is_solved_tightly(path, check):
     getattr(estimator_checks, check)(path, make(path, tol=1e-12))
 
@@ -104,13 +110,18 @@ def test_signature_kind_and_repr_are_the_twins(path):
 
 
 def test_fitted_attributes_have_the_twins_shapes(path):
-    absent = {"rank_", "singular_", "probA_", "probB_"}
-    X, y = generated(classes=2)
+    absent = {"rank_", "singular_", "dual_gap_", "probA_", "probB_"}
+    if path.startswith(("tree.", "ensemble.")):
+        absent |= {"tree_", "estimator_", "estimators_", "estimators_samples_"}
+    X, y = suited(path, classes=2)
     ours, twin = make(path).fit(X, y), make(path, "sklearn").fit(X, y)
     public = {name for name in dir(twin) if name.endswith("_") and not name.startswith("_")} - absent
     for name in (name for name in public if hasattr(twin, name)):
         found, expected = getattr(ours, name), getattr(twin, name)
-        assert expected is None or np.shape(found) == np.shape(expected), name
+        if name in ("coefs_", "intercepts_"):
+            assert list(map(np.shape, found)) == list(map(np.shape, expected)), name
+        else:
+            assert expected is None or np.shape(found) == np.shape(expected), name
         assert name in type(ours).__doc__
 
 

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from support import answers, generated, in_new_process, make
+from support import answers, generated, in_new_process, make, suited
 
 from schuss._input import as_matrix
 from schuss.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -224,6 +224,6 @@ def test_validation_labels_are_matched_by_value():
 
 
 def test_one_row_gives_what_it_gives_among_many(path):
-    X, y = generated(3000, classes=3)
-    model = make(path).fit(X[:300], y[:300])
+    X, y = suited(path, 3000, classes=3)
+    model = make(path, **{"handle_unknown": "ignore"} if "OneHot" in path else {}).fit(X[:300], y[:300])
     assert_allclose(answers(model, X[7:8]), answers(model, X)[7:8], rtol=1e-12)

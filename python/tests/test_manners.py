@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import sklearn.exceptions
 from numpy.testing import assert_array_equal
-from support import answers, generated, in_new_process, make
+from support import answers, generated, in_new_process, make, suited
 
 from schuss import _native
 from schuss.cluster import KMeans
@@ -114,7 +114,7 @@ print(sum(name.startswith("schuss-") for name in names))
 
 
 def test_a_pickle_carries_the_model_file_and_predicts_the_same_bits(path, tmp_path):
-    X, y = generated(classes=3)
+    X, y = suited(path, classes=3)
     model = make(path).fit(X, y)
     model.save(tmp_path / "model.schuss")
     assert (tmp_path / "model.schuss").read_bytes() in pickle.dumps(model)
@@ -131,7 +131,7 @@ def test_a_damaged_pickle_is_refused():
 
 
 def test_a_model_survives_its_archive(path):
-    model = make(path).fit(*generated(classes=3))._model
+    model = make(path).fit(*suited(path, classes=3))._model
     assert _native.Model.from_archive(*model.to_archive()).to_bytes() == model.to_bytes()
 
 
@@ -149,7 +149,8 @@ def test_learnt_numbers_cannot_drift_from_the_model():
 def test_every_parameter_refuses_nonsense_by_name(path):
     X, y = generated(classes=2)
     for name in make(path).get_params():
-        for nonsense in (object(), "nonsense", np.nan):
+        is_cell = name in ("missing_values", "fill_value")
+        for nonsense in [object()] if is_cell else [object(), "nonsense", np.nan]:
             with pytest.raises(ValueError, match=f"The '{name}' parameter of {path.split('.')[1]} must be"):
                 make(path).set_params(**{name: nonsense}).fit(X, y)
 
@@ -159,8 +160,8 @@ def test_every_parameter_refuses_nonsense_by_name(path):
     [
         ("linear_model.Ridge", "positive", True),
         ("linear_model.Ridge", "alpha", [-1.0]),
-        ("linear_model.LogisticRegression", "l1_ratio", 0.5),
-        ("linear_model.LogisticRegression", "penalty", "l1"),
+        ("linear_model.LogisticRegression", "l1_ratio", 1.5),
+        ("linear_model.SGDClassifier", "early_stopping", True),
         ("linear_model.LogisticRegression", "C", 0),
         ("linear_model.LogisticRegression", "class_weight", {"0": 2}),
         ("ensemble.HistGradientBoostingRegressor", "loss", "poisson"),

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
-from support import answers, generated, make
+from support import answers, generated, make, suited
 
 import schuss
 from schuss import _native
@@ -29,13 +29,13 @@ def reloaded(model, file):
 
 
 def test_every_estimator_comes_back_whole(path, file):
-    X, y = generated(classes=3)
+    X, y = suited(path, classes=3)
     X = pd.DataFrame(X, columns=list("abcdé"))
     model = make(path).fit(X, y)
     twin = reloaded(model, file)
     assert (type(twin), twin.get_params()) == (type(model), model.get_params())
     for name in dir(model):
-        if name.endswith("_") and not name.startswith("_") and hasattr(model, name):
+        if name.endswith("_") and not name.startswith(("_", "sparse_")) and hasattr(model, name):
             assert_equal(getattr(twin, name), getattr(model, name), name)
     assert_array_equal(answers(twin, X), answers(model, X))
     assert _native.Model(file.read_bytes()).to_bytes() == model._model.to_bytes()

@@ -6,12 +6,7 @@ import os
 ABSENT = {
     "covariance": ["outlier_in_a_column", "log_density"],
     "decomposition": ["pca_", "ica_"],
-    "ensemble.RandomForestRegressor": ["forest_"],
     "metrics": ["roc_auc_", "squared_error_", "r2_"],
-    "naive_bayes": ["naive_bayes_"],
-    "neural_network": ["diverging_network"],
-    "preprocessing": ["scaler_"],
-    "tree": ["tree_", "regression_stump", "large_integer_labels"],
 }
 
 

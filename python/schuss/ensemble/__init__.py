@@ -1,8 +1,16 @@
 """Models made of many trees."""
 
 from ._boosting import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from ._forest import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 
-__all__ = ["HistGradientBoostingClassifier", "HistGradientBoostingRegressor"]
+__all__ = [
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+]
 
 # Pickles name a class by its module, and should outlive a private one.
 for _name in __all__:

@@ -26,6 +26,9 @@ pub struct DecisionTree {
     /// The fewest rows in a leaf.
     #[param(default = 1, min = 1, search = Log(1.0, 100.0), raises = Bias)]
     leaf_rows: usize,
+    /// The least share of a tree's weight in a leaf.
+    #[param(default = 0.0, min = 0, max = 0.5, raises = Bias)]
+    leaf_share: f64,
     /// The fewest rows in a node that is split.
     #[param(default = 2, min = 2, raises = Bias)]
     split_rows: usize,
@@ -64,6 +67,7 @@ impl Learner for DecisionTree {
             depth,
             leaves,
             leaf_rows,
+            leaf_share,
             split_rows,
             least_gain,
             split_column_share,
@@ -75,6 +79,7 @@ impl Learner for DecisionTree {
             depth,
             leaves,
             leaf_rows,
+            leaf_share,
             split_rows,
             least_gain,
             split_column_share,

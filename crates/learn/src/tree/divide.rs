@@ -51,6 +51,7 @@ struct Cut {
 pub(super) struct Divider {
     criterion: Criterion,
     least_rows: usize,
+    least_weight: f64,
     pub entries: Vec<Entry>,
     pub total: Tally,
     /// Purities closer than this are equal, so that rounding breaks no tie.
@@ -67,9 +68,9 @@ fn key_of(item: u64) -> u32 {
 }
 
 impl Divider {
-    pub fn new(criterion: Criterion, least_rows: usize) -> Self {
+    pub fn new(criterion: Criterion, least_rows: usize, least_weight: f64) -> Self {
         let (entries, total, order, spare, starts, left) = Default::default();
-        Self { criterion, least_rows, entries, total, noise: 0.0, order, spare, starts, left }
+        Self { criterion, least_rows, least_weight, entries, total, noise: 0.0, order, spare, starts, left }
     }
 
     pub fn own_purity(&self) -> f64 {
@@ -217,7 +218,8 @@ impl Divider {
         left.clear(total.slots.len());
         for pair in self.order.windows(2).take(total.rows - self.least_rows) {
             left.add(self.entries[pair[0] as u32 as usize]);
-            if key_of(pair[0]) == key_of(pair[1]) || left.rows < fewest.max(self.least_rows) {
+            let light = self.least_weight > 0.0 && left.weight.min(total.weight - left.weight) < self.least_weight;
+            if light || key_of(pair[0]) == key_of(pair[1]) || left.rows < fewest.max(self.least_rows) {
                 continue;
             }
             let right = total.slots.iter().zip(&left.slots).map(|(all, left)| all - left);

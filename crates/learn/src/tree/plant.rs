@@ -17,6 +17,7 @@ pub(super) struct Habit {
     pub depth: Option<usize>,
     pub leaves: Option<usize>,
     pub leaf_rows: usize,
+    pub leaf_share: f64,
     pub split_rows: usize,
     pub least_gain: f64,
     pub split_column_share: f64,
@@ -74,7 +75,11 @@ impl Habit {
         target.codes().iter().zip(weights).for_each(|(&class, weight)| prior[class as usize] += weight / total_weight);
         let largest = target.numbers().iter().fold(0.0, |largest: f64, y| largest.max(y.abs()));
         let unit = if largest > 0.0 { largest.log2().floor().exp2() } else { 1.0 };
-        let divider = Divider::new(if prior.is_empty() { Criterion::Gini } else { self.criterion }, self.leaf_rows);
+        let divider = Divider::new(
+            if prior.is_empty() { Criterion::Gini } else { self.criterion },
+            self.leaf_rows,
+            self.leaf_share,
+        );
         let column_order = (0..columns.len()).collect();
         Planter { habit: *self, columns, target, weights, rng, rows, column_order, divider, total_weight, prior, unit }
             .grow(run)

@@ -41,6 +41,9 @@ pub struct RandomForest {
     /// The fewest different rows in a leaf.
     #[param(default = 1, min = 1, search = Log(1.0, 30.0), raises = Bias)]
     leaf_rows: usize,
+    /// The least share of a tree's weight in a leaf.
+    #[param(default = 0.0, min = 0, max = 0.5, raises = Bias)]
+    leaf_share: f64,
     /// The fewest different rows in a node that is split.
     #[param(default = 2, min = 2, raises = Bias)]
     split_rows: usize,
@@ -76,14 +79,25 @@ impl Learner for RandomForest {
         }
         let (columns, classes, units) = (rank_columns(rows, run)?, rows.target().classes(), units(rows));
         let usual_share = if classes.is_some() { 1.0 / (columns.len() as f64).sqrt() } else { 1.0 / 3.0 };
-        let Self { criterion, depth, leaves, leaf_rows, split_rows, least_gain, random_thresholds, smoothing, .. } =
-            *self;
+        let Self {
+            criterion,
+            depth,
+            leaves,
+            leaf_rows,
+            leaf_share,
+            split_rows,
+            least_gain,
+            random_thresholds,
+            smoothing,
+            ..
+        } = *self;
         let split_column_share = self.split_column_share.unwrap_or(usual_share);
         let habit = Habit {
             criterion,
             depth,
             leaves,
             leaf_rows,
+            leaf_share,
             split_rows,
             least_gain,
             split_column_share,

@@ -21,6 +21,8 @@ fn cases() -> Vec<Case> {
     let of = |learner: AnyLearner| {
         let tasks = learner.abilities().tasks.iter().flat_map(|&task| match task {
             Task::Classification => vec![(task, 2), (task, 3)],
+            // Without a target, neighbours are only an index to search, which has no output.
+            Task::Unsupervised if learner.name() == "neighbors" => vec![],
             _ => vec![(task, 0)],
         });
         tasks.map(|(task, classes)| Case { learner: learner.clone(), task, classes }).collect::<Vec<_>>()
