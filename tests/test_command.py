@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +76,9 @@ def test_groups_are_tested_whole():
     rng = np.random.default_rng(0)
     patient = rng.integers(80, size=1200)
     frame = pd.DataFrame({"patient": [f"p{i}" for i in patient], "height": rng.normal(170, 9, 80)[patient].round(3)})
-    frame = frame.assign(dose=rng.normal(size=1200).round(3), y=3 * rng.normal(size=80)[patient] + rng.normal(size=1200))
+    frame = frame.assign(
+        dose=rng.normal(size=1200).round(3), y=3 * rng.normal(size=80)[patient] + rng.normal(size=1200)
+    )
     grouped = fit(frame, "--group", "patient")
     assert (grouped["split"]["kind"], grouped["split"]["column"]) == ("group", "patient")
     assert grouped["test"]["rmse"] > 2 > fit(frame, "--effort", "quick")["test"]["rmse"]
@@ -87,7 +90,9 @@ def test_time_and_test_file_override_the_split():
     assert fit(frame, "--time", "step", "--effort", "quick")["test"]["rmse"] > 9
     summary = fit(amounts(), "--test", saved(amounts(250, seed=1), "test.csv"))
     assert (summary["split"]["kind"], summary["split"]["test_rows"], summary["rows"]) == ("file", 250, 600)
-    assert findings(fit(amounts(), "--test", saved(amounts()[:100], "test.csv")), "duplicates")[0]["severity"] == "problem"
+    assert (
+        findings(fit(amounts(), "--test", saved(amounts()[:100], "test.csv")), "duplicates")[0]["severity"] == "problem"
+    )
 
 
 def test_a_skewed_target_gets_a_saved_threshold_and_honest_probabilities():
@@ -96,7 +101,10 @@ def test_a_skewed_target_gets_a_saved_threshold_and_honest_probabilities():
     assert summary["metric"] == "f1" and threshold < 0.5
     assert ((rows.prediction == "yes") == (rows.p_yes > threshold)).all()
     assert rows.p_yes.mean() == pytest.approx((fresh.y == "yes").mean(), rel=0.15)
-    assert fit(answers(4000, above=5), "--metric", "balanced_accuracy", "--model", "linear")["decision"]["threshold"] < 0.15
+    assert (
+        fit(answers(4000, above=5), "--metric", "balanced_accuracy", "--model", "linear")["decision"]["threshold"]
+        < 0.15
+    )
 
 
 def test_advice_comes_with_a_command_that_gains_what_it_says():
@@ -150,7 +158,9 @@ def test_gzip_and_standard_input_are_the_same_table():
     run("fit", "packed.csv.gz", "--target", "y", "--effort", "quick")
     run("fit", "-", "--target", "y", "--effort", "quick", input=text)
     assert Path("packed.schuss").read_bytes() == Path("model.schuss").read_bytes()
-    assert run("predict", "model.schuss", "-", input=text).stdout == run("predict", "model.schuss", "packed.csv.gz").stdout
+    assert (
+        run("predict", "model.schuss", "-", input=text).stdout == run("predict", "model.schuss", "packed.csv.gz").stdout
+    )
 
 
 def test_inspect_shows_a_table_and_a_tree():
@@ -178,6 +188,15 @@ def test_mistakes_name_their_cause_and_lose_nothing():
         done = run(*words.split(), status=status)
         assert cause in done.stderr and done.stdout == "", words
     assert {name: Path(name).read_bytes() for name in os.listdir()} == before
+
+
+def test_the_python_package_runs_the_same_command():
+    for words in (["inspect", PENGUINS], ["inspect", "absent.csv"], ["fit"]):
+        ours, theirs = (
+            subprocess.run([*program, *words], capture_output=True)
+            for program in ([SCHUSS], [sys.executable, "-m", "schuss"])
+        )
+        assert (theirs.returncode, theirs.stdout, theirs.stderr) == (ours.returncode, ours.stdout, ours.stderr)
 
 
 def test_a_closed_pipe_ends_quietly():

@@ -44,4 +44,10 @@ mod _native {
     fn default_threads() -> usize {
         schuss::Run::new().threads()
     }
+
+    /// Runs the `schuss` command, and returns its exit status.
+    #[pyfunction]
+    fn run_command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| schuss_cli::run(arguments))
+    }
 }

@@ -7,7 +7,13 @@ from support import generated, make
 
 from schuss.tree import export_text
 
-LIMITS = [{"max_depth": 3}, {"min_weight_fraction_leaf": 0.1}, {"min_samples_leaf": 0.1}, {"max_leaf_nodes": 6}, {"min_impurity_decrease": 0.03}]
+LIMITS = [
+    {"max_depth": 3},
+    {"min_weight_fraction_leaf": 0.1},
+    {"min_samples_leaf": 0.1},
+    {"max_leaf_nodes": 6},
+    {"min_impurity_decrease": 0.03},
+]
 
 
 @pytest.mark.parametrize("limit", LIMITS, ids=str)

@@ -10,7 +10,8 @@ use crate::args::Fit;
 use crate::console::Console;
 use crate::paths;
 
-pub fn run(args: &Fit, console: &Console) -> Result<()> {
+/// `typed` are the arguments as they were given, from which advice makes its commands.
+pub fn run(args: &Fit, typed: &[String], console: &Console) -> Result<()> {
     let (model_path, report_path) = paths::model_and_report(args.out.as_deref(), &args.file);
     for output in [&model_path, &report_path] {
         paths::check_output(output, [&args.file].into_iter().chain(&args.test))?;
@@ -34,10 +35,7 @@ pub fn run(args: &Fit, console: &Console) -> Result<()> {
     let Fitted { model, mut summary } = options.fit_and_test(&table, read_test, &run)?;
 
     for advice in summary.advice.iter_mut().filter(|advice| !advice.options.is_empty()) {
-        advice.command = Some(paths::command(rerun(
-            std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()),
-            &advice.options,
-        )));
+        advice.command = Some(paths::command(rerun(typed.iter().cloned(), &advice.options)));
     }
     let [model_name, report_name] = [&model_path, &report_path].map(|path| path.display().to_string());
     let next_command = Some(paths::command(["predict", &model_name, "new.csv"]));

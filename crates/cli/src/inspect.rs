@@ -5,12 +5,14 @@ use std::path::Path;
 use schuss::report::{printable, text_table};
 use schuss::summary::{ColumnUse, count, figure, percent};
 use schuss::table::{Profile, Table};
-use schuss::tree::Forest;
 use schuss::{AnyModel, Archive, FORMAT_VERSION, Model, Result, Saved, TableModel, WithTarget};
 use serde_json::{Value, json};
 
 use crate::args::Inspect;
 use crate::console::Console;
+
+/// How much of a model that is a single tree is shown.
+const TREE_DEPTH: usize = 5;
 
 pub fn run(args: &Inspect, console: &Console) -> Result<()> {
     let is_model = args.file.extension().is_some_and(|ending| ending == "schuss") || Archive::is_model_file(&args.file);
@@ -71,14 +73,6 @@ fn matrix_model(model: &AnyModel, path: &Path) -> (String, Value) {
     )
 }
 
-/// The top of the tree, if the model is a single one.
-fn outline(model: &TableModel) -> Option<String> {
-    const DEPTH: usize = 5;
-    let [(_, _, [only])] = model.members().collect::<Vec<_>>()[..] else { return None };
-    let tree = only.downcast::<Forest>().filter(|forest| forest.tree_count() == 1)?;
-    Some(tree.outline(0, DEPTH, &model.feature_names(0), model.classes()).ok()?.to_string())
-}
-
 fn table_model(model: &TableModel, path: &Path) -> (String, Value) {
     let column = |profile: &Profile| {
         let (name, kind) = (profile.spec.name.clone(), profile.spec.kind.name());
@@ -115,7 +109,9 @@ fn table_model(model: &TableModel, path: &Path) -> (String, Value) {
     );
     let lines: Vec<_> = lines.iter().map(|line| printable(line)).collect();
     let mut text = format!("{}\n\n{}\n\n{}", lines.join("\n"), members.trim_end(), columns_text(&columns));
-    outline(model).iter().flat_map(|tree| tree.lines()).for_each(|line| text += &format!("\n{}", printable(line)));
+    if let Ok(tree) = schuss::table_outline(model, TREE_DEPTH) {
+        tree.to_string().lines().for_each(|line| text += &format!("\n{}", printable(line)));
+    }
     let parts: Vec<Value> = model
         .members()
         .map(|(name, weight, models)| json!({"name": name, "weight": weight, "copies": models.len()}))

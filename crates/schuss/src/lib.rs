@@ -21,11 +21,13 @@
 pub mod auto;
 pub mod catalogue;
 mod evaluate;
+mod outline;
 pub mod plot;
 mod reading;
 mod saved;
 
 pub use evaluate::evaluate;
+pub use outline::table_outline;
 pub use reading::{column_uses, reading_findings};
 pub use saved::{Saved, load};
 pub use schuss_core::*;

@@ -33,7 +33,6 @@ pub use schuss_report::plot::{Axis, Colour, Figure, Layer, Marker, Plot};
 
 use crate::summary::Outline;
 use crate::svm::KernelMachine;
-use crate::tree::Forest;
 use crate::{AnyModel, Error, Matrix, Model, Output, Result, Run, TableModel};
 
 /// What a plot asks of a model. Every [`Model`] is one.
@@ -71,12 +70,7 @@ pub fn tree(outline: &Outline) -> Result<Figure> {
 
 /// A decision tree that was fitted to a table, down to `depth` splits, in the table's own names.
 pub fn table_tree(model: &TableModel, depth: usize) -> Result<Figure> {
-    let single = match model.members().collect::<Vec<_>>()[..] {
-        [(_, _, [only])] => only.downcast::<Forest>().filter(|forest| forest.tree_count() == 1),
-        _ => None,
-    };
-    let single = single.ok_or_else(|| Error::usage("the model is not a single decision tree"))?;
-    tree(&single.outline(0, depth, &model.feature_names(0), model.classes())?)
+    tree(&crate::table_outline(model, depth)?)
 }
 
 /// An empty plot of the size for a file of its own.

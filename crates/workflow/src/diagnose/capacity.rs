@@ -25,7 +25,8 @@ pub(super) fn no_signal(case: &Case<'_>, held_out: &HeldOut) -> Result<Option<Fi
         figure(loss),
         figure(loss + gain.mean)
     );
-    let ruled_out = case.rows() >= ROWS_TO_RULE_OUT && gain.z() < 2.0 && gain.interval()[1] < 0.03 * loss;
+    let negligible = if gain.z() < 2.0 { 0.03 } else { 0.015 };
+    let ruled_out = case.rows() >= ROWS_TO_RULE_OUT && gain.interval()[1] < negligible * loss;
     Ok(Some(if ruled_out {
         let target = case.development.target_name();
         Finding::problem(

@@ -66,12 +66,17 @@ fn flipped(case: &Case<'_>, held_out: &HeldOut) -> Option<WrongLabels> {
         classes.iter().filter(|rows| 10 * classes.len() * rows.len() >= verdicts.len() && rows.len() >= 20).count();
     // The low end of the deep rate, since a few lucky errors must not raise an alarm.
     let least_rate = rate * (1.0 - 1.3 / deep_errors.sqrt());
-    if deep_errors < LEAST_DEEP_ERRORS || sizeable < 2 || overall > 0.25 || overall > 2.2 * least_rate {
+    if deep_errors < LEAST_DEEP_ERRORS || sizeable < 2 || overall > 0.25 || overall > 2.5 * least_rate {
         return None;
     }
     // A label is more likely wrong than unlucky if the model gave it at most twice the deep rate.
     let suspects: Vec<&Verdict> =
         verdicts.iter().filter(|v| v.is_wrong() && v.own < (2.0 * rate + 0.1).min(0.35)).collect();
+    // Overlap errs mostly near the boundary, so errors that are nearly all confident are a second sign.
+    let clear = overall <= 1.6 * least_rate || suspects.len() as f64 >= 0.8 * errors(&verdicts);
+    if !clear && overall > 2.2 * least_rate {
+        return None;
+    }
     let cost = suspects.iter().map(|verdict| (verdict.confidence / verdict.own.max(1e-15)).ln()).sum::<f64>()
         / verdicts.len() as f64;
     let message = format!(
@@ -82,10 +87,8 @@ fn flipped(case: &Case<'_>, held_out: &HeldOut) -> Option<WrongLabels> {
         percent(overall),
     );
     // Errors that are common everywhere may well be chance at work, not slips.
-    let finding = if overall <= 1.6 * least_rate && least_rate <= 0.12 { Finding::problem } else { Finding::note }(
-        FindingKind::LabelNoise,
-        message,
-    );
+    let finding =
+        if clear && least_rate <= 0.12 { Finding::problem } else { Finding::note }(FindingKind::LabelNoise, message);
     let finding = finding
         .in_columns([case.development.target_name()])
         .on_lines(suspects.iter().map(|verdict| verdict.line).collect());

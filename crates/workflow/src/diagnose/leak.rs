@@ -18,6 +18,7 @@ use crate::{Dataset, Labelled, Predictions};
 const PROBED_ROWS: usize = 5000;
 /// Fewer rows cannot tell a leak from luck.
 const LEAST_ROWS: usize = 30;
+const LEAST_RARE_ROWS: f64 = 8.0;
 /// Whether a column's gaps alone leave this little unexplained, they are a leak.
 const TELLING_GAPS: f64 = 0.4;
 /// The other columns know a good deal if by themselves they leave at most this much unexplained.
@@ -44,7 +45,10 @@ struct Suspects {
 
 pub(super) fn find(case: &Case<'_>, run: &Run) -> Result<Option<Finding>> {
     let names = case.development.feature_names();
-    if case.rows() < LEAST_ROWS || names.len() < 2 {
+    let codes = case.development.target().codes();
+    let shares = case.baseline(1);
+    let outside_commonest = codes.len() as f64 * (1.0 - shares.values().iter().copied().fold(0.0, f64::max));
+    if case.rows() < LEAST_ROWS || names.len() < 2 || (!codes.is_empty() && outside_commonest < LEAST_RARE_ROWS) {
         return Ok(None);
     }
     let bench = Bench::new(case, run);

@@ -1,0 +1,21 @@
+"""Model files of earlier releases still open, and predict what they did then.
+
+Each file in saved_models/ was fitted on examples/penguins.csv, and the CSV beside it is its prediction for rows.csv.
+Add files for a new format or model type; never replace one.
+"""
+
+import io
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from command import run
+
+FOLDER = Path(__file__).with_name("saved_models")
+
+
+@pytest.mark.parametrize("model", sorted(FOLDER.glob("*.schuss")), ids=lambda path: path.stem)
+def test_it_predicts_what_it_did(model):
+    found = pd.read_csv(io.StringIO(run("predict", model, FOLDER / "rows.csv").stdout))
+    # The last digits depend on the instruction set, and a network works in single precision.
+    pd.testing.assert_frame_equal(found, pd.read_csv(model.with_suffix(".csv")), rtol=1e-4, atol=1e-7)
