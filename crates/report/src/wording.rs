@@ -172,15 +172,15 @@ pub fn action_title(action: Action) -> &'static str {
     }
 }
 
-/// What a gain does to the loss: "log loss falls by 0.01 to 0.03".
+/// What a gain does to the loss: "log loss falls by between 0.01 and 0.03".
 pub fn gain(loss: Metric, [low, high]: [f64; 2]) -> String {
     let loss = loss.label();
     if high < 0.0 {
-        format!("{loss} rises by {}", range([-high, -low]))
+        format!("{loss} rises by between {} and {}", number(-high), number(-low))
     } else if low < 0.0 {
         format!("{loss} falls by up to {}, or rises by up to {}", number(high), number(-low))
     } else {
-        format!("{loss} falls by {}", range([low, high]))
+        format!("{loss} falls by between {} and {}", number(low), number(high))
     }
 }
 

@@ -80,6 +80,13 @@ pub fn t_95(freedom: f64) -> f64 {
     z * (1.0 + terms.iter().rev().fold(0.0, |sum, term| (sum + term) / n))
 }
 
+/// Half the width of a 95% interval for the change from one value to the next.
+pub(crate) fn movement(values: &[f64]) -> f64 {
+    let steps = values.len().saturating_sub(1) as f64;
+    let squares: f64 = values.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
+    if steps < 2.0 { 0.0 } else { t_95(steps) * (squares / steps).sqrt() }
+}
+
 /// The value below which `share` of the rising `sorted` values lie.
 pub(crate) fn quantile(sorted: &[f64], share: f64) -> f64 {
     sorted[((sorted.len() - 1) as f64 * share).round() as usize]

@@ -42,7 +42,7 @@ fn captions_give_the_numbers_of_a_regression() {
     assert_says(
         &houses(),
         &[
-            "Tried on validation rows: RMSE falls by 1.00 to 3.00",
+            "Tried on validation rows: RMSE falls by between 1.00 and 3.00",
             "still fell by 20% in the last step",
             "17.0 to 20.5 with 2,000 rows",
             "lowest, 21.0, where leaves is 8. Both the simplest and the most flexible setting do worse",

@@ -72,6 +72,7 @@ impl Study<'_> {
             importance: method.importance,
             remedies: method.remedies,
             metrics: &metrics,
+            periods: &periods.losses,
             trial_folds: options.effort.trial_folds(self.development.row_count()),
         };
         let mut diagnosis = case.diagnose(run)?;

@@ -94,13 +94,14 @@ pub(super) fn rank(
     let no_signal = found(FindingKind::NoSignal).map(|finding| finding.severity);
     let still_learning =
         growth.filter(|growth| growth.recent_fall.z() > 1.5 && growth.doubling_gain.mean > WORTHWHILE * loss);
-    if let Some(Growth { doubling_gain, forecast, .. }) =
+    if let Some(Growth { doubling_gain, forecast, recent_fall, .. }) =
         still_learning.filter(|_| no_signal != Some(Severity::Problem))
     {
         let [low, high] = doubling_gain.interval().map(|gain| gain.clamp(0.0, loss));
+        let falls = if recent_fall.z() > 2.0 { "is still falling" } else { "may still be falling" };
         let (rows, least, most) = (count(forecast[0].rows), percent(low / loss), percent(high / loss));
         let message = format!(
-            "Collect more rows: the learning curve is still falling, and {rows} rows should lower the {metric} by {least} to {most}."
+            "Collect more rows: the learning curve {falls}, and {rows} rows should lower the {metric} by {least} to {most}."
         );
         ranked.push(advice(Action::MoreRows, message, Evidence::Extrapolated, Some([low, high])));
     }

@@ -8,7 +8,7 @@ use crate::Labelled;
 use crate::curves::learning_curve;
 use crate::metrics::Judged;
 use crate::split::Splitter;
-use crate::statistics::{Estimate, Z_95};
+use crate::statistics::{Estimate, Z_95, movement};
 use crate::validation::validation_rows;
 
 /// A point of the curve needs this many rows, and the curve three points.
@@ -66,12 +66,14 @@ impl Growth {
             Estimate { mean: headroom * step, error: (headroom_error * step).hypot(DOUBT * headroom * step) }
         };
         let (now, rows) = (held_out.pooled(|_, judged| judged.loss_estimate())?, case.rows() as f64);
+        let drift =
+            movement(&case.periods.iter().map(|period| period.loss.max(f64::MIN_POSITIVE).ln()).collect::<Vec<_>>());
         let ahead = |multiple: usize| {
             let gain = gain(whole.point.at, multiple as f64 * rows);
             // The loss so far is a sample, as that of the new rows will be, and the choices made on
             // validation rows have flattered it a little.
             let luck = (now.error / now.mean.max(f64::MIN_POSITIVE)).min(1.0);
-            let margin = Z_95 * luck.hypot(luck).hypot(gain.error).min(1.0);
+            let margin = (Z_95 * luck.hypot(luck).hypot(gain.error).min(1.0)).hypot(drift.min(3.0));
             let [low, high] = [-margin, margin].map(|shift| now.mean * (shift + FLATTERY * luck - gain.mean).exp());
             Forecast { rows: multiple * case.rows(), low, high }
         };

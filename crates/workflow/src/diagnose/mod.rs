@@ -15,7 +15,7 @@ mod segments;
 mod shift;
 mod time;
 
-use schuss_core::summary::{Advice, Details, Finding, FindingKind, Forecast, Importance, Metric, Severity};
+use schuss_core::summary::{Advice, Details, Finding, FindingKind, Forecast, Importance, Metric, Period, Severity};
 use schuss_core::{Result, Run};
 
 pub use self::advice::Remedy;
@@ -65,6 +65,8 @@ pub struct Case<'a> {
     pub remedies: Vec<Remedy>,
     /// The scores to give for a model without a suspected column; the first leads.
     pub metrics: &'a [Metric],
+    /// The loss in consecutive stretches of time, if the rows drift.
+    pub periods: &'a [Period],
     /// How many folds an experiment may use.
     pub trial_folds: usize,
 }

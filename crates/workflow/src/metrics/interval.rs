@@ -4,7 +4,7 @@ use schuss_core::summary::{Intervals, Metric, Scores};
 use schuss_core::{Run, Target};
 
 use super::Judged;
-use crate::statistics::{Z_95, t_95, units};
+use crate::statistics::{Z_95, movement, t_95, units};
 
 /// The range that a score lives in decides the scale on which its error is about symmetric.
 #[derive(Clone, Copy, PartialEq)]
@@ -129,13 +129,6 @@ impl Spread {
         let error = if parts < 2.0 { f64::INFINITY } else { largest * (power_sum(2) * (parts - 1.0) / parts).sqrt() };
         Self { error, parts, freedom: (3.0 * power_sum(2).powi(2) / power_sum(4)).min(parts - 1.0) }
     }
-}
-
-/// Half the width of a 95% interval for the change from one value to the next.
-fn movement(values: &[f64]) -> f64 {
-    let steps = values.len().saturating_sub(1) as f64;
-    let squares: f64 = values.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
-    if steps < 2.0 { 0.0 } else { t_95(steps) * (squares / steps).sqrt() }
 }
 
 /// Wilson's interval for as many rows as would give a share this `margin`; for `observations`
