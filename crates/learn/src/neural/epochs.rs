@@ -124,21 +124,17 @@ impl NeuralNetwork {
 /// The least loss so far, and how many epochs ago the loss last fell by enough.
 struct Watch {
     least: f64,
-    awaited: f64,
     waited: usize,
 }
 
 impl Watch {
     fn new() -> Self {
-        Self { least: f64::INFINITY, awaited: f64::INFINITY, waited: 0 }
+        Self { least: f64::INFINITY, waited: 0 }
     }
 
     /// Returns whether this loss is the least.
     fn record(&mut self, loss: f64, tolerance: f64) -> bool {
-        self.waited += 1;
-        if loss < self.awaited {
-            (self.awaited, self.waited) = (loss - tolerance, 0);
-        }
+        self.waited = if loss < self.least - tolerance { 0 } else { self.waited + 1 };
         let is_least = loss < self.least;
         self.least = self.least.min(loss);
         is_least
