@@ -6,6 +6,7 @@ use faer::linalg::cholesky::llt;
 use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::linalg::qr::no_pivoting::factor as qr;
 use faer::linalg::svd::{self, ComputeSvdVectors};
+use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::{ColMut, Mat, MatMut, MatRef, Par};
 
 use crate::dense::{add_scaled, dot};
@@ -47,6 +48,14 @@ impl Cholesky {
         }
     }
 
+    /// The inverse of the triangle `U`.
+    pub fn inverse_factor(&self) -> Vec<f64> {
+        let (size, mut inverse) = (self.size, vec![0.0; self.upper.len()]);
+        let upper = MatRef::from_row_major_slice(&self.upper, size, size);
+        invert_upper_triangular(MatMut::from_row_major_slice_mut(&mut inverse, size, size), upper, Par::Seq);
+        inverse
+    }
+
     /// The least eigenvalue, within a small factor, by inverse iteration.
     pub fn least_eigenvalue(&self) -> f64 {
         let mut rng = crate::random::Rng::new(0);
@@ -71,6 +80,13 @@ pub fn qr_triangle(matrix: &[f64], columns: usize) -> Vec<f64> {
     qr::qr_in_place(work.as_mut(), reflectors.as_mut(), Par::Seq, MemStack::new(&mut room), Default::default());
     let cell = |at: usize| if at % columns < at / columns { 0.0 } else { work[(at / columns, at % columns)] };
     (0..rows.min(columns) * columns).map(cell).collect()
+}
+
+/// The thin `Q` of `A = QR`, for a matrix with no more columns than rows. Its columns are
+/// orthonormal even if `A`'s are dependent.
+pub fn orthonormal_columns(matrix: &[f64], columns: usize) -> Vec<f64> {
+    let q = MatRef::from_row_major_slice(matrix, matrix.len() / columns, columns).qr().compute_thin_Q();
+    (0..matrix.len()).map(|at| q[(at / columns, at % columns)]).collect()
 }
 
 /// The thin singular value decomposition `A = Σ values[k] · left[k] · right[k]ᵀ`.

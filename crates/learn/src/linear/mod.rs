@@ -11,7 +11,7 @@ mod leave_one_out;
 mod log_loss;
 mod logistic;
 mod model;
-mod moments;
+pub(crate) mod moments;
 mod normal_equation;
 mod path;
 mod regression;

@@ -9,7 +9,7 @@ use schuss_kernels::gram::Gram;
 /// The most columns for which a matrix of their products is made.
 pub(super) const MOST_GRAM_COLUMNS: usize = 4096;
 /// Blocks this deep make writing a Gram matrix back a small part of the work.
-pub(super) const GRAM_BLOCK_ROWS: usize = 192;
+pub(crate) const GRAM_BLOCK_ROWS: usize = 192;
 
 /// A few rows that count, spread over all of them.
 pub(super) fn probe_rows(rows: &Rows<'_>) -> Vec<usize> {
@@ -26,7 +26,7 @@ pub(super) fn middle(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 /// A typical value for each column; zeros if the model has no intercept to make up for a shift.
-pub(super) fn typical_row(rows: &Rows<'_>, intercept: bool) -> Vec<f64> {
+pub(crate) fn typical_row(rows: &Rows<'_>, intercept: bool) -> Vec<f64> {
     let (x, probes) = (rows.x(), probe_rows(rows));
     if !intercept {
         return vec![0.0; x.columns()];
@@ -40,7 +40,7 @@ pub(super) fn shift_if_dense(rows: &Rows<'_>, intercept: bool) -> Vec<f64> {
 }
 
 /// Adds a block to a Gram matrix, with an `extra` column and a weight for each row.
-pub(super) fn add_products<T: Real>(
+pub(crate) fn add_products<T: Real>(
     block: &Block<'_>,
     shift: &[f64],
     extra: &[f64],
@@ -56,7 +56,7 @@ pub(super) fn add_products<T: Real>(
 }
 
 /// The weighted sum and sum of squares of each shifted column.
-pub(super) struct Moments {
+pub(crate) struct Moments {
     pub weight: f64,
     sums: Vec<f64>,
     squares: Vec<f64>,
