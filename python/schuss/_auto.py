@@ -86,7 +86,7 @@ def _shared_columns(training: _native.Table, test: Data) -> list[str]:
 
 
 class TableModel:
-    """A model with its preprocessing, from `fit` or `load`. It finds its columns in a table by name.
+    """A model with its preprocessing, from `fit`, `load` or a job without labels. It finds its columns in a table by name.
 
     Its methods take a path, a `Table`, a pandas or Polars data frame, or a dict of columns, and for a path
     the options of `read_table`.
@@ -110,16 +110,30 @@ class TableModel:
 
     @property
     def summary(self) -> dict[str, Any]:
-        """What `schuss fit --json` prints."""
+        """What the command prints with `--json`."""
         return self._diagnosed().summary
 
     def predict(self, table: Data, *, threads: int | None = None, **reading: Unpack[ReadingOptions]) -> Array:
-        """Each row's number or label. Two classes are told apart at the model's own threshold."""
+        """Each row's number, label or cluster, its coordinates after `reduce`, or 1 for an anomaly and else 0.
+
+        Two classes are told apart at the model's own threshold.
+        """
+        if self._native.target is None:
+            outputs = self.outputs(table, threads=threads, **reading)
+            if "prediction" in outputs:
+                return outputs["prediction"].astype(np.intp)
+            return np.column_stack(list(outputs.values()))
         workers = thread_count(threads)
         values, classes = self._native.predict(new_rows(table, self.columns, reading, workers), workers)
-        if self._labels is not None:
-            return self._labels[classes]
-        return values if self._native.target is not None else values.astype(np.intp)
+        return values if self._labels is None else self._labels[classes]
+
+    def outputs(
+        self, table: Data, *, threads: int | None = None, **reading: Unpack[ReadingOptions]
+    ) -> dict[str, Floats]:
+        """The columns of numbers that `schuss predict` prints, such as `distance`, `score` or `pc1`, by name."""
+        workers = thread_count(threads)
+        names, values = self._native.outputs(new_rows(table, self.columns, reading, workers), workers)
+        return dict(zip(names, values.reshape(-1, len(names)).T, strict=True))
 
     def predict_proba(self, table: Data, *, threads: int | None = None, **reading: Unpack[ReadingOptions]) -> Floats:
         """Each row's probability of each of `classes_`."""
@@ -160,7 +174,7 @@ class TableModel:
 
     def _diagnosed(self) -> Diagnosis:
         if self._diagnosis is None:
-            raise AttributeError("a model file holds no summary or report: only the result of schuss.fit has them")
+            raise AttributeError("a model file holds no summary or report: only a model that was just fitted has them")
         return self._diagnosis
 
     def __getstate__(self) -> tuple[bytes, Array | None, Diagnosis | None]:
@@ -173,7 +187,8 @@ class TableModel:
     def __repr__(self) -> str:
         if self._diagnosis is not None:
             return repr(self._diagnosis)
-        return f"<schuss.TableModel of {self._native.target or 'clusters'!r} from {len(self.columns)} columns>"
+        subject = "without a target," if self._native.target is None else f"of {self._native.target!r}"
+        return f"<schuss.TableModel {subject} from {len(self.columns)} columns>"
 
     def _repr_html_(self) -> str | None:
         return None if self._diagnosis is None else self._diagnosis._repr_html_()

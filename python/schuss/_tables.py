@@ -66,7 +66,7 @@ def thread_count(threads: int | None) -> int:
     return threads or 0
 
 
-def training_table(data: Data, target: str, reading: ReadingOptions, threads: int) -> Table:
+def training_table(data: Data, target: str | None, reading: ReadingOptions, threads: int) -> Table:
     """A path, a table, a data frame or a dict of columns as a table whose kinds are known."""
     options = _to_reading(target, reading)
     if is_path(data):

@@ -6,8 +6,9 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use schuss::auto::Fitted;
 use schuss::diagnose::agreeing;
-use schuss::report::{self, Context};
-use schuss::summary::{Summary, count};
+use schuss::discover::Discovery;
+use schuss::report::{self, Context, Report};
+use schuss::summary::count;
 use schuss::table::read::ReadOptions;
 use schuss::table::{self, Column, ColumnSpec, shorten};
 use schuss::{Dataset, Error, Result, Run};
@@ -24,10 +25,10 @@ pub struct TableModel(pub schuss::TableModel);
 /// A summary as JSON, as terminal text and as a page.
 pub type Rendered = (String, String, String);
 
-pub fn render(summary: &Summary) -> Result<Rendered> {
+pub fn render(summary: &impl Report) -> Result<Rendered> {
     let context = Context::default();
     let json = serde_json::to_string(summary).map_err(|cause| Error::data(cause.to_string()))?;
-    Ok((json, report::terminal(summary, &context), report::html(summary, &context)))
+    Ok((json, summary.terminal(&context), summary.html(&context)))
 }
 
 /// Rows for a model that knows how to read them.
@@ -82,6 +83,22 @@ pub fn fit(
     Ok(fitted)
 }
 
+/// Does a job that needs no target, and renders its summary.
+pub fn discovered<S: Report>(
+    py: Python<'_>,
+    seed: u64,
+    threads: usize,
+    work: impl FnOnce(&Run) -> Result<Discovery<S>> + Send,
+) -> PyResult<(TableModel, Rendered)> {
+    let job = Job::new(seed, threads);
+    let found = job.watched(py, None, |run| {
+        let Discovery { model, summary } = work(run)?;
+        Ok((TableModel(model), render(&summary)?))
+    })?;
+    job.raise_warnings(py)?;
+    Ok(found)
+}
+
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 
 #[pymethods]
@@ -117,6 +134,13 @@ impl TableModel {
             Ok((predictions.values().to_vec(), Vec::from_iter((0..rows).map(|row| predictions.class(row)))))
         })?;
         Ok((values.into_pyarray(py), classes.into_pyarray(py)))
+    }
+
+    /// The names of the numbers that the command line gives for a row, and each row's in turn.
+    fn outputs<'py>(&self, py: Python<'py>, rows: NewRows, threads: usize) -> PyResult<(Vec<String>, Vector<'py, f64>)> {
+        let outputs = |table: &_, run: &_| Ok((self.0.output_names(run)?, self.0.outputs(table, run)?.into_vec()));
+        let (names, values) = self.applied(py, rows, threads, outputs)?;
+        Ok((names, values.into_pyarray(py)))
     }
 
     /// Each row's base, and each row's effects in turn.

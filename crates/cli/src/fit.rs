@@ -1,21 +1,19 @@
 //! `schuss fit`.
 
 use schuss::auto::{AutoFit, Fitted};
-use schuss::report::{self, Context};
 use schuss::table::read::ReadOptions;
 use schuss::table::{Column, Table};
-use schuss::{Dataset, Result, StagedFile};
+use schuss::{Dataset, Result};
 
 use crate::args::Fit;
 use crate::console::Console;
+use crate::learning::Destination;
 use crate::paths;
 
 /// `typed` are the arguments as they were given, from which advice makes its commands.
 pub fn run(args: &Fit, typed: &[String], console: &Console) -> Result<()> {
-    let (model_path, report_path) = paths::model_and_report(args.out.as_deref(), &args.file);
-    for output in [&model_path, &report_path] {
-        paths::check_output(output, [&args.file].into_iter().chain(&args.test))?;
-    }
+    let inputs: Vec<_> = [&args.file].into_iter().chain(&args.test).collect();
+    let destination = Destination::checked(args.out.as_deref(), &args.file, &inputs)?;
     console.stage("reading");
     let (run, reading) = (console.run(), ReadOptions { target: Some(args.target.clone()), ..args.reading.options() });
     let table = reading.read(&args.file, &run)?;
@@ -37,21 +35,7 @@ pub fn run(args: &Fit, typed: &[String], console: &Console) -> Result<()> {
     for advice in summary.advice.iter_mut().filter(|advice| !advice.options.is_empty()) {
         advice.command = Some(paths::command(rerun(typed.iter().cloned(), &advice.options)));
     }
-    let [model_name, report_name] = [&model_path, &report_path].map(|path| path.display().to_string());
-    let next_command = Some(paths::command(["predict", &model_name, "new.csv"]));
-    let context =
-        Context { model_path: Some(model_name), report_path: Some(report_name), next_command, ..console.context() };
-    // Both are written in full before either replaces an older file.
-    let model_file = StagedFile::holding(&model_path, &model.to_archive().to_bytes()?)?;
-    let report_file = StagedFile::holding(&report_path, report::html(&summary, &context).as_bytes())?;
-    model_file.commit()?;
-    report_file.commit()?;
-
-    match console.options {
-        options if options.json => console.print_json(serde_json::to_value(&summary)),
-        options if options.quiet => Ok(()),
-        _ => console.print(&report::terminal(&summary, &context)),
-    }
+    destination.deliver(&model.to_archive(), &summary, Some(destination.predict_command()), console)
 }
 
 /// Reads a test file as the training file was read.

@@ -5,7 +5,7 @@ use std::path::Path;
 use schuss::report::{printable, text_table};
 use schuss::summary::{ColumnUse, count, figure, percent};
 use schuss::table::{Profile, Table};
-use schuss::{AnyModel, Archive, FORMAT_VERSION, Model, Result, Saved, TableModel, WithTarget};
+use schuss::{AnyModel, Archive, FORMAT_VERSION, Model, Result, Role, Saved, TableModel, WithTarget};
 use serde_json::{Value, json};
 
 use crate::args::Inspect;
@@ -81,8 +81,12 @@ fn table_model(model: &TableModel, path: &Path) -> (String, Value) {
     let columns: Vec<ColumnUse> = model.columns().iter().map(column).collect();
     let rows = model.columns().first().map_or(0, |profile| profile.rows);
     let (outcome, threshold) = (model.outcome(), model.threshold());
-    let job = outcome
-        .map_or("clusters rows".to_owned(), |outcome| format!("predicts {:?} ({})", outcome.name(), outcome.task()));
+    let job = match (outcome, model.role()) {
+        (Some(outcome), _) => format!("predicts {:?} ({})", outcome.name(), outcome.task()),
+        (None, Role::Clustering) => "clusters rows".to_owned(),
+        (None, Role::Detector) => "finds anomalies".to_owned(),
+        (None, _) => "gives rows new coordinates".to_owned(),
+    };
     let mut lines = vec![format!(
         "{}: a model that {job}, trained on {} rows (format {FORMAT_VERSION})",
         path.display(),
@@ -120,6 +124,7 @@ fn table_model(model: &TableModel, path: &Path) -> (String, Value) {
         "type": "model",
         "format": FORMAT_VERSION,
         "kind": TableModel::KIND,
+        "role": model.role(),
         "task": outcome.map(|outcome| outcome.task()),
         "target": outcome.map(|outcome| outcome.name()),
         "classes": model.classes(),

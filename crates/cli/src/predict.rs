@@ -7,7 +7,7 @@ use std::path::Path;
 use schuss::diagnose::agreeing;
 use schuss::summary::count;
 use schuss::table::{Note, Table, shorten};
-use schuss::{Error, Explanation, Matrix, Output, Predictions, Result, Run, StagedFile, TableModel};
+use schuss::{Error, Explanation, Matrix, Predictions, Result, Run, StagedFile, TableModel};
 
 use crate::args::Predict;
 use crate::console::Console;
@@ -20,7 +20,7 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
     let (model, run) = (schuss::load(&args.model)?, console.run());
     let target: Vec<_> = model.outcome().map(|outcome| outcome.spec().clone()).into_iter().collect();
     let mut batches = args.reading.options().batches(&args.file, &model.specs(), &target, &args.keep, &run)?;
-    let header = header(&model, batches.verbatim_names(), args.explain)?;
+    let header = header(&model, batches.verbatim_names(), args.explain, &run)?;
 
     let checked = |out: &Path| paths::check_output(out, [&args.model, &args.file]).and_then(|()| StagedFile::new(out));
     let mut file = args.out.as_deref().filter(|out| *out != "-").map(checked).transpose()?;
@@ -76,10 +76,9 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
     }
 }
 
-fn header<'a>(model: &TableModel, kept: impl Iterator<Item = &'a str>, explain: bool) -> Result<Vec<String>> {
-    let mut own = vec!["prediction".to_owned()];
-    own.extend(model.outcome().is_none().then(|| "distance".to_owned()));
-    own.extend(model.classes().iter().map(|class| format!("p_{class}")));
+fn header<'a>(model: &TableModel, kept: impl Iterator<Item = &'a str>, explain: bool, run: &Run) -> Result<Vec<String>> {
+    let mut own = Vec::from_iter((!model.classes().is_empty()).then(|| "prediction".to_owned()));
+    own.extend(model.output_names(run)?);
     if explain {
         own.push("base".to_owned());
         own.extend(model.columns().iter().map(|column| format!("effect_{}", column.spec.name)));
@@ -95,34 +94,35 @@ fn header<'a>(model: &TableModel, kept: impl Iterator<Item = &'a str>, explain: 
 /// What the model says of one batch.
 struct Results<'a> {
     classes: &'a [String],
-    predictions: Predictions,
-    /// For a clustering, each row's distance to each centre.
-    distances: Option<Matrix<'static>>,
+    /// What tells each row's class, if there are classes.
+    predictions: Option<Predictions>,
+    numbers: Matrix<'static>,
     explanation: Option<Explanation>,
 }
 
 impl<'a> Results<'a> {
     fn of(model: &'a TableModel, batch: &Table, explain: bool, run: &Run) -> Result<Self> {
-        Ok(Self {
-            classes: model.classes(),
-            predictions: model.predict_with(batch, run)?,
-            distances: model.outcome().is_none().then(|| model.apply(Output::Embedding, batch, run)).transpose()?,
-            explanation: explain.then(|| model.explain(batch, run)).transpose()?,
-        })
+        let classes = model.classes();
+        let predictions = (!classes.is_empty()).then(|| model.predict_with(batch, run)).transpose()?;
+        let numbers = match &predictions {
+            Some(predictions) => Matrix::new(batch.rows(), classes.len(), predictions.values().to_vec())?,
+            None => model.outputs(batch, run)?,
+        };
+        let explanation = explain.then(|| model.explain(batch, run)).transpose()?;
+        Ok(Self { classes, predictions, numbers, explanation })
     }
 
     fn lines(&self, batch: &Table, rows: std::ops::Range<usize>, as_json: bool) -> std::io::Result<Lines> {
         let kept: Vec<Vec<String>> =
             rows.clone().map(|row| batch.verbatim().map(|column| column.text(row)).collect()).collect();
         let cells = rows.zip(&kept).map(|(row, kept)| {
-            let own = self.predictions.row(row);
-            let class = self.predictions.classes().map(|_| self.classes[self.predictions.class(row)].as_str());
-            let distance = self.distances.as_ref().map(|distances| distances.get(row, own[0] as usize));
+            let own = (0..self.numbers.columns()).map(move |column| self.numbers.get(row, column));
+            let class = self.predictions.as_ref().map(|predictions| self.classes[predictions.class(row)].as_str());
             let effects = self
                 .explanation
                 .iter()
                 .flat_map(move |all| [all.base(row)].into_iter().chain(all.effects(row).iter().copied()));
-            let numbers = own.iter().copied().chain(distance).chain(effects);
+            let numbers = own.chain(effects);
             kept.iter().map(String::as_str).chain(class).map(Cell::Text).chain(numbers.map(Cell::Number))
         });
         if as_json { Lines::json(cells) } else { Lines::csv(cells) }

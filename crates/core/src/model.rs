@@ -20,6 +20,20 @@ pub enum Output {
     Embedding,
 }
 
+/// What a model is for, which decides what applying it to a table gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// It predicts a number or a class.
+    Predictor,
+    /// [`Output::Prediction`] is a row's cluster, and [`Output::Embedding`] its distance to each centre.
+    Clustering,
+    /// [`Output::Embedding`] is a row's coordinates.
+    Embedding,
+    /// [`Output::Prediction`] is 1 for an anomaly and else 0, and [`Output::Scores`] is higher for a stranger row.
+    Detector,
+}
+
 /// How training went, step by step.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct History {
@@ -101,6 +115,11 @@ pub trait Model: Any + Send + Sync {
 
     /// Everything that it knows, as named arrays.
     fn to_archive(&self) -> Archive;
+
+    /// What it is for.
+    fn role(&self) -> Role {
+        Role::Predictor
+    }
 
     /// How training went, if it was iterative.
     fn history(&self) -> Option<&History> {
@@ -193,6 +212,10 @@ impl Model for AnyModel {
 
     fn to_archive(&self) -> Archive {
         self.0.to_archive()
+    }
+
+    fn role(&self) -> Role {
+        self.0.role()
     }
 
     fn history(&self) -> Option<&History> {

@@ -3,6 +3,7 @@
 
 mod page;
 pub mod plot;
+mod screen;
 mod terminal;
 mod text;
 mod wording;
@@ -10,6 +11,25 @@ mod wording;
 pub use page::html;
 pub use terminal::{terminal, terminal_evaluation};
 pub use text::{printable, text_table};
+
+/// A summary of what a command learnt, which is shown as JSON, as terminal text or as a page.
+pub trait Report: serde::Serialize {
+    /// The short text for a terminal, ending in a newline.
+    fn terminal(&self, context: &Context) -> String;
+
+    /// One page of under 1 MB that needs no other file and no script.
+    fn html(&self, context: &Context) -> String;
+}
+
+impl Report for schuss_core::summary::Summary {
+    fn terminal(&self, context: &Context) -> String {
+        terminal(self, context)
+    }
+
+    fn html(&self, context: &Context) -> String {
+        html(self, context)
+    }
+}
 
 /// What a summary does not know: where its files went, and what it is shown on.
 ///

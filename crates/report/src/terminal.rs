@@ -1,21 +1,13 @@
 //! The summary that a command prints.
 
 use schuss_core::summary::{Evaluation, Finding, FindingKind, Intervals, Metric, Scores, Severity, Summary};
-use textwrap::{Options, WordSplitter};
 
 use crate::Context;
-use crate::text::{printable, shortened, text_table};
+use crate::screen::{Ink, Screen};
 use crate::wording::{self, counted, quoted};
 
-/// The width of the labels down the left.
-const MARGIN: usize = 9;
-/// Longer lines are hard to read, however wide the terminal.
-const WIDEST: usize = 110;
-const MOST_PROBLEMS: usize = 5;
-const MOST_NOTES: usize = 3;
 const MOST_STEPS: usize = 2;
 const MOST_FINDINGS_OF_EVALUATION: usize = 12;
-const LONGEST_MESSAGE: usize = 1000;
 
 /// The short summary of a fit, ending in a newline.
 pub fn terminal(summary: &Summary, context: &Context) -> String {
@@ -38,24 +30,17 @@ pub fn terminal(summary: &Summary, context: &Context) -> String {
     screen.verdict(summary, leak);
 
     let others: Vec<_> = summary.findings.iter().filter(|f| !leak.is_some_and(|leak| std::ptr::eq(leak, *f))).collect();
-    let rest = if context.report_path.is_some() { " in the report" } else { "" };
     screen.gap();
     if summary.findings.iter().all(|finding| finding.severity == Severity::Note) {
         screen.entry("Problems", Ink::Label, "none found");
     }
-    screen.findings(&others, Severity::Problem, MOST_PROBLEMS, rest);
-    screen.findings(&others, Severity::Note, MOST_NOTES, rest);
+    screen.few_findings(&others, context);
 
     screen.gap();
     screen.advice(summary);
 
     screen.gap();
-    let files = [("Saved", &context.model_path), ("Report", &context.report_path), ("Next", &context.next_command)];
-    for (label, text) in files {
-        if let Some(text) = text {
-            screen.verbatim(label, text, if label == "Next" { Ink::Command } else { Ink::Plain });
-        }
-    }
+    screen.files(context);
     screen.finish()
 }
 
@@ -65,7 +50,7 @@ pub fn terminal_evaluation(evaluation: &Evaluation, context: &Context) -> String
     let (target, source) = (quoted(&evaluation.target), wording::source(&evaluation.source));
     screen.heading(&format!("Predicting {target} on {} of {source}", counted(evaluation.rows, "row")));
     screen.gap();
-    screen.text += &score_table(&evaluation.test, &evaluation.test_interval, &evaluation.baseline);
+    score_table(&mut screen, &evaluation.test, &evaluation.test_interval, &evaluation.baseline);
 
     screen.gap();
     let findings: Vec<_> = evaluation.findings.iter().collect();
@@ -82,7 +67,7 @@ pub fn terminal_evaluation(evaluation: &Evaluation, context: &Context) -> String
     screen.finish()
 }
 
-fn score_table(test: &Scores, intervals: &Intervals, baseline: &Scores) -> String {
+fn score_table(screen: &mut Screen, test: &Scores, intervals: &Intervals, baseline: &Scores) {
     let row = |(&metric, &value): (&Metric, &f64)| {
         vec![
             metric.label().to_owned(),
@@ -92,30 +77,10 @@ fn score_table(test: &Scores, intervals: &Intervals, baseline: &Scores) -> Strin
         ]
     };
     let rows: Vec<_> = test.0.iter().map(row).collect();
-    text_table(&["", "score", "95% interval", "baseline"], &rows, &[false, true, true, true])
-}
-
-#[derive(Clone, Copy)]
-enum Ink {
-    Plain,
-    Label,
-    Alarm,
-    Command,
-}
-
-/// Labelled, wrapped entries. All text enters through [`printable`].
-struct Screen {
-    text: String,
-    width: usize,
-    colour: bool,
+    screen.table(&["", "score", "95% interval", "baseline"], &rows, &[false, true, true, true]);
 }
 
 impl Screen {
-    fn new(context: &Context) -> Self {
-        let width = if context.width == 0 { 80 } else { context.width.clamp(MARGIN + 20, WIDEST) };
-        Self { text: String::new(), width, colour: context.colour }
-    }
-
     fn verdict(&mut self, summary: &Summary, leak: Option<&Finding>) {
         if let Some((metric, value)) = wording::leading(summary.metric, &summary.test) {
             let shown = |value| wording::score(metric, value);
@@ -138,20 +103,6 @@ impl Screen {
         self.entry("Model", Ink::Label, &format!("{}{}", summary.model, rule.unwrap_or_default()));
     }
 
-    fn findings(&mut self, findings: &[&Finding], severity: Severity, limit: usize, rest: &str) {
-        let (label, noun, ink) = match severity {
-            Severity::Problem => ("Problem", "more problem", Ink::Alarm),
-            Severity::Note => ("Note", "more note", Ink::Label),
-        };
-        let mut chosen = findings.iter().filter(|finding| finding.severity == severity);
-        for finding in chosen.by_ref().take(limit) {
-            self.entry(label, ink, &finding.message);
-        }
-        if let hidden @ 1.. = chosen.count() {
-            self.entry("", ink, &format!("({}{rest})", counted(hidden, noun)));
-        }
-    }
-
     fn advice(&mut self, summary: &Summary) {
         for advice in summary.advice.iter().take(MOST_STEPS) {
             self.entry("Try", Ink::Label, &advice.message);
@@ -160,55 +111,4 @@ impl Screen {
             }
         }
     }
-
-    fn heading(&mut self, text: &str) {
-        for line in wrapped(text, self.width) {
-            self.text += &(self.inked(&line, Ink::Label) + "\n");
-        }
-    }
-
-    fn entry(&mut self, label: &str, ink: Ink, text: &str) {
-        self.lines(label, ink, text, Ink::Plain);
-    }
-
-    fn lines(&mut self, label: &str, label_ink: Ink, text: &str, ink: Ink) {
-        for (index, line) in wrapped(text, self.width - MARGIN).iter().enumerate() {
-            self.line(if index == 0 { label } else { "" }, label_ink, line, ink);
-        }
-    }
-
-    /// A path or a command stays on one line, so that it can be copied.
-    fn verbatim(&mut self, label: &str, text: &str, ink: Ink) {
-        self.line(label, Ink::Label, &printable(text), ink);
-    }
-
-    fn line(&mut self, label: &str, label_ink: Ink, text: &str, ink: Ink) {
-        let gap = " ".repeat(MARGIN - label.len());
-        self.text += &format!("{}{gap}{}\n", self.inked(label, label_ink), self.inked(text, ink));
-    }
-
-    fn inked(&self, text: &str, ink: Ink) -> String {
-        match ink {
-            Ink::Label if self.colour && !text.is_empty() => format!("\x1b[1m{text}\x1b[0m"),
-            Ink::Alarm if self.colour && !text.is_empty() => format!("\x1b[1;31m{text}\x1b[0m"),
-            Ink::Command if self.colour => format!("\x1b[36m{text}\x1b[0m"),
-            _ => text.to_owned(),
-        }
-    }
-
-    fn gap(&mut self) {
-        if !self.text.ends_with("\n\n") {
-            self.text.push('\n');
-        }
-    }
-
-    fn finish(self) -> String {
-        self.text.trim_end().to_owned() + "\n"
-    }
-}
-
-fn wrapped(text: &str, width: usize) -> Vec<String> {
-    // An option such as --no-header must not break at a hyphen.
-    let options = Options::new(width).word_splitter(WordSplitter::NoHyphenation);
-    textwrap::wrap(&shortened(text, LONGEST_MESSAGE), options).into_iter().map(Into::into).collect()
 }

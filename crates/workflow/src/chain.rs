@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use schuss_core::{
     Abilities, AnyLearner, AnyModel, Archive, Error, History, Learner, Loader, Matrix, Model, Output, ParamSpec,
-    Params, Result, Rows, Run, Value,
+    Params, Result, Role, Rows, Run, Value,
 };
 
 /// Steps in a row: each learns from the [embedding](Output::Embedding) that the one before gives.
@@ -166,6 +166,11 @@ impl ChainModel {
     /// The name of this model type in a model file.
     pub const KIND: &str = "chain";
 
+    /// The `earlier` models and then the `last`, each of which takes the embedding of the one before.
+    pub fn of(earlier: impl IntoIterator<Item = AnyModel>, last: impl Model) -> Self {
+        Self { steps: earlier.into_iter().chain([AnyModel::new(last)]).collect() }
+    }
+
     /// Each step's model, in order.
     pub fn steps(&self) -> &[AnyModel] {
         &self.steps
@@ -210,6 +215,10 @@ impl Model for ChainModel {
 
     fn to_archive(&self) -> Archive {
         Archive::new(Self::KIND).with_parts(self.steps.iter().map(Model::to_archive))
+    }
+
+    fn role(&self) -> Role {
+        self.last().role()
     }
 
     fn history(&self) -> Option<&History> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use schuss_core::summary::{ColumnUse, Summary, count};
+use schuss_core::summary::{ColumnUse, count};
 
 use super::parts::cut;
 use crate::text::shortened;
@@ -11,12 +11,11 @@ use crate::wording::{self, counted};
 
 const MOST_COLUMNS: usize = 120;
 
-pub fn table(summary: &Summary) -> Markup {
-    let columns = &summary.columns;
+pub fn table(columns: &[ColumnUse], target: Option<&str>) -> Markup {
     if columns.is_empty() {
         return html! {};
     }
-    let is_target = |column: &ColumnUse| column.name == summary.target;
+    let is_target = |column: &ColumnUse| Some(column.name.as_str()) == target;
     // When some must go, those that a reader would ask about stay.
     let mut shown: Vec<_> = columns.iter().enumerate().collect();
     shown.sort_by_key(|(_, column)| (!is_target(column), column.used, column.missing == 0));
@@ -24,7 +23,7 @@ pub fn table(summary: &Summary) -> Markup {
     shown.sort_by_key(|(index, _)| *index);
     html! {
         .wide {
-            p { (overview(summary)) (cut(MOST_COLUMNS, columns.len())) }
+            p { (overview(columns, target)) (cut(MOST_COLUMNS, columns.len())) }
             table.columns {
                 thead { tr { th { "Column" } th { "Kind" } th { "Use" } th.num { "Gaps" } th.rest { "Contents" } } }
                 tbody {
@@ -46,14 +45,14 @@ pub fn table(summary: &Summary) -> Markup {
     }
 }
 
-fn overview(summary: &Summary) -> String {
+fn overview(columns: &[ColumnUse], target: Option<&str>) -> String {
     let mut kinds = BTreeMap::new();
-    for column in summary.columns.iter().filter(|column| column.used && column.name != summary.target) {
+    for column in columns.iter().filter(|column| column.used && Some(column.name.as_str()) != target) {
         *kinds.entry(column.kind).or_insert(0) += 1;
     }
     let each = kinds.into_iter().map(|(kind, columns)| counted(columns, &format!("{kind} column")));
     let used = if each.len() == 0 { "no column".to_owned() } else { wording::listed(each, 7) };
-    match summary.columns.iter().filter(|column| !column.used).count() {
+    match columns.iter().filter(|column| !column.used).count() {
         0 => format!("The model learns from {used}."),
         unused => format!("The model learns from {used}, and leaves out {}.", count(unused)),
     }

@@ -1,27 +1,25 @@
 //! The top of the page: the score against the baseline, the problems and the next steps.
 
 use maud::{Markup, html};
-use schuss_core::summary::{Advice, Evidence, Finding, FindingKind, Metric, Severity, Summary, count};
+use schuss_core::summary::{Advice, Evidence, Finding, FindingKind, Metric, Severity, Summary};
 
+use super::findings::articles;
 use super::parts::{Strip, cut, message, strips};
 use crate::text::printable;
-use crate::wording::{self, capitalised, counted, number, percent, quoted, score};
+use crate::wording::{self, capitalised, number, percent, quoted, score};
 
-const MOST_FINDINGS: usize = 12;
 const MOST_STEPS: usize = 6;
-const MOST_LINES: usize = 500;
-/// More lines than this are folded away.
-const FEW_LINES: usize = 30;
 
 pub fn verdict(summary: &Summary) -> Markup {
     let of = |severity| summary.findings.iter().filter(|finding| finding.severity == severity).collect::<Vec<_>>();
     let (problems, notes) = (of(Severity::Problem), of(Severity::Note));
+    let findings = |findings: &[_], class| articles(findings, class, |finding| score_without(summary, finding));
     html! {
         section #verdict aria-label="Verdict" { (headline(summary)) }
         section #problems {
             h2 { "Problems" }
             @if problems.is_empty() { p { "The checks found nothing that you must act on." } }
-            (findings(summary, &problems, "problem"))
+            (findings(&problems, "problem"))
         }
         section #next {
             h2 { "What to try next" }
@@ -29,7 +27,7 @@ pub fn verdict(summary: &Summary) -> Markup {
             ol.steps { @for advice in summary.advice.iter().take(MOST_STEPS) { (step(summary, advice)) } }
             @if summary.advice.len() > MOST_STEPS { p.aside { (cut(MOST_STEPS, summary.advice.len())) } }
         }
-        @if !notes.is_empty() { section #notes { h2 { "Worth knowing" } (findings(summary, &notes, "note")) } }
+        @if !notes.is_empty() { section #notes { h2 { "Worth knowing" } (findings(&notes, "note")) } }
     }
 }
 
@@ -137,20 +135,6 @@ fn comparison(summary: &Summary, metric: Metric, value: f64, ends: Option<[f64; 
     }
 }
 
-fn findings(summary: &Summary, findings: &[&Finding], class: &str) -> Markup {
-    html! {
-        @for finding in findings.iter().take(MOST_FINDINGS) {
-            article class=(class) {
-                h3 { (wording::finding_title(finding.kind)) }
-                p { (message(&finding.message)) }
-                (score_without(summary, finding))
-                @if !finding.lines.is_empty() { (lines(&finding.lines)) }
-            }
-        }
-        @if findings.len() > MOST_FINDINGS { p.aside { (cut(MOST_FINDINGS, findings.len())) } }
-    }
-}
-
 fn score_without(summary: &Summary, finding: &Finding) -> Markup {
     let without = finding.test_without.as_ref().and_then(|scores| wording::leading(summary.metric, scores));
     // The message gives the loss, and the verdict shows a leak's leading score.
@@ -161,21 +145,6 @@ fn score_without(summary: &Summary, finding: &Finding) -> Markup {
         p.aside {
             "Test " (metric.label()) " without " (wording::names(&finding.columns)) ": "
             strong { (score(metric, value)) } (with.unwrap_or_default()) "."
-        }
-    }
-}
-
-fn lines(lines: &[usize]) -> Markup {
-    let listed = wording::listed(lines.iter().map(usize::to_string), MOST_LINES);
-    let all = counted(lines.len(), "line");
-    html! {
-        @match lines.len() {
-            1 => p.aside { "Line " (listed) "." },
-            ..=FEW_LINES => p.aside { (all) ": " (listed) "." },
-            _ => details.aside {
-                summary { (all) }
-                (listed) "." @if lines.len() > MOST_LINES { " The JSON summary lists all " (count(lines.len())) "." }
-            },
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The fitted ways in which a column becomes features.
 
-use schuss_core::{Archive, FeatureName, Result, Run};
+use schuss_core::{Archive, FeatureName, Model, Result, Run};
 
 use super::levels::Levels;
 use super::means::Means;
@@ -8,7 +8,9 @@ use super::part::Part;
 use super::piece::Piece;
 use super::scaling::Scaling;
 use super::terms::Terms;
+use super::{Meaning, topics};
 use crate::Column;
+use crate::text::TextFeatures;
 
 #[derive(Clone, Debug)]
 pub(super) enum Encoder {
@@ -24,6 +26,7 @@ pub(super) enum Encoder {
     LevelMeans(Levels, Means),
     TfIdf(Terms),
     TermMeans(Terms, Means),
+    Topics(Box<TextFeatures>),
 }
 
 impl Encoder {
@@ -34,6 +37,7 @@ impl Encoder {
             Self::OneHot(levels) | Self::Commonest(levels) => levels.len(),
             Self::LevelMeans(_, means) | Self::TermMeans(_, means) => means.outputs,
             Self::TfIdf(terms) => terms.len(),
+            Self::Topics(words) => words.terms().len(),
         }
     }
 
@@ -47,9 +51,23 @@ impl Encoder {
             Self::OneHot(levels) | Self::Commonest(levels) => {
                 levels.labels().iter().map(|label| format!("{source} is {label}").as_str().into()).collect()
             }
+            Self::Scaling(scaling) if scaling.meanings().all(|meaning| meaning != Meaning::Other) => {
+                scaling.meanings().map(|meaning| meaning.name(source).as_str().into()).collect()
+            }
+            Self::Topics(_) => self.meanings().iter().map(|meaning| meaning.name(source).as_str().into()).collect(),
             Self::Scaling(_) => numbered("scaled"),
             Self::LevelMeans(..) | Self::TermMeans(..) => numbered("target encoding"),
             Self::TfIdf(_) => numbered("term"),
+        }
+    }
+
+    pub fn meanings(&self) -> Vec<Meaning> {
+        match self {
+            Self::Number => vec![Meaning::Amount],
+            Self::Scaling(scaling) => scaling.meanings().collect(),
+            Self::OneHot(levels) | Self::Commonest(levels) => levels.labels().into_iter().map(Meaning::Level).collect(),
+            Self::Topics(words) => words.terms().iter().cloned().map(Meaning::Word).collect(),
+            _ => vec![Meaning::Other; self.width()],
         }
     }
 
@@ -71,6 +89,7 @@ impl Encoder {
             Self::LevelMeans(levels, means) => means.encode(&levels.one_hot(column, false)?),
             Self::TfIdf(terms) => Piece::Sparse(terms.encode(column, run)?),
             Self::TermMeans(terms, means) => means.encode(&terms.encode(column, run)?),
+            Self::Topics(words) => Piece::Sparse(topics::encode(words, column, run)?),
         })
     }
 
@@ -84,6 +103,7 @@ impl Encoder {
             Self::LevelMeans(levels, means) => means.save(levels.save(Archive::new("level_means"))),
             Self::TfIdf(terms) => terms.save(Archive::new("tf_idf")),
             Self::TermMeans(terms, means) => means.save(terms.save(Archive::new("term_means"))),
+            Self::Topics(words) => words.to_archive(),
         }
     }
 
@@ -104,6 +124,11 @@ impl Encoder {
                 let terms = Terms::load(archive)?;
                 let means = Means::load(archive, terms.len())?;
                 Self::TermMeans(terms, means)
+            }
+            TextFeatures::KIND => {
+                let words = TextFeatures::from_archive(archive)?;
+                archive.require(!words.terms().is_empty(), "it has no words")?;
+                Self::Topics(Box::new(words))
             }
             _ => return Err(archive.inconsistent("there is no such step of preprocessing")),
         })

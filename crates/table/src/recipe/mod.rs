@@ -9,12 +9,13 @@ mod piece;
 mod plan;
 mod scaling;
 mod terms;
+mod topics;
 
 use schuss_core::{Abilities, Archive, Error, FeatureName, Matrix, Result, Run, Target};
 
 pub use self::derived::{Derived, Operation};
 use self::encoder::Encoder;
-use self::part::Part;
+pub use self::part::Part;
 use self::piece::Piece;
 use crate::Table;
 
@@ -62,6 +63,33 @@ pub struct Answers<'a> {
 impl Answers<'_> {
     fn weight(&self, row: usize) -> f64 {
         self.weights.map_or(1.0, |weights| weights[row])
+    }
+}
+
+/// What one feature says of its column.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    /// Its number or date, perhaps scaled.
+    Amount,
+    /// Whether it has a gap.
+    Gap,
+    /// Whether it holds this category.
+    Level(String),
+    /// How much of its text is this word.
+    Word(String),
+    /// Something that no person would look at, such as a ramp or a hashed term.
+    Other,
+}
+
+impl Meaning {
+    /// What a person would call this feature of `column`.
+    pub fn name(&self, column: &str) -> String {
+        match self {
+            Self::Amount | Self::Other => column.to_owned(),
+            Self::Gap => format!("{column} is missing"),
+            Self::Level(label) => format!("{column} is {label}"),
+            Self::Word(word) => format!("{column}: {word}"),
+        }
     }
 }
 
@@ -156,6 +184,21 @@ impl Recipe {
     /// What each feature is. Whether it has gaps is left for the caller to say.
     pub fn feature_names(&self) -> Vec<FeatureName> {
         self.steps.iter().flat_map(|step| step.encoder.names(&step.part.name(&step.column))).collect()
+    }
+
+    /// Each feature's column, and what it says of it. It is empty if the recipe found nothing to use.
+    pub fn meanings(&self) -> Vec<(&str, Meaning)> {
+        let mut all = Vec::new();
+        for step in &self.steps {
+            let of_whole = |meaning| if step.part == Part::Whole { meaning } else { Meaning::Other };
+            all.extend(step.encoder.meanings().into_iter().map(|meaning| (step.column.as_str(), of_whole(meaning))));
+        }
+        all
+    }
+
+    /// Each feature's column, and the part of its cells that it is made from.
+    pub fn parts(&self) -> Vec<(&str, Part)> {
+        self.steps.iter().flat_map(|step| vec![(step.column.as_str(), step.part); step.encoder.width()]).collect()
     }
 
     /// The features that are codes of categories.

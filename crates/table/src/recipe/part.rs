@@ -12,12 +12,16 @@ const SECONDS_PER_DAY: f64 = 86_400.0;
 /// What a step takes from each cell of its column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Part {
+pub enum Part {
     /// The cell itself; for a date, the days since 1970.
     Whole,
+    /// A date's month, from 1.
     Month,
+    /// Its day of the month, from 1.
     DayOfMonth,
+    /// Its day of the week, from 0 for Monday.
     Weekday,
+    /// The hours since its midnight.
     Hour,
     /// The logarithm of one more than a text's number of characters.
     Length,
@@ -28,11 +32,11 @@ pub(super) enum Part {
 }
 
 impl Part {
-    pub const OF_DATES: [Self; 4] = [Self::Month, Self::DayOfMonth, Self::Weekday, Self::Hour];
-    pub const OF_TEXTS: [Self; 3] = [Self::Length, Self::Digits, Self::Capitals];
+    pub(super) const OF_DATES: [Self; 4] = [Self::Month, Self::DayOfMonth, Self::Weekday, Self::Hour];
+    pub(super) const OF_TEXTS: [Self; 3] = [Self::Length, Self::Digits, Self::Capitals];
 
     /// This part of every cell, NaN for a gap; `None` if such cells have no such part.
-    pub fn of(self, column: &Column) -> Option<Cow<'_, [f64]>> {
+    pub(super) fn of(self, column: &Column) -> Option<Cow<'_, [f64]>> {
         match column.cells() {
             Cells::Numbers(values) if self == Self::Whole => Some(values.into()),
             Cells::Dates(seconds) if !Self::OF_TEXTS.contains(&self) => {
@@ -49,7 +53,7 @@ impl Part {
     }
 
     /// What this part of a column is called.
-    pub fn name(self, column: &str) -> String {
+    pub(super) fn name(self, column: &str) -> String {
         let part = match self {
             Self::Whole => return column.to_owned(),
             Self::Month => "month",

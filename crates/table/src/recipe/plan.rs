@@ -1,6 +1,6 @@
 //! Which steps each kind of column gets, for each kind of learner.
 
-use schuss_core::Run;
+use schuss_core::{Run, Target};
 
 use super::encoder::Encoder;
 use super::levels::Levels;
@@ -9,7 +9,7 @@ use super::part::Part;
 use super::piece::Piece;
 use super::scaling::Scaling;
 use super::terms::{Terms, Unit};
-use super::{Answers, Numbers, Step, Style};
+use super::{Answers, Numbers, Step, Style, topics};
 use crate::{Column, Kind};
 
 /// Trees split up to so many levels as they are. More overfit, and are target-encoded instead.
@@ -18,8 +18,9 @@ const MOST_CODED_LEVELS: usize = 16;
 const MOST_ONE_HOT_LEVELS: usize = 64;
 /// Learners that cannot take every term of a text get so many telling words.
 const TELLING_WORDS: usize = 24;
-/// Without a target to tell which words matter, so many common ones.
+/// Without a target to tell which words matter, so many common ones; more for a learner of sparse rows.
 const COMMON_WORDS: usize = 500;
+const COMMON_SPARSE_WORDS: usize = 20_000;
 /// Where most texts have more characters than this, their words suffice.
 const LONG_TEXT: f64 = 500.0;
 /// How many average rows a level's mean is shrunk with, and the same for a term's smaller weights.
@@ -29,10 +30,14 @@ const TERM_SMOOTHING: f64 = 1.0;
 /// The column's steps, each with the features of the training rows.
 pub(super) fn fit_column(column: &Column, answers: Answers<'_>, style: Style, run: &Run) -> Vec<(Step, Piece)> {
     let mut plan = Plan { column, answers, style, run, steps: Vec::new() };
+    let labelled = !matches!(answers.target, Target::None);
     match column.kind() {
+        _ if !labelled && style.abilities.categories && style.abilities.missing => plan.as_it_is(),
         Kind::Category => plan.category(),
-        Kind::Text => plan.text(),
-        Kind::Date => plan.date(),
+        Kind::Text if labelled => plan.text(),
+        Kind::Text => plan.topics(),
+        // Without a target, a date is one number, or the parts of the calendar would outweigh other columns.
+        Kind::Date if labelled => plan.date(),
         _ => plan.number(Part::Whole, style.numbers),
     };
     plan.steps
@@ -96,6 +101,30 @@ impl Plan<'_> {
         Some(())
     }
 
+    /// For a learner that weighs every cell itself, and to which any value that training lacks matters.
+    fn as_it_is(&mut self) -> Option<()> {
+        match self.column.kind() {
+            Kind::Category => return self.add(Part::Whole, Encoder::Code(Levels::fit(self.column, self.answers))),
+            Kind::Text => return Part::OF_TEXTS.into_iter().try_for_each(|part| self.add(part, Encoder::Number)),
+            Kind::Date => {
+                [Part::Weekday, Part::Hour].into_iter().try_for_each(|part| self.add(part, Encoder::Number))?;
+                // Rows in order of time are a log, in which every new row is later than all before.
+                let days = Part::Whole.of(self.column)?;
+                let known = || days.iter().filter(|day| !day.is_nan());
+                (!known().is_sorted() && !known().rev().is_sorted()).then_some(())?;
+            }
+            _ => {}
+        }
+        self.add(Part::Whole, Encoder::Number)
+    }
+
+    fn topics(&mut self) -> Option<()> {
+        let most = if self.style.abilities.sparse { COMMON_SPARSE_WORDS } else { COMMON_WORDS };
+        let (words, features) = topics::fit(self.column, most, self.run)?;
+        self.add_fitted(Part::Whole, Encoder::Topics(Box::new(words)), Piece::Sparse(features));
+        Some(())
+    }
+
     fn text(&mut self) -> Option<()> {
         let takes_every_term = self.style.abilities.sparse;
         for part in Part::OF_TEXTS.into_iter().filter(|_| !takes_every_term) {
@@ -110,13 +139,7 @@ impl Plan<'_> {
                 self.add_fitted(Part::Whole, Encoder::TfIdf(terms), Piece::Sparse(features));
                 continue;
             }
-            let Some((means, encoded, merits)) = Means::fit(&features, self.answers, TERM_SMOOTHING) else {
-                let mut masses = vec![0.0; terms.len()];
-                (0..features.rows())
-                    .flat_map(|row| features.row(row))
-                    .for_each(|&(term, x)| masses[term as usize] += x);
-                return self.add(Part::Whole, Encoder::TfIdf(terms.best(&masses, COMMON_WORDS)));
-            };
+            let (means, encoded, merits) = Means::fit(&features, self.answers, TERM_SMOOTHING)?;
             if unit == Unit::Words {
                 self.add(Part::Whole, Encoder::TfIdf(terms.best(&merits, TELLING_WORDS)));
             }

@@ -3,7 +3,7 @@
 use schuss_core::{Archive, Result};
 
 use super::piece::Piece;
-use super::{Answers, Numbers};
+use super::{Answers, Meaning, Numbers};
 
 /// Tamed values stay within this many spreads of the centre.
 const TAMED_LIMIT: f64 = 3.0;
@@ -81,6 +81,11 @@ impl Scaling {
 
     pub fn width(&self) -> usize {
         1 + self.knots.len().saturating_sub(1) + usize::from(self.flagged)
+    }
+
+    pub fn meanings(&self) -> impl Iterator<Item = Meaning> {
+        let ramps = std::iter::repeat_n(Meaning::Other, self.knots.len().saturating_sub(1));
+        [Meaning::Amount].into_iter().chain(ramps).chain(self.flagged.then_some(Meaning::Gap))
     }
 
     pub fn encode(&self, values: &[f64]) -> Piece {

@@ -15,6 +15,7 @@ mod features;
 mod lexicon;
 mod porter;
 mod rows;
+mod stop_words;
 mod tally;
 mod tokens;
 mod vectorizer;

@@ -1,7 +1,7 @@
 //! Each column's contribution to each prediction.
 
 use foldhash::HashMap;
-use schuss_core::{AnyModel, Attribution, Error, Matrix, Model, Result, Run};
+use schuss_core::{AnyModel, Attribution, Error, Matrix, Model, Output, Result, Role, Run};
 use schuss_kernels::dense::add_scaled;
 use schuss_table::Table;
 
@@ -12,7 +12,7 @@ use crate::Predictions;
 /// Models without exact effects are asked along so many orders of the columns, and their reverses.
 const SAMPLED_ORDERS: usize = 8;
 
-/// A base and the columns' effects, which add up to each row's predicted number or log-odds.
+/// A base and the columns' effects, which add up to each row's predicted number, log-odds or anomaly score.
 ///
 /// With two classes the log-odds are those of the class that is looked for; with more, of the
 /// row's predicted class against all others.
@@ -39,12 +39,13 @@ impl TableModel {
     /// The Shapley value of each column for each row: exact for linear models and trees, and
     /// sampled for others.
     pub fn explain(&self, table: &Table, run: &Run) -> Result<Explanation> {
-        let outcome =
-            self.outcome().ok_or_else(|| Error::usage("only a model that predicts a column can be explained"))?;
+        if matches!(self.role(), Role::Clustering | Role::Embedding) {
+            return Err(Error::usage("only a model that predicts a column or finds anomalies can be explained"));
+        }
         let (table, columns) = (table.conform(&self.specs())?, self.columns().len());
         let positions: HashMap<&str, usize> =
             self.columns().iter().map(|column| column.spec.name.as_str()).zip(0..).collect();
-        let (classes, line) = (outcome.classes().len(), columns + 1);
+        let (classes, line) = (self.classes().len(), columns + 1);
         let mut lines = vec![0.0; table.rows() * line * if classes > 2 { classes } else { 1 }];
         for (weight, member) in &self.blend.members {
             let effects = member.effects(&table, &positions, run)?;
@@ -104,7 +105,11 @@ fn sampled(model: &AnyModel, x: &Matrix<'_>, attribution: Attribution<'_>, run: 
                 inputs_of[column].iter().for_each(|&input| current[input] = row[input]);
                 path.extend(&current);
             }
-            let scores = Predictions::of(model, &Matrix::new(columns + 1, means.len(), path)?, run)?.scores();
+            let path = Matrix::new(columns + 1, means.len(), path)?;
+            let scores = match model.role() {
+                Role::Detector => model.apply(Output::Scores, &path, run)?.into_vec(),
+                _ => Predictions::of(model, &path, run)?.scores(),
+            };
             let outputs = scores.len() / (columns + 1);
             lines.resize(scores.len(), 0.0);
             for (output, line) in lines.chunks_exact_mut(columns + 1).enumerate() {

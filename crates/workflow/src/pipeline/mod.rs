@@ -3,10 +3,11 @@
 mod blend;
 mod explain;
 mod member;
+mod outputs;
 mod response;
 mod table_model;
 
-use schuss_core::{AnyLearner, AnyModel, Error, Examples, Learner, Matrix, Result, Rows, Run, Target};
+use schuss_core::{AnyLearner, AnyModel, Error, Examples, Learner, Matrix, Model, Result, Rows, Run, Target};
 use schuss_table::recipe::{Answers, Derived, Numbers, Recipe, Style};
 
 pub use self::blend::{Blend, BlendModel, blend_weights};
@@ -99,6 +100,17 @@ impl Prepared {
     /// The rows, with their validation rows.
     pub fn rows(&self) -> &Rows<'static> {
         &self.rows
+    }
+
+    /// The preprocessing that made them.
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
+    }
+
+    /// The model of tables that is this preprocessing of `data` and then `model`, under this name.
+    pub fn into_model(self, name: &str, model: impl Model, data: &Dataset, run: &Run) -> Result<TableModel> {
+        let member = Member::new(name, self, vec![AnyModel::new(model)], run)?;
+        Ok(TableModel::new(BlendModel { members: vec![(1.0, member)] }, data))
     }
 
     /// What a model trained on these rows predicts for `some` of them, and for the validation rows.
