@@ -4,12 +4,16 @@ import importlib
 from types import ModuleType
 
 from . import (
+    anomaly,
     base,
     cluster,
+    covariance,
+    decomposition,
     ensemble,
     feature_extraction,
     impute,
     linear_model,
+    metrics,
     multiclass,
     naive_bayes,
     neighbors,
@@ -17,11 +21,14 @@ from . import (
     optimize,
     plot,
     preprocessing,
+    recommend,
     svm,
     tree,
 )
 from ._auto import Explanation, TableModel, fit
+from ._decompose import Separation, reduce, separate
 from ._diagnose import diagnose
+from ._discover import anomalies, find_clusters
 from ._loading import MatrixModel, load
 from ._native import VERSION, Table
 from ._reports import Diagnosis, Evaluation
@@ -33,16 +40,23 @@ __all__ = [
     "Evaluation",
     "Explanation",
     "MatrixModel",
+    "Separation",
     "Table",
     "TableModel",
+    "anomalies",
+    "anomaly",
     "base",
     "cluster",
+    "covariance",
+    "decomposition",
     "diagnose",
     "ensemble",
     "feature_extraction",
+    "find_clusters",
     "fit",
     "impute",
     "linear_model",
+    "metrics",
     "load",
     "multiclass",
     "naive_bayes",
@@ -52,6 +66,9 @@ __all__ = [
     "plot",
     "preprocessing",
     "read_table",
+    "recommend",
+    "reduce",
+    "separate",
     "svm",
     "tree",
 ]

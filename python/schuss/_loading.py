@@ -8,7 +8,10 @@ import numpy as np
 
 from . import (
     _native,
+    anomaly,
     cluster,
+    covariance,
+    decomposition,
     ensemble,
     impute,
     linear_model,
@@ -16,6 +19,7 @@ from . import (
     neighbors,
     neural_network,
     preprocessing,
+    recommend,
     svm,
     tree,
 )
@@ -32,8 +36,11 @@ _CLASSES = [
     for module in (cluster, ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree)
     for name in module.__all__
 ]
-_CLASSES += [getattr(module, name) for module in (impute, preprocessing) for name in module.__all__]
+_CLASSES += [getattr(module, name) for module in (impute, preprocessing, recommend) for name in module.__all__]
 _CLASSES += [text.CountVectorizer, text.HashingVectorizer, text.TfidfTransformer, text.TfidfVectorizer]
+_CLASSES += [anomaly.AnomalyDetector, anomaly.Gaussian, anomaly.NeighborDistance, anomaly.PCAReconstruction]
+_CLASSES += [covariance.EmpiricalCovariance]
+_CLASSES += [decomposition.PCA, decomposition.FastICA, decomposition.TruncatedSVD]
 _ESTIMATORS = {public_name(kind): kind for kind in _CLASSES}
 
 
@@ -78,6 +85,10 @@ class MatrixModel:
     def predict_proba(self, X: Data) -> Floats:
         """Each row's probability of each class."""
         return self._native.apply("probabilities", as_matrix(X), 0)
+
+    def transform(self, X: Data) -> Floats:
+        """Each row in the model's own coordinates."""
+        return self._native.apply("embedding", as_matrix(X), 0)
 
     def __repr__(self) -> str:
         return f"<schuss.MatrixModel of {self.n_features_in_} columns>"

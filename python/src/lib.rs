@@ -1,6 +1,9 @@
 //! The native module of the schuss Python package.
 
+mod anomalies;
 mod arrow;
+mod clusters;
+mod decompose;
 mod errors;
 mod features;
 mod file;
@@ -16,6 +19,9 @@ mod plot;
 mod table;
 mod table_model;
 
+#[global_allocator]
+static ALLOCATOR: schuss::HugePages = schuss::HugePages;
+
 /// The Rust core of schuss. Use the estimators of the package instead.
 #[pyo3::pymodule]
 mod _native {
@@ -23,6 +29,9 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
+        anomalies::{anomalies, best_threshold},
+        clusters::{find_clusters, silhouettes},
+        decompose::{reduce, separate},
         features::{email_words, fit_texts, stem, terms, transform, transform_texts},
         file::{pack, unpack, write_file},
         foreign::diagnose,
@@ -43,6 +52,12 @@ mod _native {
     #[pyfunction]
     fn default_threads() -> usize {
         schuss::Run::new().threads()
+    }
+
+    /// The instruction set in use, such as "avx2".
+    #[pyfunction]
+    fn instruction_set() -> &'static str {
+        schuss::instruction_set()
     }
 
     /// Runs the `schuss` command, and returns its exit status.

@@ -4,8 +4,6 @@ import os
 
 # The start of each case's name, by the module that it needs.
 ABSENT = {
-    "covariance": ["outlier_in_a_column", "log_density"],
-    "decomposition": ["pca_", "ica_"],
     "metrics": ["roc_auc_", "squared_error_", "r2_"],
 }
 

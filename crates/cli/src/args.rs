@@ -39,6 +39,18 @@ pub enum Command {
     /// Show how a table is read, or what a model holds
     #[command(after_help = "Examples:\n  schuss inspect houses.csv\n  schuss inspect houses.schuss")]
     Inspect(Inspect),
+    /// Find segments in a table or topics in documents, by k-means, and describe each
+    #[command(after_help = "Examples:\n  schuss cluster customers.csv\n  schuss cluster articles.csv --clusters 5")]
+    Cluster(crate::cluster::Cluster),
+    /// Reduce a table or documents to a few numbers for each row, by PCA
+    #[command(after_help = "Examples:\n  schuss reduce penguins.csv --components 2 --colour species\n  schuss predict penguins.schuss penguins.csv")]
+    Reduce(crate::reduce::Reduce),
+    /// Find the strangest rows of a table, and say what makes them strange
+    #[command(after_help = "Examples:\n  schuss anomalies servers.csv\n  schuss anomalies servers.csv --labels failed")]
+    Anomalies(crate::anomalies::Anomalies),
+    /// Separate sounds that several microphones recorded at once, by ICA
+    #[command(after_help = "Example:\n  schuss separate left.wav right.wav --out voices")]
+    Separate(crate::separate::Separate),
 }
 
 const FIT_EXAMPLE: &str = "Examples:\n  schuss fit houses.csv --target price\n  schuss fit houses.csv --target price --model boosting --set leaves=12";
@@ -55,7 +67,7 @@ pub struct Common {
     /// How many threads to use; the results do not depend on it [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
-    /// Show no progress, and no summary of a fit
+    /// Show no progress, and no summary of what was learnt
     #[arg(long, short, global = true)]
     pub quiet: bool,
 }
@@ -101,6 +113,18 @@ pub struct Fit {
     pub reading: Reading,
 }
 
+/// The arguments of every command that learns from a table without a target. Flatten them last.
+#[derive(Args)]
+pub struct Learning {
+    /// The table: CSV or TSV, plain or gzip; - for standard input
+    pub file: PathBuf,
+    /// Where to save the model; its report goes beside it as .html [default: FILE's stem, in this folder]
+    #[arg(long, short, value_name = "PATH.schuss")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
 #[derive(Args)]
 pub struct Predict {
     /// The model file
@@ -110,7 +134,7 @@ pub struct Predict {
     /// Copy this column of the table into the output
     #[arg(long, value_name = "COL")]
     pub keep: Vec<String>,
-    /// Add each column's effect; with the base they add up to the predicted number or log-odds
+    /// Add each column's effect; with the base they add up to the predicted number, log-odds or anomaly score
     #[arg(long)]
     pub explain: bool,
     /// Write the CSV to this file instead of standard output
@@ -186,7 +210,7 @@ impl Reading {
     }
 }
 
-fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+pub fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     all: [T; N],
     name: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {
@@ -194,7 +218,7 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
         .try_map(move |typed| all.into_iter().find(|&choice| name(choice) == typed).ok_or("unknown"))
 }
 
-fn setting(typed: &str) -> Result<(String, Value), String> {
+pub fn setting(typed: &str) -> Result<(String, Value), String> {
     let (name, value) = typed.split_once('=').ok_or("expected NAME=VALUE, such as l2=0.1")?;
     Ok((name.trim().to_owned(), Value::parse(value)))
 }

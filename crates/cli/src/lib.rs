@@ -1,12 +1,17 @@
 //! The `schuss` command: arguments in, text out.
 
+mod anomalies;
 mod args;
+mod cluster;
 mod console;
 mod evaluate;
 mod fit;
 mod inspect;
+mod learning;
 mod paths;
 mod predict;
+mod reduce;
+mod separate;
 mod sheet;
 
 use std::ffi::OsString;
@@ -33,6 +38,10 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
         Command::Predict(args) => predict::run(&args, &console),
         Command::Evaluate(args) => evaluate::run(&args, &console),
         Command::Inspect(args) => inspect::run(&args, &console),
+        Command::Cluster(args) => cluster::run(&args, &console),
+        Command::Reduce(args) => reduce::run(&args, &console),
+        Command::Anomalies(args) => anomalies::run(&args, &typed, &console),
+        Command::Separate(args) => separate::run(&args, &console),
     };
     console.clear_progress();
     match result {

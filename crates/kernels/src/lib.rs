@@ -6,22 +6,27 @@
 #![allow(unsafe_code)]
 
 pub mod aligned;
+pub mod allocator;
 pub mod dense;
 pub mod distances;
 pub mod extended;
 pub mod factor;
 pub mod gram;
-pub mod histogram;
+pub mod likeness;
 pub mod nearest;
 pub mod network;
 pub mod pairs;
+pub mod preferences;
 pub mod product;
 pub mod random;
 mod real;
-pub mod routing;
+pub mod scan;
 pub mod screen;
 pub mod simd;
+pub mod softmax;
 pub mod sparse;
 pub mod transcendental;
+pub mod trees;
+pub mod unmixing;
 
 pub use real::Real;

@@ -139,6 +139,7 @@ pub fn finding_title(kind: FindingKind) -> &'static str {
     match kind {
         FindingKind::Leak => "Suspected leak",
         FindingKind::NoSignal => "No signal",
+        FindingKind::NoGroups => "No real groups",
         FindingKind::LabelNoise => "Doubtful labels",
         FindingKind::Drift => "Drift",
         FindingKind::BadCells => "Bad cells",
@@ -153,6 +154,9 @@ pub fn finding_title(kind: FindingKind) -> &'static str {
         FindingKind::Id => "Ids",
         FindingKind::Reading => "Reading the file",
         FindingKind::Inconclusive => "Inconclusive",
+        FindingKind::Components => "The components",
+        FindingKind::GaussianSources => "Gaussian sources",
+        FindingKind::Unseparated => "Sources still mixed",
         _ => "Finding",
     }
 }

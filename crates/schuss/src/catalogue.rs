@@ -1,13 +1,16 @@
 //! Every learner and every model type, by name.
 
 use schuss_core::{AnyLearner, AnyModel, Archive, Error, Params, Result};
+use schuss_learn::anomaly::{AnomalyDetector, Detector, Gaussian, IsolationForest, NeighborDistance, Reconstruction};
 use schuss_learn::bayes::{BayesModel, NaiveBayes};
-use schuss_learn::cluster::{Centroids, KMeans};
+use schuss_learn::cluster::{Centroids, KMeans, MiniBatchKMeans};
+use schuss_learn::decompose::{FastIca, Pca, Projection, TruncatedSvd};
 use schuss_learn::features::{self, Imputer, OneHot, Polynomial, Power, Scaler, TargetEncoder};
 use schuss_learn::linear::{LinearModel, LinearRegression, LogisticRegression, Sgd, SgdModel};
 use schuss_learn::multiclass::{OneVsAll, OneVsAllModel};
 use schuss_learn::neighbors::{NearestNeighbors, Neighborhood};
 use schuss_learn::neural::{Network, NeuralNetwork};
+use schuss_learn::recommend::{Factors, ImplicitAls};
 use schuss_learn::svm::{KernelMachine, LinearMachine, LinearSvm, Svm};
 use schuss_learn::tree::{DecisionTree, Forest, GradientBoosting, RandomForest, Trees};
 use schuss_table::text::{TermWeights, TextFeatures, TfIdf};
@@ -29,6 +32,16 @@ pub fn learners() -> Vec<AnyLearner> {
         AnyLearner::new(NaiveBayes::new()),
         AnyLearner::new(NearestNeighbors::new()),
         AnyLearner::new(KMeans::new()),
+        AnyLearner::new(MiniBatchKMeans::new()),
+        AnyLearner::new(Pca::new()),
+        AnyLearner::new(TruncatedSvd::new()),
+        AnyLearner::new(FastIca::new()),
+        AnyLearner::new(AnomalyDetector::new()),
+        AnyLearner::new(Gaussian::new()),
+        AnyLearner::new(IsolationForest::new()),
+        AnyLearner::new(NeighborDistance::new()),
+        AnyLearner::new(Reconstruction::new()),
+        AnyLearner::new(ImplicitAls::new()),
         AnyLearner::new(Scaler::new()),
         AnyLearner::new(Polynomial::new()),
         AnyLearner::new(Power::new()),
@@ -60,6 +73,9 @@ pub fn open(archive: &Archive) -> Result<AnyModel> {
         BayesModel::KIND => BayesModel::from_archive(archive).map(AnyModel::new),
         Neighborhood::KIND => Neighborhood::from_archive(archive).map(AnyModel::new),
         Centroids::KIND => Centroids::from_archive(archive).map(AnyModel::new),
+        Projection::KIND => Projection::from_archive(archive).map(AnyModel::new),
+        Detector::KIND => Detector::from_archive(archive).map(AnyModel::new),
+        Factors::KIND => Factors::from_archive(archive).map(AnyModel::new),
         features::Scaling::KIND => features::Scaling::from_archive(archive).map(AnyModel::new),
         features::Terms::KIND => features::Terms::from_archive(archive).map(AnyModel::new),
         features::PowerCurves::KIND => features::PowerCurves::from_archive(archive).map(AnyModel::new),

@@ -18,8 +18,10 @@
 //! A table gets its learner's usual preprocessing, which is fitted on the training rows and saved
 //! with the model. A [`Matrix`] is used as it is. [`auto::AutoFit`] is all of `schuss fit`.
 
+pub mod audio;
 pub mod auto;
 pub mod catalogue;
+pub mod discover;
 mod evaluate;
 mod outline;
 pub mod plot;
@@ -31,7 +33,7 @@ pub use outline::table_outline;
 pub use reading::{column_uses, reading_findings};
 pub use saved::{Saved, load};
 pub use schuss_core::*;
-pub use schuss_learn::{bayes, cluster, features, linear, multiclass, neighbors, neural, svm, tree};
+pub use schuss_learn::{anomaly, bayes, cluster, decompose, features, linear, multiclass, neighbors, neural, recommend, svm, tree};
 pub use schuss_report as report;
 pub use schuss_table as table;
 pub use schuss_table::read::read_table;
@@ -40,14 +42,17 @@ pub use schuss_workflow::*;
 
 /// What most programs need.
 pub mod prelude {
+    pub use crate::anomaly::{AnomalyDetector, Gaussian, IsolationForest};
     pub use crate::auto::AutoFit;
     pub use crate::bayes::NaiveBayes;
-    pub use crate::cluster::KMeans;
+    pub use crate::cluster::{KMeans, MiniBatchKMeans};
+    pub use crate::decompose::{FastIca, Pca, TruncatedSvd};
     pub use crate::features::{Imputer, OneHot, Polynomial, Power, Scaler, TargetEncoder};
     pub use crate::linear::{LinearRegression, LogisticRegression, Sgd};
     pub use crate::multiclass::OneVsAll;
     pub use crate::neighbors::NearestNeighbors;
     pub use crate::neural::NeuralNetwork;
+    pub use crate::recommend::ImplicitAls;
     pub use crate::summary::Metric;
     pub use crate::svm::{LinearSvm, Svm};
     pub use crate::text::{TfIdf, Vectorizer};

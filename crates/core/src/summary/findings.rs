@@ -11,6 +11,8 @@ pub enum FindingKind {
     Leak,
     /// No model beats the baseline.
     NoSignal,
+    /// Nothing tells the rows from a single cloud.
+    NoGroups,
     /// Some labels are probably wrong.
     LabelNoise,
     /// New rows differ from the training rows.
@@ -39,6 +41,12 @@ pub enum FindingKind {
     Reading,
     /// A check could not be settled with these rows.
     Inconclusive,
+    /// The principal components are fewer than was asked for, or one follows a single row.
+    Components,
+    /// Several sources look Gaussian, and so cannot be told apart.
+    GaussianSources,
+    /// Some sources still hold parts of each other.
+    Unseparated,
 }
 
 /// Whether the user must act.

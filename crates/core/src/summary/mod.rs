@@ -2,6 +2,9 @@
 //!
 //! "Loss" is always the root mean squared error for regression and the log loss for classification.
 
+mod anomalies;
+mod clusters;
+mod decomposition;
 mod details;
 mod findings;
 mod outline;
@@ -9,6 +12,9 @@ mod scores;
 
 use serde::Serialize;
 
+pub use anomalies::*;
+pub use clusters::*;
+pub use decomposition::*;
 pub use details::*;
 pub use findings::*;
 pub use outline::Outline;

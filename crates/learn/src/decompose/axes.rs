@@ -7,6 +7,7 @@
 use schuss_core::{Choice, Error, Matrix, Result, Rows, Run, WarningKind};
 
 use super::basis::Basis;
+use super::leading::leading;
 use super::scatter::{Scatter, sums_in_single_precision};
 use super::subspace::{Eigen, Iteration, RESOLUTION};
 
@@ -137,13 +138,19 @@ impl Search {
         let (scatter, matrix) = Scatter::measure_pairs(rows, self.centred, run)?;
         let size = scatter.mean.len();
         let (varying, constant): (Vec<usize>, Vec<usize>) = (0..size).partition(|&j| scatter.diagonal(j) > 0.0);
-        let mut eigen = Eigen::of(varying.len(), |a, b| matrix[varying[a] * size + varying[b]])?;
+        let cell = |a: usize, b: usize| matrix[varying[a] * size + varying[b]];
+        let tolerance = if sums_in_single_precision(rows.x()) { 1e-7 } else { 1e-13 };
+        let few = match self.keep {
+            Keep::Count(count) => leading((varying.len(), count), cell, tolerance, run)?,
+            Keep::Share(_) => None,
+        };
+        let mut eigen = few.map_or_else(|| Eigen::of(varying.len(), cell), Ok)?;
         drop(matrix);
         if !constant.is_empty() {
             let place = |at: usize| varying.binary_search(&at).ok();
             let places: Vec<_> = (0..size).map(place).collect();
             let cell = |at: usize, vector| places[at].map_or(0.0, |at| eigen.vectors.get(at, vector));
-            eigen.vectors = Basis::from_fn(size, varying.len(), cell);
+            eigen.vectors = Basis::from_fn(size, eigen.values.len(), cell);
         }
         let count = self.kept(&eigen.values, scatter.trace()).unwrap_or(size);
         let mut eigen = sharpened(eigen, count.min(varying.len()), &scatter, run)?.first(count);

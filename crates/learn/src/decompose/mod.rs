@@ -2,13 +2,17 @@
 
 mod axes;
 mod basis;
+mod ica;
+mod leading;
 mod pca;
 mod projection;
 mod scatter;
 mod subspace;
 mod truncated_svd;
+mod white;
 
 pub use axes::Solver;
+pub use ica::{Contrast, Extraction, FastIca};
 pub use pca::Pca;
 pub use projection::Projection;
 use schuss_core::{Abilities, Error, Reach, Task};

@@ -95,6 +95,17 @@ impl Projection {
         self.variances.iter().map(|variance| variance / self.total_variance.max(f64::MIN_POSITIVE)).collect()
     }
 
+    /// The fewest components that hold this `share` of the variance, or else all that hold any.
+    pub fn components_for(&self, share: f64) -> usize {
+        let mut held = 0.0;
+        let needed = |variance: &&f64| {
+            let short = share >= 1.0 || held < share * self.total_variance;
+            held += **variance;
+            short && **variance > 0.0
+        };
+        self.variances.iter().take_while(needed).count()
+    }
+
     /// The root of the training rows' sum of squares along each component.
     pub fn singular_values(&self) -> &[f64] {
         &self.singular_values

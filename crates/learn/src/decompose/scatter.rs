@@ -9,7 +9,9 @@ use serde::Serialize;
 
 use super::basis::Basis;
 use super::overflow;
-use crate::linear::moments::{GRAM_BLOCK_ROWS, Moments, add_products, typical_row};
+use crate::linear::moments::{
+    GRAM_BLOCK_ROWS, Moments, add_products, gram_sum_size, suits_single_precision, typical_row,
+};
 
 /// Rows with their first two moments.
 #[derive(Clone)]
@@ -38,12 +40,7 @@ impl<'a> Scatter<'a> {
     /// Measures every pair of columns, and gives the whole matrix too.
     pub fn measure_pairs(rows: &'a Rows<'a>, centred: bool, run: &Run) -> Result<(Self, Vec<f64>)> {
         let (shift, size, weight) = (typical_row(rows, true), rows.x().columns(), rows.total_weight());
-        let sum = |single_precision| rows.sum(&Pairs { shift: &shift, single_precision }, run);
-        let in_range = |gram: &Gram| (0..size).all(|j| gram.get(j, j) == 0.0 || SINGLE_RANGE.contains(&gram.get(j, j)));
-        let gram = match sums_in_single_precision(rows.x()).then(|| sum(true)).transpose()?.filter(in_range) {
-            Some(gram) => gram,
-            None => sum(false)?,
-        };
+        let gram = Pairs::sum(rows, &shift, run)?;
         let offsets: Vec<f64> = (0..size).map(|j| gram.get(j, size + 1) / weight).collect();
         let mean: Vec<f64> = shift.iter().zip(&offsets).map(|(shift, offset)| shift + offset).collect();
         let around_mean = |a: usize, b: usize| gram.get(a, b) - weight * offsets[a] * offsets[b];
@@ -145,9 +142,6 @@ impl<'a> Scatter<'a> {
     }
 }
 
-/// The sums of squares for which no product in single precision overflows or loses digits.
-const SINGLE_RANGE: std::ops::Range<f64> = 1e-20..1e30;
-
 /// Whether the products within a block are summed in the precision that the numbers came in.
 pub(super) fn sums_in_single_precision(x: &Matrix<'_>) -> bool {
     x.is_single_precision() && !x.is_sparse() && x.stored() * x.columns() > 1 << 24
@@ -198,8 +192,40 @@ impl Pass for Columns<'_> {
 /// The pass that sums the products of every two columns.
 #[derive(Serialize)]
 struct Pairs<'a> {
+    rows: usize,
     shift: &'a [f64],
-    single_precision: bool,
+    precision: Precision,
+}
+
+/// How the products within a block are summed.
+#[derive(Clone, Copy, Serialize)]
+enum Precision {
+    Rounded,
+    Single,
+    Double,
+}
+
+impl Pairs<'_> {
+    /// Sums in the fastest precision that proves to be about as good as that of the numbers given.
+    fn sum(rows: &Rows<'_>, shift: &[f64], run: &Run) -> Result<Gram> {
+        /// Over so many rows the errors of rounding should average out to half of what is allowed.
+        const LEAST_ROUNDED_ROWS: usize = 1 << 15;
+        const LEAST_ROUNDED_COLUMNS: usize = 64;
+        const MOST_ROUNDING_ERROR: f64 = 2e-6;
+        let sum = |precision| rows.sum(&Pairs { rows: rows.len(), shift, precision }, run);
+        if sums_in_single_precision(rows.x()) {
+            let rounds = rows.len() >= LEAST_ROUNDED_ROWS && shift.len() >= LEAST_ROUNDED_COLUMNS;
+            let rounded = rounds.then(|| sum(Precision::Rounded)).transpose()?;
+            let gram = match rounded.filter(|gram| gram.rounding_error() <= MOST_ROUNDING_ERROR) {
+                Some(gram) => gram,
+                None => sum(Precision::Single)?,
+            };
+            if suits_single_precision(&gram, rows, shift) {
+                return Ok(gram);
+            }
+        }
+        sum(Precision::Double)
+    }
 }
 
 impl Pass for Pairs<'_> {
@@ -210,7 +236,7 @@ impl Pass for Pairs<'_> {
     }
 
     fn sum_size(&self) -> usize {
-        self.shift.len().pow(2)
+        gram_sum_size(self.rows, self.shift.len())
     }
 
     fn least_block_rows(&self) -> usize {
@@ -219,9 +245,12 @@ impl Pass for Pairs<'_> {
 
     fn add(&self, block: &Block<'_>, gram: &mut Gram, scratch: &mut Scratch) {
         let (unused, weights) = (vec![0.0; block.rows], (0..block.rows).map(|row| block.weight(row)));
-        shifted(block, self.shift, |block| match self.single_precision {
-            true => add_products::<f32>(block, self.shift, &unused, weights, gram, scratch),
-            false => add_products::<f64>(block, self.shift, &unused, weights, gram, scratch),
+        shifted(block, self.shift, |block| match (self.precision, block.x) {
+            (Precision::Rounded, Features::Dense(x)) => {
+                gram.add_rounded(x, self.shift, &unused, &weights.map(f64::sqrt).collect::<Vec<_>>(), scratch);
+            }
+            (Precision::Single, _) => add_products::<f32>(block, self.shift, &unused, weights, gram, scratch),
+            _ => add_products::<f64>(block, self.shift, &unused, weights, gram, scratch),
         });
     }
 }

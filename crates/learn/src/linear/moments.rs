@@ -11,6 +11,13 @@ pub(super) const MOST_GRAM_COLUMNS: usize = 4096;
 /// Blocks this deep make writing a Gram matrix back a small part of the work.
 pub(crate) const GRAM_BLOCK_ROWS: usize = 192;
 
+/// The [`sum_size`](schuss_core::Pass::sum_size) of a pass that makes a Gram matrix. Each part has
+/// a matrix of its own to clear and merge, so parts are long, but a few thousand rows make several.
+pub(crate) fn gram_sum_size(rows: usize, columns: usize) -> usize {
+    let part_rows = (rows / 8).max((rows / 2).clamp(384, 1000)).clamp(columns / 2, (8 * columns).max(8192));
+    part_rows * columns / 8
+}
+
 /// A few rows that count, spread over all of them.
 pub(super) fn probe_rows(rows: &Rows<'_>) -> Vec<usize> {
     const PROBES: usize = 15;
@@ -53,6 +60,18 @@ pub(crate) fn add_products<T: Real>(
         Features::Dense(x) => gram.add_dense::<T>(x, shift, extra, &scales, scratch),
         Features::Sparse(x) => gram.add_sparse(x, extra, &scales),
     }
+}
+
+/// Whether products that were summed in single precision neither overflowed nor were so small as
+/// to lose digits. A column of zeros must be one at the [probes](probe_rows) too.
+pub(crate) fn suits_single_precision(gram: &Gram, rows: &Rows<'_>, shift: &[f64]) -> bool {
+    let (constant, probes) = (shift.len() + 1, probe_rows(rows));
+    let in_range = |j: usize| (1e-20..f64::INFINITY).contains(&gram.get(j, j));
+    let is_zero = |j: usize| {
+        let unmoved = probes.iter().all(|&row| rows.x().get(row, j) == shift[j]);
+        gram.get(j, j) == 0.0 && gram.get(j, constant) == 0.0 && unmoved
+    };
+    in_range(constant) && (0..shift.len()).all(|j| in_range(j) || is_zero(j))
 }
 
 /// The weighted sum and sum of squares of each shifted column.

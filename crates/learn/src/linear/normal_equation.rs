@@ -15,7 +15,9 @@ use serde::Serialize;
 use super::LinearRegression;
 use super::conjugate_gradient::Errors;
 use super::model::too_large;
-use super::moments::{GRAM_BLOCK_ROWS, add_products, middle, probe_rows, shift_if_dense};
+use super::moments::{
+    GRAM_BLOCK_ROWS, add_products, gram_sum_size, middle, probe_rows, shift_if_dense, suits_single_precision,
+};
 use super::triangle::Spectrum;
 
 /// Least eigenvalues of the scaled Gram matrix down to which Cholesky needs no refinement, and
@@ -32,7 +34,7 @@ pub(super) fn solve(learner: &LinearRegression, rows: &Rows<'_>, run: &Run) -> R
     let (x, noise) = (rows.x(), rounding_noise(rows));
     let worth_a_second_pass = !x.is_sparse() && x.columns() >= 96 && x.rows() >= 32 * x.columns();
     if worth_a_second_pass
-        && let Some(system) = System::measure(learner, rows, true, run)?.filter(System::suits_single_precision)
+        && let Some(system) = System::measure(learner, rows, true, run)?
         && let Some((least, cholesky)) = system.factorise(noise).filter(|(least, _)| *least > REFINABLE_FROM_SINGLE)
     {
         let residuals =
@@ -69,12 +71,13 @@ fn rounding_noise(rows: &Rows<'_>) -> f64 {
 
 /// The weighted products of the shifted columns and target.
 pub(super) fn products(rows: &Rows<'_>, shift: &[f64], target_shift: f64, run: &Run) -> Result<Gram> {
-    rows.sum(&Products { shift, target_shift, single_precision: false }, run)
+    rows.sum(&Products { rows: rows.len(), shift, target_shift, single_precision: false }, run)
 }
 
 /// The pass that sums `XᵀWX` and `XᵀWy`.
 #[derive(Serialize)]
 struct Products<'a> {
+    rows: usize,
     shift: &'a [f64],
     target_shift: f64,
     single_precision: bool,
@@ -88,7 +91,7 @@ impl Pass for Products<'_> {
     }
 
     fn sum_size(&self) -> usize {
-        4 * self.shift.len().pow(2)
+        gram_sum_size(self.rows, self.shift.len())
     }
 
     fn least_block_rows(&self) -> usize {
@@ -120,7 +123,7 @@ struct System<'a> {
 }
 
 impl<'a> System<'a> {
-    /// `None` if a sum is not finite.
+    /// `None` if a sum is not finite, or does not suit the precision.
     fn measure(
         learner: &'a LinearRegression,
         rows: &Rows<'_>,
@@ -132,9 +135,10 @@ impl<'a> System<'a> {
             Target::Numbers(y) if learner.intercept => middle(probe_rows(rows).into_iter().map(|row| y[row])),
             _ => 0.0,
         };
-        let gram = rows.sum(&Products { shift: &shift, target_shift, single_precision }, run)?;
+        let gram = rows.sum(&Products { rows: rows.len(), shift: &shift, target_shift, single_precision }, run)?;
         let size = shift.len();
-        if (0..size).any(|j| !gram.get(j, j).is_finite() || !gram.get(j, size).is_finite()) {
+        let finite = (0..size).all(|j| gram.get(j, j).is_finite() && gram.get(j, size).is_finite());
+        if !finite || (single_precision && !suits_single_precision(&gram, rows, &shift)) {
             return Ok(None);
         }
         let weight = gram.get(size + 1, size + 1);
@@ -149,14 +153,6 @@ impl<'a> System<'a> {
         };
         let magnitudes = (0..size).map(magnitude).collect();
         Ok(Some(Self { learner, target_mean: target_shift + offsets[size], gram, offsets, means, scales, magnitudes }))
-    }
-
-    /// Whether no square was so small that single precision lost it.
-    fn suits_single_precision(&self) -> bool {
-        let constant = self.means.len() + 1;
-        let kept =
-            |j: usize| self.gram.get(j, j) > 1e-20 || (self.gram.get(j, j) == 0.0 && self.gram.get(j, constant) == 0.0);
-        self.gram.get(constant, constant).is_normal() && (0..constant - 1).chain([constant]).all(kept)
     }
 
     /// The product of two centred columns; the one after the last is the target.

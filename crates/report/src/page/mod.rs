@@ -1,15 +1,20 @@
-//! The report of a fit, as one HTML page.
+//! Reports, each as one HTML page: the frame that they share, and that of a fit.
 //!
 //! Every list and every piece of users' text is cut to a fixed length, which bounds the page's size.
 
+pub mod anomalies;
 mod classes;
+pub mod clusters;
 mod columns;
 mod curves;
 mod errors;
+mod findings;
 mod parts;
+mod reduction;
 mod reliance;
 mod scores;
 mod trials;
+mod unmixing;
 mod verdict;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -26,7 +31,18 @@ type Section = (&'static str, &'static str, &'static str, Markup);
 /// The whole report: one page of under 1 MB that needs no other file and no script.
 pub fn html(summary: &Summary, context: &Context) -> String {
     let title = format!("Predicting {}", name(&summary.target));
-    let sections: Vec<_> = sections(summary).into_iter().filter(|section| !section.3.0.is_empty()).collect();
+    page(&title, &subject(summary), verdict::verdict(summary), sections(summary), context)
+}
+
+/// A page with the `verdict` at its top, and below it those `sections` that are not empty.
+fn page(
+    title: &str,
+    subject: &str,
+    verdict: Markup,
+    sections: impl IntoIterator<Item = Section>,
+    context: &Context,
+) -> String {
+    let sections: Vec<_> = sections.into_iter().filter(|section| !section.3.0.is_empty()).collect();
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -42,10 +58,10 @@ pub fn html(summary: &Summary, context: &Context) -> String {
                 header {
                     p.eyebrow { "schuss report" }
                     h1 { (title) }
-                    p.aside { (subject(summary)) }
+                    p.aside { (subject) }
                 }
                 main {
-                    (verdict::verdict(summary))
+                    (verdict)
                     nav aria-label="The evidence" {
                         @for (anchor, short, _, _) in &sections { a href={"#" (anchor)} { (short) } " " }
                     }
@@ -86,7 +102,7 @@ fn sections(summary: &Summary) -> [Section; 6] {
         ("errors", "Errors", "Where it goes wrong", mistakes),
         ("reliance", "Importance", "What it relies on", reliance),
         ("candidates", "Candidates", "The models that were compared", trials::candidates(summary)),
-        ("columns", "Columns", "How each column was read", columns::table(summary)),
+        ("columns", "Columns", "How each column was read", columns::table(&summary.columns, Some(&summary.target))),
     ]
 }
 

@@ -1,4 +1,4 @@
-//! Heights over a grid, seen from above one corner.
+//! Heights over a grid and clouds of points, seen from above one corner.
 
 use schuss_core::{Error, Result};
 
@@ -54,6 +54,32 @@ impl Figure {
         marks.extend(view.path(path));
         let description = format!("{} over {} and {}", axes[2].title, axes[0].title, axes[1].title);
         Ok(Self(Scene { size: SIZE, description, marks }))
+    }
+
+    /// Groups of `[x, y, z]` in three dimensions, each in its [`Colour::nth`] and [`Marker::nth`].
+    /// Nearer dots are larger and drawn later, and each casts a shadow on the floor.
+    pub fn cloud(axes: [Axis; 3], groups: &[&[[f64; 3]]]) -> Self {
+        const SLICES: usize = 8;
+        let all = || groups.iter().copied().flatten();
+        let scales = [0, 1, 2].map(|k| axes[k].fit(all().filter_map(|point| axes[k].even(point[k]))));
+        let view = View { scales, reversed: [false; 2] };
+        let shadows = all().filter_map(|&point| view.shares(point)).map(|[x, y, _]| view.seen([x, y, 0.0])).collect();
+        let mut marks = view.walls(&axes);
+        let (ink, marker) = (Colour::Grey.ink(), Marker::Circle);
+        marks.push(Mark::Dots { centres: shadows, ink, opacity: 0.15, radius: 1.8, marker });
+        for slice in (0..SLICES).rev() {
+            let within = |[x, y, _]: &[f64; 3]| (((x + y) / 2.0 * SLICES as f64) as usize).min(SLICES - 1) == slice;
+            for (number, group) in groups.iter().enumerate() {
+                let shares = group.iter().filter_map(|&point| view.shares(point)).filter(within);
+                let centres: Vec<Point> = shares.map(|shares| view.seen(shares)).collect();
+                if !centres.is_empty() {
+                    let (ink, marker) = (Colour::nth(number).ink(), Marker::nth(number));
+                    marks.push(Mark::Dots { centres, ink, opacity: 0.7, radius: 3.0 - 0.18 * slice as f64, marker });
+                }
+            }
+        }
+        let description = format!("Points in {}, {} and {}", axes[0].title, axes[1].title, axes[2].title);
+        Self(Scene { size: SIZE, description, marks })
     }
 }
 

@@ -6,6 +6,9 @@ mod ex2_logistic;
 mod ex4_networks;
 mod ex5_bias_variance;
 mod ex6;
+mod ex7_kmeans;
+mod ex7_pca;
+mod ex8_anomalies;
 
 use schuss::prelude::*;
 use schuss::table::Cells;

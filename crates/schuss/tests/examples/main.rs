@@ -7,18 +7,30 @@
 mod bias_variance;
 #[path = "../../examples/boundaries.rs"]
 mod boundaries;
+#[path = "../../examples/cocktail_party.rs"]
+mod cocktail_party;
+#[path = "../../examples/communities.rs"]
+mod communities;
 #[path = "../../examples/digits.rs"]
 mod digits;
+#[path = "../../examples/faces.rs"]
+mod faces;
 #[path = "../../examples/house_prices.rs"]
 mod house_prices;
 #[path = "../../examples/learning_rates.rs"]
 mod learning_rates;
 #[path = "../../examples/logic_gates.rs"]
 mod logic_gates;
+#[path = "../../examples/palette.rs"]
+mod palette;
 #[path = "../../examples/penguins.rs"]
 mod penguins;
+#[path = "../../examples/servers.rs"]
+mod servers;
 #[path = "../../examples/spam.rs"]
 mod spam;
+#[path = "../../examples/t_shirts.rs"]
+mod t_shirts;
 #[path = "../../examples/tumours.rs"]
 mod tumours;
 
@@ -91,4 +103,39 @@ fn sums_of_money_and_links_give_spam_away() {
 #[test]
 fn a_small_tree_tells_penguins_apart() {
     assert!(finding(penguins::run, 1) > 0.93);
+}
+
+#[test]
+fn a_few_components_describe_faces_and_leave_out_noise() {
+    let (kept, [noisy, denoised]) = finding(faces::run, 3);
+    assert!((4..20).contains(&kept) && denoised < noisy / 3.0, "{kept} components, from {noisy} to {denoised}");
+}
+
+#[test]
+fn ica_separates_sounds_that_pca_leaves_mixed() {
+    let [principal, independent] = finding(cocktail_party::run, 2);
+    assert!(principal < 0.9 && independent > 0.999, "{principal} and {independent}");
+}
+
+#[test]
+fn only_a_multivariate_gaussian_sees_servers_that_are_stuck() {
+    let [each_feature, multivariate] = finding(servers::run, 1);
+    assert!((0.5..0.7).contains(&each_feature) && multivariate > 0.9, "{each_feature} and {multivariate}");
+}
+
+#[test]
+fn each_further_size_helps_less() {
+    let [one, three, five] = finding(t_shirts::run, 1);
+    assert!(five < three && one - three > 2.0 * (three - five), "{one}, {three} and {five}");
+}
+
+#[test]
+fn friendships_give_the_clubs_away() {
+    assert!(finding(communities::run, 1) > 0.95);
+}
+
+#[test]
+fn sixteen_colours_keep_a_picture_in_a_sixth_of_its_bits() {
+    let [few, many] = finding(palette::run, 1)[..] else { panic!("two palettes") };
+    assert!(many[0] > 5.5 && few[0] > 11.0 && many[1] < 10.0 && few[1] > 2.0 * many[1], "{few:?} and {many:?}");
 }

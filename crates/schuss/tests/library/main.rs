@@ -1,6 +1,7 @@
 //! The library as a whole: every learner, tables, evaluation and the automatic fit.
 
 mod catalogue;
+mod decomposition;
 mod evaluation;
 mod features;
 mod tables;

@@ -1,0 +1,318 @@
+"""Principal components, the truncated singular value decomposition, and independent components."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _native
+from ._estimator import NativeEstimator, learnt
+from ._input import Data, Floats, Matrix, Rows, as_floats, as_matrix
+from ._params import (
+    ARRAY,
+    FLAG,
+    NONE,
+    Allowed,
+    RandomState,
+    at_least,
+    estimator,
+    hint,
+    one_of,
+    own,
+    passed,
+    random_state_param,
+)
+from ._signals import warn
+from .base import TransformerMixin
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+__all__ = ["PCA", "FastICA", "TruncatedSVD"]
+
+_COUNT = at_least(1, whole=True)
+_SHARE = Allowed("a share between 0 and 1", lambda value: isinstance(value, Real) and 0 < float(value) < 1)
+_NORMALIZERS = one_of("auto", "QR", "LU", "none")
+_ALPHA = Allowed("a dict that holds 'alpha'", lambda value: isinstance(value, Mapping) and set(value) <= {"alpha"})
+
+
+class _Decomposition(TransformerMixin, NativeEstimator):
+    """An estimator whose model is a projection."""
+
+    _is_random = True
+
+    n_samples_: int
+
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Find the components of the rows of `X`. `y` is not used."""
+        with self._fitting(X) as (learner, x):
+            self.n_samples_ = x.shape[0]
+            self._configure(learner, x)
+            self._model = self._train(learner, Rows(x))
+        return self
+
+    def _configure(self, learner: _native.Learner, x: Matrix) -> None:
+        """Set the parameters that depend on each other or on the shape of the rows."""
+        raise NotImplementedError
+
+    def _require_room(self, count: int) -> int:
+        shape = f"n_samples={self.n_samples_}, n_features={self.n_features_in_}"
+        if count > min(self.n_samples_, self.n_features_in_):
+            raise ValueError(f"n_components={count} must be at most the smaller of {shape}")
+        return count
+
+    def transform(self, X: Data) -> Data:
+        """Each row's coordinates."""
+        return self._contain(self._apply("embedding", X), X)
+
+    def inverse_transform(self, X: Data) -> Floats:
+        """The rows that have these coordinates."""
+        self._require_fitted()
+        rows: Floats = _native.transform(self._model, as_matrix(X), True)
+        return rows
+
+    def _count_outputs(self) -> int:
+        return len(self.components_)
+
+    @learnt
+    def components_(self) -> Floats:
+        """A row for each component."""
+        return np.reshape(self._archive["components"], (-1, self.n_features_in_))
+
+
+class _Principal(_Decomposition):
+    """A decomposition into orthonormal components."""
+
+    @staticmethod
+    def _iterate(learner: _native.Learner, steps: int) -> None:
+        learner.set("max_iterations", steps)
+        learner.set("tolerance", 0.0)
+
+    @learnt
+    def explained_variance_(self) -> Floats:
+        """The variance of the training rows along each component."""
+        return np.asarray(self._archive["variances"])
+
+    @learnt
+    def explained_variance_ratio_(self) -> Floats:
+        """Each component's share of the total variance."""
+        return np.asarray(self._archive["variances"] / (self._archive["total_variance"][0] or 1.0))
+
+    @learnt
+    def singular_values_(self) -> Floats:
+        """The root of the training rows' sum of squares along each component."""
+        return np.asarray(self._archive["singular_values"])
+
+
+@estimator
+class PCA(_Principal):
+    """Principal component analysis: the orthonormal directions in which rows vary most around their mean.
+
+    Attributes
+    ----------
+    components_, explained_variance_, explained_variance_ratio_, singular_values_, mean_, n_components_, n_samples_,
+    noise_variance_, n_features_in_, feature_names_in_
+    """
+
+    _learner_name = "pca"
+
+    n_components: int | float | None = own(
+        None, "How many components are kept, or the share of the variance that they keep.", _COUNT | _SHARE | NONE
+    )
+    _: KW_ONLY
+    copy: bool = hint(True, FLAG)
+    whiten: bool = passed(False, "whiten")
+    svd_solver: str = own(
+        "auto",
+        "'full' and 'covariance_eigh' are exact; 'arpack' is exact or iterates until nothing changes.",
+        one_of("auto", "full", "covariance_eigh", "arpack", "randomized"),
+    )
+    tol: float = hint(0.0, at_least(0))
+    iterated_power: int | str = own(
+        "auto",
+        "The steps of the randomised solver; 'auto' goes on until the variances settle.",
+        at_least(0, whole=True) | one_of("auto"),
+    )
+    n_oversamples: int = passed(10, "oversamples")
+    power_iteration_normalizer: str = hint("auto", _NORMALIZERS)
+    random_state: RandomState = random_state_param()
+
+    def _configure(self, learner: _native.Learner, x: Matrix) -> None:
+        if self.n_components is None or isinstance(self.n_components, Integral):
+            learner.set("components", self._require_room(int(self.n_components or min(x.shape))))
+        else:
+            learner.set("variance", self.n_components)
+        solvers = {"full": "exact", "covariance_eigh": "exact", "randomized": "randomised"}
+        learner.set("solver", solvers.get(self.svd_solver, "auto"))
+        if self.svd_solver == "arpack":
+            _iterate_fully(learner)
+        elif self.iterated_power != "auto":
+            self._iterate(learner, int(self.iterated_power))
+
+    def get_covariance(self) -> Floats:
+        """The covariance of probabilistic PCA: the components' variances, and the noise's in every other direction."""
+        return self._spectral(self._model_variances(), self.noise_variance_)
+
+    def get_precision(self) -> Floats:
+        """The inverse of `get_covariance()`."""
+        self._require_density()
+        return self._spectral(1 / self._model_variances(), 1 / self.noise_variance_ if self.noise_variance_ else 0.0)
+
+    def score_samples(self, X: Data) -> Floats:
+        """Each row's log density under probabilistic PCA."""
+        self._require_density()
+        variances, rest = self._model_variances(), self.n_features_in_ - self.n_components_
+        coordinates = self._apply("embedding", X)
+        squares = coordinates**2 @ ((self.explained_variance_ if self._archive["whitened"] else 1) / variances)
+        volume = np.log(2 * np.pi * variances).sum()
+        if rest:
+            given = as_floats(X.toarray() if hasattr(X, "toarray") else X, "X")
+            squares += ((given - self.inverse_transform(coordinates)) ** 2).sum(axis=1) / self.noise_variance_
+            volume += rest * np.log(2 * np.pi * self.noise_variance_)
+        return np.asarray(-(squares + volume) / 2)
+
+    def score(self, X: Data, y: Data = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())
+
+    def _model_variances(self) -> Floats:
+        return np.maximum(self.explained_variance_, self.noise_variance_)
+
+    def _spectral(self, along: Floats, elsewhere: float) -> Floats:
+        return (self.components_.T * (along - elsewhere)) @ self.components_ + elsewhere * np.eye(self.n_features_in_)
+
+    def _require_density(self) -> None:
+        if not self._model_variances().all() or (self.n_components_ < self.n_features_in_ and not self.noise_variance_):
+            raise ValueError(
+                "the training rows do not vary in some direction, so they have no density: keep fewer components"
+            )
+
+    @learnt
+    def mean_(self) -> Floats:
+        """The mean of each column."""
+        return np.asarray(self._archive["mean"])
+
+    @learnt
+    def n_components_(self) -> int:
+        """The number of components."""
+        return len(self.explained_variance_)
+
+    @learnt
+    def noise_variance_(self) -> float:
+        """The mean variance along the components that are left out."""
+        rest = min(self.n_samples_, self.n_features_in_) - self.n_components_
+        left = float(self._archive["total_variance"][0] - self.explained_variance_.sum())
+        return max(left, 0.0) / rest if rest else 0.0
+
+
+def _iterate_fully(learner: _native.Learner) -> None:
+    learner.set("max_iterations", 10_000)
+    learner.set("tolerance", 1e-12)
+
+
+@estimator
+class TruncatedSVD(_Principal):
+    """The leading singular vectors of rows that are not centred: on documents, latent semantic analysis.
+
+    Attributes
+    ----------
+    components_, explained_variance_, explained_variance_ratio_, singular_values_, n_features_in_, feature_names_in_
+    """
+
+    _learner_name = "truncated_svd"
+
+    n_components: int = passed(2, "components", "The number of components.")
+    _: KW_ONLY
+    algorithm: str = own(
+        "randomized",
+        "Small problems are solved exactly; on others, 'arpack' iterates until nothing changes.",
+        one_of("randomized", "arpack"),
+    )
+    n_iter: int = own(5, "The steps of the randomised solver.", at_least(0, whole=True))
+    n_oversamples: int = passed(10, "oversamples")
+    power_iteration_normalizer: str = hint("auto", _NORMALIZERS)
+    random_state: RandomState = random_state_param()
+    tol: float = hint(0.0, at_least(0))
+
+    def _configure(self, learner: _native.Learner, x: Matrix) -> None:
+        if self.n_components > x.shape[1]:
+            raise ValueError(f"n_components={self.n_components} must be at most n_features={x.shape[1]}")
+        if self.algorithm == "arpack":
+            _iterate_fully(learner)
+        else:
+            self._iterate(learner, int(self.n_iter))
+
+    @learnt
+    def explained_variance_(self) -> Floats:
+        """The variance of the training rows' coordinates, as `numpy.var` gives it."""
+        return np.asarray(self._archive["variances"] * (1 - 1 / self.n_samples_))
+
+
+@estimator
+class FastICA(_Decomposition):
+    """Independent component analysis: the unmixing whose sources are least Gaussian.
+
+    Attributes
+    ----------
+    components_, mixing_, mean_, whitening_, n_iter_, n_features_in_, feature_names_in_
+    """
+
+    _learner_name = "ica"
+
+    n_components: int | None = own(None, "The number of sources; None is as many as the columns hold.", _COUNT | NONE)
+    _: KW_ONLY
+    algorithm: str = passed("parallel", "algorithm", allowed=one_of("parallel", "deflation"))
+    whiten: str | bool = passed(
+        "unit-variance",
+        "whiten",
+        "Either word gives sources of variance 1; False takes the rows to be white already.",
+        one_of("unit-variance", "arbitrary-variance", False),
+        bool,
+    )
+    fun: str = passed("logcosh", "contrast", allowed=one_of("logcosh", "exp", "cube"))
+    fun_args: Mapping[str, float] | None = own(None, "The sharpness of 'logcosh', from 1 to 2.", _ALPHA | NONE)
+    max_iter: int = passed(200, "max_iterations")
+    tol: float = passed(1e-4, "tolerance")
+    w_init: Any = own(None, "The first unmixing of the whitened rows; None is a random one.", ARRAY | NONE)
+    whiten_solver: str = hint("svd", one_of("svd", "eigh"))
+    random_state: RandomState = random_state_param()
+
+    def _configure(self, learner: _native.Learner, x: Matrix) -> None:
+        if x.shape[0] < 2:
+            raise ValueError("1 sample holds no sources: FastICA needs at least 2")
+        count = self.n_components
+        if count is not None and not self.whiten:
+            warn("n_components is ignored, since whiten is False", None)
+            count = None
+        elif count is not None and count > min(x.shape):
+            warn(f"n_components is too large: it will be set to {min(x.shape)}", None)
+            count = min(x.shape)
+        learner.set("components", count)
+        self._pass_on(learner, "fun_args", "sharpness", (self.fun_args or {}).get("alpha", 1.0))
+        if self.w_init is not None:
+            self._pass_on(learner, "w_init", "start", as_floats(self.w_init, "w_init").ravel().tolist())
+
+    @learnt
+    def mixing_(self) -> Floats:
+        """A column for each source: what it adds to a row."""
+        return np.reshape(self._archive["patterns"], (-1, self.n_features_in_)).T
+
+    @learnt
+    def mean_(self) -> Floats:
+        """The mean of each column."""
+        return np.asarray(self._archive["mean"])
+
+    @learnt
+    def whitening_(self) -> Floats:
+        """The principal components, each divided by its singular value."""
+        axes, spreads, _ = np.linalg.svd(self.mixing_, full_matrices=False)
+        return np.asarray((axes * np.copysign(1, axes[0]) / (spreads * np.sqrt(self.n_samples_))).T)
+
+    @learnt
+    def n_iter_(self) -> int:
+        """The number of steps; with deflation, the most that any source took."""
+        return self._model.iterations
