@@ -30,5 +30,7 @@ pub use pass::{Block, Merge, Pass};
 pub use rows::{Rows, Target};
 pub use run::{Event, Run, Warning, WarningKind};
 pub use schuss_derive::{Choice, Params};
+pub use schuss_kernels::allocator::HugePages;
 pub use schuss_kernels::random::Rng;
+pub use schuss_kernels::simd::name as instruction_set;
 pub use value::{ParamType, Value};

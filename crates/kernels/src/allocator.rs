@@ -1,0 +1,63 @@
+//! An allocator for programs that fill large arrays.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+/// The system's allocator, which also asks Linux to back each large block with huge pages, as NumPy does.
+///
+/// Fresh memory otherwise costs a page fault for every 4 KiB, which can take longer than the work that fills it.
+/// The command and the Python package use it, and so can any program:
+///
+/// ```
+/// #[global_allocator]
+/// static ALLOCATOR: schuss_kernels::allocator::HugePages = schuss_kernels::allocator::HugePages;
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct HugePages;
+
+#[cfg(target_os = "linux")]
+#[inline]
+fn advised(block: *mut u8, size: usize) -> *mut u8 {
+    const LARGE: usize = 4 << 20;
+    if size >= LARGE && !block.is_null() {
+        // SAFETY: the range is the pages that hold the block, and this advice changes neither their content nor
+        // who may use them. If it is refused, the block merely keeps its small pages.
+        unsafe {
+            let before = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            libc::madvise(block.wrapping_sub(before).cast(), before + size, libc::MADV_HUGEPAGE);
+        }
+    }
+    block
+}
+
+#[cfg(not(target_os = "linux"))]
+#[inline]
+fn advised(block: *mut u8, _: usize) -> *mut u8 {
+    block
+}
+
+// SAFETY: every block comes from the system's allocator and goes back to it, under the caller's own promises.
+unsafe impl GlobalAlloc for HugePages {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        advised(unsafe { System.alloc(layout) }, layout.size())
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        advised(unsafe { System.alloc_zeroed(layout) }, layout.size())
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: as above.
+        advised(unsafe { System.realloc(block, layout, size) }, size)
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
