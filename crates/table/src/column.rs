@@ -165,7 +165,10 @@ impl Column {
 
     /// The number of gaps.
     pub fn missing(&self) -> usize {
-        (0..self.len()).filter(|&row| self.is_gap(row)).count()
+        match &self.cells {
+            Cells::Numbers(values) | Cells::Dates(values) => values.iter().filter(|value| value.is_nan()).count(),
+            Cells::Labels { codes, .. } => codes.iter().filter(|&&code| code == GAP).count(),
+        }
     }
 
     /// A number that is the same for two cells of this column exactly when they are equal.

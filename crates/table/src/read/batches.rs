@@ -153,11 +153,7 @@ impl Batches {
             }
             grids.iter().for_each(|grid| lines.extend(&grid.lines));
             check_rows(&source, lines.len())?;
-            run.map(&mut fitters, |(fitter, index)| {
-                for grid in &grids {
-                    grid.column(*index).zip(&grid.lines).for_each(|(cell, &line)| fitter.push_cell(cell, line));
-                }
-            });
+            run.map(&mut fitters, |(fitter, index)| grids.iter().for_each(|grid| fitter.push_column(grid, *index)));
             run.map(&mut kept, |(labels, _, index)| {
                 grids.iter().flat_map(|grid| grid.column(*index)).for_each(|cell| labels.push(cell.text()));
             });

@@ -5,7 +5,7 @@ use schuss_core::Result;
 use super::ReadOptions;
 use super::date::{self, Date, DateOrder};
 use super::gaps::Missing;
-use super::grid::Cell;
+use super::grid::Grid;
 use super::infer::ambiguous_date;
 use super::labels::Interner;
 use super::notes::{Culprits, excerpt};
@@ -44,11 +44,16 @@ impl<'a> Fitter<'a> {
         }
     }
 
-    #[inline]
-    pub fn push_cell(&mut self, cell: Cell<'_>, line: usize) {
-        match (self.spec.kind == Kind::Number).then(|| number::parse_cell(cell)).flatten() {
-            Some(number) if number.style.doubted().is_none() => self.values.push(number.value),
-            _ => self.push(cell.text(), line),
+    pub fn push_column(&mut self, grid: &Grid, index: usize) {
+        if self.spec.kind != Kind::Number {
+            return grid.column(index).zip(&grid.lines).for_each(|(cell, &line)| self.push(cell.text(), line));
+        }
+        let (values, styles, _) = number::parse_column(grid, index);
+        for (row, (value, style)) in values.into_iter().zip(styles).enumerate() {
+            match value.is_nan() || style.doubted().is_some() {
+                true => self.push(grid.cell(row, index).text(), grid.lines[row]),
+                false => self.values.push(value),
+            }
         }
     }
 

@@ -9,7 +9,7 @@ use super::gaps::Missing;
 use super::grid::{Grid, Sheet};
 use super::labels::Interner;
 use super::limits::MAX_ROWS;
-use super::number::{self, Decimal, Style};
+use super::number::{self, Decimal, Number, Style};
 
 /// How the values of a column were first written, while they are few.
 pub(super) struct Spellings {
@@ -148,22 +148,25 @@ impl Gathered {
 
 impl Numbers {
     fn parse_more(&self, grid: &Grid, column: usize, missing: &Missing) -> Option<Self> {
-        let mut values = vec![f64::NAN; grid.lines.len()];
-        let (mut style, mut spellings) = (Style::default(), Spellings::new(self.spellings.room));
-        for (cell, value) in grid.column(column).zip(&mut values) {
-            match number::parse_cell(cell) {
-                Some(number) if number.style.has(Style::PADDED | Style::LONG) => return None,
-                Some(number) => {
-                    *value = self.mark.map_or(number.value, |mark| number.with(mark));
-                    style |= number.style;
-                    // A plain integer is written as it prints.
-                    if spellings.is_open() && !number.style.has(Style::INTEGER) {
-                        spellings.add(*value, cell.text());
-                    }
-                }
-                None if missing.is_gap_among_values(cell.text()) => {}
-                None => return None,
-            }
+        let text = |row| grid.cell(row, column).text();
+        let (mut values, styles, others) = number::parse_column(grid, column);
+        let style = styles.iter().fold(Style::default(), |all, &style| all | style);
+        if style.has(Style::PADDED | Style::LONG) || !others.iter().all(|&row| missing.is_gap_among_values(text(row))) {
+            return None;
+        }
+        if let Some(mark) = self.mark {
+            values
+                .iter_mut()
+                .zip(&styles)
+                .for_each(|(value, &style)| *value = Number { value: *value, style }.with(mark));
+        }
+        // A plain integer is written as it prints.
+        let mut spellings = Spellings::new(self.spellings.room);
+        let mut spelt = (0..values.len()).filter(|&row| !styles[row].has(Style::INTEGER) && !values[row].is_nan());
+        while spellings.is_open()
+            && let Some(row) = spelt.next()
+        {
+            spellings.add(values[row], text(row));
         }
         let is_blank = grid.column(column).all(|cell| cell.len() == 0);
         Some(Self { values, style, spellings, is_blank, mark: self.mark })

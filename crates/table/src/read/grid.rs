@@ -1,14 +1,12 @@
 //! Cells as text: the seam between a file's format and the typing of its columns.
 
 use schuss_core::{Result, Run};
+use schuss_kernels::scan::{Form, WINDOW, plain_numbers};
 
 use crate::Note;
 
 /// Where a cell begins and ends in its grid's text.
 pub(super) type Span = [u32; 2];
-
-/// The bytes from the start of a cell, running on past its end.
-pub(super) type Window = [u8; 32];
 
 /// Some consecutive rows of cells, all pieces of one string.
 pub(super) struct Grid {
@@ -21,14 +19,23 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    /// In `text`, no cell may be followed at once by a digit.
     pub fn new(mut text: String, spans: Vec<Span>, width: usize, lines: Vec<usize>) -> Self {
-        text.extend(['\n'; size_of::<Window>()]);
+        text.extend(['\n'; WINDOW]);
         Self { text, spans, width, lines }
+    }
+
+    #[inline]
+    pub fn cell(&self, row: usize, index: usize) -> Cell<'_> {
+        Cell { text: &self.text, span: self.spans[row * self.width + index] }
     }
 
     pub fn column(&self, index: usize) -> impl ExactSizeIterator<Item = Cell<'_>> {
         self.spans.chunks_exact(self.width).map(move |row| Cell { text: &self.text, span: row[index] })
+    }
+
+    /// The value and the form of each cell of a column that is a short, plain number.
+    pub fn plain_numbers(&self, index: usize) -> (Vec<f64>, Vec<Form>) {
+        plain_numbers(self.text.as_bytes(), (0..self.lines.len()).map(|row| self.spans[row * self.width + index]))
     }
 }
 
@@ -50,11 +57,6 @@ impl<'a> Cell<'a> {
         let text = &self.text[self.span[0] as usize..self.span[1] as usize];
         let is_bare = |edge: Option<&u8>| edge.is_some_and(u8::is_ascii_graphic);
         if is_bare(text.as_bytes().first()) && is_bare(text.as_bytes().last()) { text } else { text.trim() }
-    }
-
-    #[inline]
-    pub fn window(self) -> &'a Window {
-        self.text.as_bytes()[self.span[0] as usize..].first_chunk().expect("the text is padded by a window")
     }
 }
 

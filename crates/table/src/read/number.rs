@@ -2,9 +2,10 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
+use schuss_kernels::scan::Form;
 use serde::{Deserialize, Serialize};
 
-use super::grid::Cell;
+use super::grid::Grid;
 
 /// The mark before a number's fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,13 +31,13 @@ impl Decimal {
     }
 }
 
-/// A set of facts about how one or more numbers are written.
+/// A set of facts about how one or more numbers are written, in the bits of [`Form`] and three more.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Style(u8);
 
 impl Style {
     /// Digits alone, perhaps with a minus.
-    pub const INTEGER: Self = Self(1 << 4);
+    pub const INTEGER: Self = Self(Form::Integer as u8);
     /// An integer with a leading zero.
     pub const PADDED: Self = Self(1 << 5);
     /// An integer with more digits than a float keeps.
@@ -46,12 +47,12 @@ impl Style {
 
     /// It reads only with this decimal mark.
     pub const fn proving(mark: Decimal) -> Self {
-        Self(1 << mark as u8)
+        Self([Form::Point, Form::Comma][mark as usize] as u8)
     }
 
     /// Like `1,234`, it has one such mark, which could as well set thousands apart.
     pub const fn doubting(mark: Decimal) -> Self {
-        Self(4 << mark as u8)
+        Self([Form::PointBeforeThree, Form::CommaBeforeThree][mark as usize] as u8)
     }
 
     /// Whether any of `facts` holds.
@@ -70,10 +71,9 @@ impl Style {
         [Decimal::Comma, Decimal::Point].into_iter().find(|&mark| self.has(Self::doubting(mark)))
     }
 
-    #[inline]
     fn of_fraction(mark: Decimal, whole_digits: usize, first_digit: u8, decimals: usize) -> Self {
-        let is_in_doubt = (decimals == 3) & (1..=3).contains(&whole_digits) & (first_digit != b'0');
-        Self(Self::proving(mark).0 << (2 * u8::from(is_in_doubt)))
+        let is_in_doubt = decimals == 3 && (1..=3).contains(&whole_digits) && first_digit != b'0';
+        if is_in_doubt { Self::doubting(mark) } else { Self::proving(mark) }
     }
 }
 
@@ -107,61 +107,36 @@ impl Number {
 /// The digits that every float keeps.
 const EXACT_DIGITS: usize = 15;
 
-const POWERS: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
-
-/// How many digits `bytes` begin with, up to eight, and their value. It does not branch.
-#[inline(always)]
-fn leading_digits(bytes: &[u8]) -> (usize, u64) {
-    const EACH: u64 = 0x0101_0101_0101_0101;
-    let word = bytes.first_chunk().map_or(0, |&word| u64::from_le_bytes(word)) ^ (EACH * 0x30);
-    let over_nine = (word.wrapping_add(EACH * 0x76) | word) & (EACH * 0x80);
-    let count = over_nine.trailing_zeros() / 8;
-    let digits = word.unbounded_shl(64 - 8 * count);
-    let pairs = (digits.wrapping_mul((10 << 8) + 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul((100 << 16) + 1) >> 16) & 0x0000_ffff_0000_ffff;
-    (count as usize, fours.wrapping_mul((10_000 << 32) + 1) >> 32)
-}
-
-/// Like [`parse`], but fast for short numbers with nothing but a minus and a decimal mark.
-#[inline(always)]
-pub(super) fn parse_cell(cell: Cell<'_>) -> Option<Number> {
-    let (window, length) = (cell.window(), cell.len());
-    let start = usize::from(window[0] == b'-');
-    let sign = [1.0, -1.0][start];
-    let (digits, whole) = leading_digits(&window[start..]);
-    let end = start + digits;
-    if end == length {
-        if (digits > 0) & ((digits == 1) | (window[start] != b'0')) {
-            return Some(Number { value: sign * whole as i64 as f64, style: Style::INTEGER });
-        }
-    } else if let b'.' | b',' = window[end] {
-        let mark = if window[end] == b'.' { Decimal::Point } else { Decimal::Comma };
-        let (decimals, fraction) = leading_digits(&window[end + 1..]);
-        let style = Style::of_fraction(mark, digits, window[start], decimals);
-        if (end + 1 + decimals == length) & (decimals > 0) & (digits + decimals <= EXACT_DIGITS) {
-            // Both operands are exact, so the quotient is rounded correctly.
-            let value = (whole * POWERS[decimals] + fraction) as i64 as f64 / (sign * POWERS[decimals] as i64 as f64);
-            return Some(Number { value, style });
-        }
-        if decimals > 3
-            && let Some(value) = long_fraction(cell.text())
-        {
-            return Some(Number { value, style });
+/// Like [`parse`] for each cell of a column, but fast. A cell that is no number is NaN, and its row is listed.
+pub(super) fn parse_column(grid: &Grid, index: usize) -> (Vec<f64>, Vec<Style>, Vec<usize>) {
+    let (mut values, forms) = grid.plain_numbers(index);
+    let forms: Vec<_> = forms.into_iter().map(|form| form as u8).collect();
+    let (mut styles, mut others) = (forms.iter().map(|&form| Style(form)).collect::<Vec<_>>(), Vec::new());
+    for row in memchr::memchr_iter(Form::Other as u8, &forms) {
+        let cell = grid.cell(row, index).text();
+        match long_fraction(cell).or_else(|| parse(cell)) {
+            Some(number) => (values[row], styles[row]) = (number.value, number.style),
+            None => {
+                values[row] = f64::NAN;
+                others.push(row);
+            }
         }
     }
-    parse(cell.text())
+    (values, styles, others)
 }
 
-/// Kept out of line, so that the loop over short numbers stays small.
-#[inline(never)]
-fn long_fraction(cell: &str) -> Option<f64> {
-    fast_float2::parse(cell).ok().filter(|value: &f64| value.is_finite())
+/// A number as programs print one in full, with a point and many decimals.
+fn long_fraction(cell: &str) -> Option<Number> {
+    let point = cell.bytes().position(|byte| byte == b'.')?;
+    cell.as_bytes().get(point + 1..point + 5).filter(|decimals| decimals.iter().all(u8::is_ascii_digit))?;
+    let value = fast_float2::parse(cell).ok().filter(|value: &f64| value.is_finite())?;
+    Some(Number { value, style: Style::proving(Decimal::Point) })
 }
 
 /// Reads a number with any decimal mark, thousands separators, and a currency or percent sign.
 pub(super) fn parse(cell: &str) -> Option<Number> {
-    let unsigned = cell.strip_prefix('-').unwrap_or(cell);
-    if is_digits(unsigned) && !unsigned.is_empty() {
+    let unsigned = Some(cell.strip_prefix('-').unwrap_or(cell)).filter(|unsigned| !unsigned.is_empty())?;
+    if is_digits(unsigned) {
         let mut style = Style::INTEGER;
         style |= if unsigned.len() > 1 && cell.starts_with('0') { Style::PADDED } else { Style::default() };
         style |= if unsigned.len() > EXACT_DIGITS { Style::LONG } else { Style::default() };

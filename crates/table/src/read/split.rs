@@ -1,6 +1,7 @@
 //! Splits delimited text into cells. All text here ends with a line end.
 
 use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr2};
+use schuss_kernels::scan::places;
 
 use super::grid::Span;
 use super::limits::MAX_COLUMNS;
@@ -146,47 +147,22 @@ pub(super) enum Fault {
     TooManyCells,
 }
 
-/// Yields the places of delimiters and line ends, which it finds 64 bytes at a time.
-#[derive(Clone, Copy)]
-struct Stops {
-    /// The end of the 64 bytes that `mask` stands for.
-    scanned: usize,
-    mask: u64,
-}
-
-impl Stops {
-    #[inline]
-    fn next(&mut self, bytes: &[u8], dialect: Dialect, from: usize) -> usize {
-        loop {
-            while self.mask == 0 {
-                let start = self.scanned.max(from);
-                *self = Self { scanned: start + 64, mask: Self::mask(&bytes[start..], dialect) };
-            }
-            let stop = self.scanned + self.mask.trailing_zeros() as usize - 64;
-            self.mask &= self.mask - 1;
-            if stop >= from {
-                return stop;
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn mask(bytes: &[u8], dialect: Dialect) -> u64 {
-        let Some(chunk) = bytes.first_chunk::<64>() else {
-            return bytes.iter().rfold(0, |mask, &byte| mask << 1 | u64::from(dialect.ends_cell(byte)));
-        };
-        // The compiler turns this loop into vector comparisons; each product gathers eight flags into a byte.
-        let mut flags = [0; 64];
-        flags.iter_mut().zip(chunk).for_each(|(flag, &byte)| *flag = u8::from(dialect.ends_cell(byte)));
-        let gather = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        flags.as_chunks().0.iter().rfold(0, |mask, flags| mask << 8 | gather(flags))
-    }
+/// Of the `stops` from `start` on, those that end a run of cells with neither padding nor quotes.
+#[inline]
+fn plain_cells<'a>(bytes: &[u8], start: usize, stops: &'a [u32], dialect: Dialect) -> &'a [u32] {
+    let is_bare = |stop: &&u32| {
+        let around = bytes.get((**stop as usize).wrapping_sub(1)..).and_then(<[u8]>::first_chunk);
+        around.is_some_and(|&[before, byte, after]| byte == dialect.delimiter && before > b' ' && after > b'"')
+    };
+    &stops[..if bytes[start] > b'"' { stops.iter().take_while(is_bare).count() } else { 0 }]
 }
 
 /// Splits text row by row.
 pub(super) struct Splitter<'a> {
     text: &'a str,
-    stops: Stops,
+    /// The places of all delimiters and line ends, and how many of them lie behind.
+    stops: Vec<u32>,
+    passed: usize,
     pub dialect: Dialect,
     /// Where the next row begins.
     pub at: usize,
@@ -200,8 +176,8 @@ pub(super) struct Splitter<'a> {
 
 impl<'a> Splitter<'a> {
     pub fn new(text: &'a str, dialect: Dialect, line: usize) -> Self {
-        let stops = Stops { scanned: 0, mask: 0 };
-        Self { text, stops, dialect, at: 0, line, rewritten: String::new(), stray_quotes: false }
+        let stops = places(text.as_bytes(), [b'\n', b'\r', dialect.delimiter, dialect.second_delimiter()]);
+        Self { text, stops, passed: 0, dialect, at: 0, line, rewritten: String::new(), stray_quotes: false }
     }
 
     pub fn is_done(&self) -> bool {
@@ -216,8 +192,17 @@ impl<'a> Splitter<'a> {
     /// Adds the next row's cells, without padding or quotes, to `spans`. After a fault the row is still next.
     pub fn row(&mut self, spans: &mut Vec<Span>) -> Result<(), Fault> {
         let (bytes, dialect, first) = (self.text.as_bytes(), self.dialect, spans.len());
-        let (mut start, mut stops) = (self.at, self.stops);
+        let (mut start, mut passed) = (self.at, self.passed);
         let stop = loop {
+            while (self.stops[passed] as usize) < start {
+                passed += 1;
+            }
+            let plain = plain_cells(bytes, start, &self.stops[passed..], dialect);
+            if let Some(&last) = plain.last() {
+                spans.push([start as u32, plain[0]]);
+                spans.extend(plain.iter().zip(&plain[1..]).map(|(&before, &stop)| [before + 1, stop]));
+                (start, passed) = (last as usize + 1, passed + plain.len());
+            }
             let mut enclosed = None;
             // Padding and the quote all come before the digits and letters.
             if bytes[start] <= b'"' {
@@ -232,7 +217,11 @@ impl<'a> Splitter<'a> {
                 }
             }
             let (span, stop) = enclosed.unwrap_or_else(|| {
-                let stop = stops.next(bytes, dialect, start);
+                while (self.stops[passed] as usize) < start {
+                    passed += 1;
+                }
+                let stop = self.stops[passed] as usize;
+                passed += 1;
                 let mut end = stop;
                 while end > start && bytes[end - 1] <= b' ' && dialect.is_padding(bytes[end - 1]) {
                     end -= 1;
@@ -250,7 +239,7 @@ impl<'a> Splitter<'a> {
         };
         self.at = stop + 1 + usize::from(bytes[stop..].starts_with(b"\r\n"));
         self.line += 1;
-        self.stops = stops;
+        self.passed = passed;
         Ok(())
     }
 
