@@ -40,7 +40,7 @@ impl Lexicon {
         self.ends.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, term: &str) -> Option<u32> {
         packed(term.as_bytes()).map_or_else(|| self.long.get(term), |key| self.short.get(&key)).copied()
     }

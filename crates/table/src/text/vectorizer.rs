@@ -160,11 +160,14 @@ impl Vectorizer {
         Ok((TextFeatures::new(self.clone().vocabulary(None), tokeniser, terms, weights), x))
     }
 
+    fn is_limited(&self) -> bool {
+        self.least_texts > 1 || self.most_share < 1.0 || self.most_terms.is_some()
+    }
+
     fn require_consistent(&self, texts: usize) -> Result<()> {
-        let limited = self.least_texts > 1 || self.most_share < 1.0 || self.most_terms.is_some();
         let fault = match (&self.vocabulary, self.buckets) {
             (Some(_), Some(_)) => "give a vocabulary or buckets, not both",
-            (Some(_), _) | (_, Some(_)) if limited => {
+            (Some(_), _) | (_, Some(_)) if self.is_limited() => {
                 "least_texts, most_share and most_terms apply only to a vocabulary that is learnt"
             }
             (Some(Words(terms)), _) if terms.is_empty() || Lexicon::of(terms).len() < terms.len() => {
@@ -197,7 +200,8 @@ impl Vectorizer {
         run: &Run,
     ) -> Result<(Vec<String>, Vec<Vec<Place>>)> {
         let sorted = run.map(tallies.iter().zip(0_u32..), |(tally, part)| {
-            let mut terms: Vec<_> = tally.lexicon.terms().zip(0_u32..).map(|(term, own)| (term, part, own)).collect();
+            let entry = |(term, own)| ((first_bytes(term), term), part, own);
+            let mut terms: Vec<_> = tally.lexicon.terms().zip(0_u32..).map(entry).collect();
             terms.sort_unstable_by_key(|entry| entry.0);
             terms
         });
@@ -208,7 +212,7 @@ impl Vectorizer {
         let mut terms = Vec::new();
         for same in entries.chunk_by(|a, b| a.0 == b.0) {
             same.iter().for_each(|&(_, part, own)| ranks[part as usize][own as usize] = terms.len());
-            terms.push(same[0].0);
+            terms.push(same[0].0.1);
         }
 
         let kept = self.within_limits(terms.len(), tallies, &ranks, weights);
@@ -231,6 +235,9 @@ impl Vectorizer {
         ranks: &[Vec<usize>],
         weights: Option<&[f64]>,
     ) -> Vec<usize> {
+        if !self.is_limited() && weights.is_none() {
+            return (0..terms).collect();
+        }
         let (mut found, mut total) = (vec![(0.0, 0.0); terms], 0.0);
         let rows = tallies.iter().zip(ranks).flat_map(|(tally, ranks)| tally.texts().map(move |cells| (cells, ranks)));
         for (row, (cells, ranks)) in rows.enumerate() {
@@ -252,6 +259,11 @@ impl Vectorizer {
         }
         kept
     }
+}
+
+/// A number that sorts as the term's beginning does, and spares most comparisons a look at the text.
+fn first_bytes(term: &str) -> u64 {
+    term.bytes().zip([56, 48, 40, 32, 24, 16, 8, 0]).map(|(byte, shift)| u64::from(byte) << shift).sum()
 }
 
 impl Learner for Vectorizer {
