@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use schuss_kernels::columns::gather_rows;
+use schuss_kernels::dense::concatenate;
 use schuss_kernels::sparse::SparseRows;
 
 use crate::{Error, Result, Run};
@@ -221,6 +223,14 @@ impl<'a> Matrix<'a> {
         }
     }
 
+    /// The numbers as they lie, with the steps from row to row and from column to column, if the
+    /// matrix is dense and of this precision.
+    pub fn strided<T: Float>(&self) -> Option<(&[T], [usize; 2])> {
+        let Layout::Dense(order) = self.layout else { return None };
+        let steps = if order == Order::RowMajor { [self.columns, 1] } else { [1, self.rows] };
+        Some((T::peek(&self.values)?, steps))
+    }
+
     /// The same matrix, borrowed.
     pub fn view(&self) -> Matrix<'_> {
         let layout = match &self.layout {
@@ -232,14 +242,40 @@ impl<'a> Matrix<'a> {
         Matrix { layout, values: each_precision!(&self.values, slice => slice[..].into()), ..*self }
     }
 
+    /// How it lies in memory, unless it is sparse.
+    pub fn order(&self) -> Option<Order> {
+        if let Layout::Dense(order) = self.layout { Some(order) } else { None }
+    }
+
+    /// The same memory with rows and columns exchanged, unless it is sparse.
+    pub fn transposed(&self) -> Option<Matrix<'_>> {
+        let order = if self.order()? == Order::RowMajor { Order::ColumnMajor } else { Order::RowMajor };
+        Matrix::dense(self.columns, self.rows, order, self.view().values).ok()
+    }
+
+    /// The same matrix with each row in one place: a copy if it is column-major, else a view.
+    pub fn by_rows(&self, run: &Run) -> Matrix<'_> {
+        fn copy<T: Float>(x: &Matrix<'_>, run: &Run) -> Values<'static> {
+            let (step, mut values) = (x.block_rows(), vec![T::default(); x.stored()]);
+            run.map(values.chunks_mut(step * x.columns).zip((0..).step_by(step)), |(out, first)| {
+                out.copy_from_slice(x.dense_block(first..first + out.len() / x.columns, &mut Vec::new()));
+            });
+            values.into()
+        }
+        if self.order() != Some(Order::ColumnMajor) {
+            return self.view();
+        }
+        let values = if self.is_single_precision() { copy::<f32>(self, run) } else { copy::<f64>(self, run) };
+        Matrix { rows: self.rows, columns: self.columns, layout: Layout::Dense(Order::RowMajor), values }
+    }
+
     /// A copy of these rows, in this order.
     pub fn take(&self, rows: &[usize]) -> Matrix<'static> {
         let (height, width) = (self.rows, self.columns);
         let (layout, values) = match &self.layout {
             Layout::Dense(Order::RowMajor) => {
-                let copy = each_precision!(&self.values, slice => {
-                    rows.iter().map(|&r| &slice[r * width..][..width]).collect::<Vec<_>>().concat().into()
-                });
+                let span = |row: usize| row * width..(row + 1) * width;
+                let copy = each_precision!(&self.values, slice => concatenate(slice, rows, span).into());
                 (Layout::Dense(Order::RowMajor), copy)
             }
             Layout::Dense(Order::ColumnMajor) => {
@@ -247,13 +283,13 @@ impl<'a> Matrix<'a> {
                 (Layout::Dense(Order::ColumnMajor), self.values.gather(positions))
             }
             Layout::Sparse { offsets, indices } => {
-                let positions = || rows.iter().flat_map(|&r| offsets[r]..offsets[r + 1]);
+                let span = |row: usize| offsets[row]..offsets[row + 1];
                 let mut ends = vec![0];
                 for &r in rows {
                     ends.push(ends[ends.len() - 1] + offsets[r + 1] - offsets[r]);
                 }
-                let indices = positions().map(|at| indices[at]).collect();
-                (Layout::Sparse { offsets: ends.into(), indices }, self.values.gather(positions()))
+                let copy = each_precision!(&self.values, slice => concatenate(slice, rows, span).into());
+                (Layout::Sparse { offsets: ends.into(), indices: concatenate(indices, rows, span).into() }, copy)
             }
         };
         Matrix { rows: rows.len(), columns: width, layout, values }
@@ -291,7 +327,9 @@ impl<'a> Matrix<'a> {
         if let Layout::Dense(Order::RowMajor) = self.layout {
             return self.values.range(rows.start * width..rows.end * width, buffer);
         }
-        buffer.clear();
+        if self.is_sparse() {
+            buffer.clear();
+        }
         buffer.resize(rows.len() * width, T::default());
         each_precision!(&self.values, slice => match &self.layout {
             Layout::Sparse { offsets, indices } => {
@@ -301,14 +339,7 @@ impl<'a> Matrix<'a> {
                     }
                 }
             }
-            Layout::Dense(_) => {
-                for column in 0..width {
-                    let source = &slice[column * self.rows..][rows.clone()];
-                    for (out, &value) in buffer.chunks_exact_mut(width).zip(source) {
-                        out[column] = convert(value);
-                    }
-                }
-            }
+            Layout::Dense(_) => gather_rows(&slice[rows.start..], self.rows, buffer, width),
         });
         buffer
     }

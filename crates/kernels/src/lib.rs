@@ -7,6 +7,7 @@
 
 pub mod aligned;
 pub mod allocator;
+pub mod columns;
 pub mod dense;
 pub mod distances;
 pub mod extended;
