@@ -18,7 +18,30 @@ pub fn sigmoid(values: &mut [f64]) {
 
 /// Replaces each `z` by `ln(1 + e^z)`, without overflow and with full relative precision.
 pub fn softplus(values: &mut [f64]) {
-    vectorised!(simd => map_lanes(simd, values, #[inline(always)] |z| softplus_lanes(simd, z)));
+    vectorised!(simd => map_lanes(simd, values, #[inline(always)] |z| softplus_from(simd, z, exp_lanes(simd, -z.abs()))));
+}
+
+/// Replaces each log-odds by its probability, and puts its [`softplus`] in `losses`.
+pub fn sigmoid_and_softplus(values: &mut [f64], losses: &mut [f64]) {
+    #[inline(always)]
+    fn whole_vectors<S: Simd>(simd: S, values: &mut [f64], losses: &mut [f64]) -> usize {
+        let lanes = S::f64s::LEN;
+        // Two short chains of dependent steps overlap better than one long one.
+        for (value, loss) in values.chunks_exact(lanes).zip(losses.chunks_exact_mut(lanes)) {
+            exp_lanes(simd, -S::f64s::from_slice(simd, value).abs()).store_slice(loss);
+        }
+        for (value, loss) in values.chunks_exact_mut(lanes).zip(losses.chunks_exact_mut(lanes)) {
+            let (z, small) = (S::f64s::from_slice(simd, value), S::f64s::from_slice(simd, loss));
+            softplus_from(simd, z, small).store_slice(loss);
+            sigmoid_from(simd, z, small).store_slice(value);
+        }
+        values.len() - values.len() % lanes
+    }
+    assert_eq!(values.len(), losses.len());
+    let done = vectorised!(simd => whole_vectors(simd, values, losses));
+    losses[done..].copy_from_slice(&values[done..]);
+    sigmoid(&mut values[done..]);
+    softplus(&mut losses[done..]);
 }
 
 /// Applies `f` in place. The last few numbers are padded to a vector, so they round as the rest do.
@@ -76,12 +99,17 @@ pub(crate) fn exp_lanes<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
 
 #[inline(always)]
 pub(crate) fn sigmoid_lanes<S: Simd>(simd: S, z: S::f64s) -> S::f64s {
-    let small = exp_lanes(simd, -z.abs());
+    sigmoid_from(simd, z, exp_lanes(simd, -z.abs()))
+}
+
+/// `small` is `e^−|z|`, here and in [`softplus_from`].
+#[inline(always)]
+fn sigmoid_from<S: Simd>(simd: S, z: S::f64s, small: S::f64s) -> S::f64s {
     z.simd_ge(0.0).select(S::f64s::splat(simd, 1.0), small) / (small + 1.0)
 }
 
 #[inline(always)]
-fn softplus_lanes<S: Simd>(simd: S, z: S::f64s) -> S::f64s {
+fn softplus_from<S: Simd>(simd: S, z: S::f64s, small: S::f64s) -> S::f64s {
     // ln(1 + e) = 2·artanh(s) with s = e / (2 + e), which is at most a third.
     const ARTANH: [f64; 16] = {
         let (mut terms, mut k) = ([0.0; 16], 0);
@@ -91,7 +119,6 @@ fn softplus_lanes<S: Simd>(simd: S, z: S::f64s) -> S::f64s {
         }
         terms
     };
-    let small = exp_lanes(simd, -z.abs());
     let s = small / (small + 2.0);
     polynomial(simd, s * s, ARTANH).mul_add(s, z.max(0.0))
 }
@@ -117,6 +144,8 @@ mod tests {
         assert_close(exp, f64::exp);
         assert_close(sigmoid, |z| 1.0 / (1.0 + (-z).exp()));
         assert_close(softplus, |z| z.max(0.0) + (-z.abs()).exp().ln_1p());
+        assert_close(|z| sigmoid_and_softplus(z, &mut z.to_vec()), |z| 1.0 / (1.0 + (-z).exp()));
+        assert_close(|z| sigmoid_and_softplus(&mut z.to_vec(), z), |z| z.max(0.0) + (-z.abs()).exp().ln_1p());
     }
 
     #[test]

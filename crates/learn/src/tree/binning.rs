@@ -1,70 +1,65 @@
 //! Replacing each number by one of at most 255 bins, so that a split is found from a histogram.
 
 use schuss_core::{Matrix, Result, Rows, Run};
-use schuss_kernels::routing::{GAP_BIN, find_bins};
+use schuss_kernels::trees::bins::{GAP_BIN, Ladder, MOST_BINS, Strided};
+use schuss_kernels::trees::routing::{BATCH, Bytes};
+
+use super::columns::{Order, columns_per_task, in_stretches, position_of, read_columns};
 
 /// Edges are placed from at most this many rows.
 const SAMPLED_ROWS: usize = 100_000;
 
-/// How one column's values become bins.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Bins {
-    /// Bin `i` holds the values above edge `i − 1`, up to edge `i`.
-    Ranges(Vec<f64>),
-    /// Bin `i` holds the `i`th of these rising values. Any other value is a gap.
-    Categories(Vec<f64>),
+/// How one column's values become bins, which are numbered from 1.
+#[derive(Clone, Debug)]
+pub(super) struct Bins {
+    /// The greatest value of each bin but the last, or for categories each bin's only value.
+    pub bounds: Vec<f64>,
+    /// If so, a value that has no bin is a gap.
+    pub categorical: bool,
+    ladder: Ladder,
 }
 
 impl Bins {
+    pub fn ranges(edges: Vec<f64>) -> Self {
+        let starts: Vec<f64> = [f64::NEG_INFINITY].into_iter().chain(edges.iter().map(|edge| edge.next_up())).collect();
+        Self { bounds: edges, categorical: false, ladder: Ladder::new(&starts) }
+    }
+
+    pub fn categories(known: Vec<f64>) -> Self {
+        Self { ladder: Ladder::new(&known), bounds: known, categorical: true }
+    }
+
     /// The number of bins, without the gap's.
     pub fn len(&self) -> usize {
-        match self {
-            Self::Ranges(edges) => edges.len() + 1,
-            Self::Categories(values) => values.len(),
-        }
+        self.bounds.len() + usize::from(!self.categorical)
     }
 
-    /// Sets each value's bin; a gap's is [`GAP_BIN`].
-    pub fn find(&self, values: &[f64], bins: &mut [u8]) {
-        match self {
-            Self::Ranges(edges) => find_bins(edges, values, bins),
-            Self::Categories(known) => {
-                find_bins(&known[..known.len().saturating_sub(1)], values, bins);
-                for (bin, value) in bins.iter_mut().zip(values) {
-                    *bin = if known.get(usize::from(*bin)) == Some(value) { *bin } else { GAP_BIN };
-                }
-            }
+    /// Sets the bins of the first values.
+    pub fn find(&self, values: Strided<'_>, bins: &mut [u8]) {
+        self.ladder.climb(values, bins);
+        for (row, bin) in bins.iter_mut().enumerate().filter(|_| self.categorical) {
+            let known = self.bounds.get(usize::from(bin.saturating_sub(1))) == Some(&values.get(row));
+            *bin = if known { *bin } else { GAP_BIN };
         }
-    }
-
-    pub fn learn(rows: &Rows<'_>, sample: &[usize], column: usize, most: usize) -> Self {
-        let mut counted = distinct_values(rows, sample, column);
-        if !rows.categorical().contains(&column) {
-            return Self::Ranges(edges(&counted, most));
-        }
-        counted.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let mut commonest: Vec<f64> = counted.iter().take(GAP_BIN.into()).map(|(value, _)| *value).collect();
-        commonest.sort_by(f64::total_cmp);
-        Self::Categories(commonest)
     }
 }
 
-/// Each value that is not NaN, rising, with its total weight.
-fn distinct_values(rows: &Rows<'_>, sample: &[usize], column: usize) -> Vec<(f64, f64)> {
-    // An integer that sorts as the number does, and back; integers sort faster.
-    let flip = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
-    let present = sample.iter().map(|&row| (rows.x().get(row, column) + 0.0, row)).filter(|(value, _)| !value.is_nan());
-    let keyed = present.map(|(value, row)| (flip(value.to_bits() as i64), row));
-    let value = |key: i64| f64::from_bits(flip(key) as u64);
-    if let Some(weights) = rows.weights() {
-        let mut keyed: Vec<_> = keyed.collect();
-        keyed.sort_unstable();
-        let total = |same: &[(i64, usize)]| same.iter().map(|&(_, row)| weights[row]).sum();
-        return keyed.chunk_by(|a, b| a.0 == b.0).map(|same| (value(same[0].0), total(same))).collect();
-    }
-    let mut keys: Vec<i64> = keyed.map(|(key, _)| key).collect();
-    keys.sort_unstable();
-    keys.chunk_by(i64::eq).map(|same| (value(same[0]), same.len() as f64)).collect()
+/// Each of `values` that is not NaN, rising, with the total weight of its positions.
+pub(super) fn count_values(values: &[f64], weight: impl Fn(usize) -> f64, order: &mut Order) -> Vec<(f64, f64)> {
+    let mut counted = Vec::with_capacity(values.len());
+    order.distinct(values, |value, same| {
+        counted.push((value, same.iter().map(|&item| weight(position_of(item))).sum()))
+    });
+    counted
+}
+
+/// The categories that are told apart, rising.
+pub(super) fn commonest(mut counted: Vec<(f64, f64)>) -> Vec<f64> {
+    counted.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let weighty = counted.iter().take(MOST_BINS).filter(|(_, weight)| *weight > 0.0);
+    let mut commonest: Vec<f64> = weighty.map(|(value, _)| *value).collect();
+    commonest.sort_by(f64::total_cmp);
+    commonest
 }
 
 /// A threshold that `low` is at or below and `high` is above, also if they are neighbours or infinite.
@@ -99,46 +94,65 @@ fn edges(counted: &[(f64, f64)], most: usize) -> Vec<f64> {
     edges
 }
 
-/// One column of the rows, binned. Here a gap's bin is the one after the last, to keep histograms short.
-pub(super) struct BinnedColumn {
-    pub bins: Bins,
-    pub rows: Vec<u8>,
+/// The bins of all rows and then all validation rows, one column after another.
+pub(super) struct Binned {
+    pub columns: Vec<Bins>,
+    pub bytes: Vec<Bytes>,
+    /// The batches of each column.
+    pub batches: usize,
 }
 
-/// Learns bins from the `training` rows, and applies them to all rows and then all validation rows.
-pub(super) fn bin_columns(rows: &Rows<'_>, training: &[u32], most: usize, run: &Run) -> Result<Vec<BinnedColumn>> {
-    const TASK_ROWS: usize = 1 << 13;
-    let picks = run.rng(u64::MAX).sample(training.len(), SAMPLED_ROWS);
-    let sample: Vec<usize> = picks.into_iter().map(|pick| training[pick] as usize).collect();
-    let bins = run.try_map(0..rows.x().columns(), |column| Ok(Bins::learn(rows, &sample, column, most)))?;
-
-    let matrices: Vec<&Matrix<'_>> = [Some(rows), rows.validation()].into_iter().flatten().map(Rows::x).collect();
-    let mut binned = vec![vec![0; matrices.iter().map(|x| x.rows()).sum()]; bins.len()];
-    let mut unfilled: Vec<&mut [u8]> = binned.iter_mut().map(Vec::as_mut_slice).collect();
-    let mut tasks = Vec::new();
-    for x in matrices {
-        for start in (0..x.rows()).step_by(TASK_ROWS) {
-            let count = TASK_ROWS.min(x.rows() - start);
-            let out: Vec<_> = unfilled.iter_mut().filter_map(|column| column.split_off_mut(..count)).collect();
-            tasks.push((x, start, out));
-        }
-    }
-    run.try_map(tasks, |(x, start, mut out)| {
-        let (mut block, mut values, count) = (Vec::new(), Vec::new(), out[0].len());
-        for first in (0..count).step_by(x.block_rows()) {
-            let stretch = first..count.min(first + x.block_rows());
-            let block: &[f64] = x.dense_block(start + stretch.start..start + stretch.end, &mut block);
-            for (column, (bins, out)) in bins.iter().zip(&mut out).enumerate() {
-                values.clear();
-                values.extend(block[column..].iter().step_by(x.columns()));
-                let (out, gap) = (&mut out[stretch.clone()], bins.len() as u8);
-                bins.find(&values, out);
-                out.iter_mut().for_each(|bin| *bin = gap.min(*bin));
+impl Binned {
+    /// Learns at most `most` bins for each column from the `training` rows.
+    pub fn new(rows: &Rows<'_>, training: &[u32], most: usize, run: &Run) -> Result<Self> {
+        const TASK_ROWS: usize = 1 << 12;
+        let columns = learn_bins(rows, training, most, run)?;
+        let matrices: Vec<&Matrix<'_>> = [Some(rows), rows.validation()].into_iter().flatten().map(Rows::x).collect();
+        // An odd number, so that the columns of a batch do not compete for the same sets of the cache.
+        let batches = matrices.iter().map(|x| x.rows()).sum::<usize>().div_ceil(BATCH) | 1;
+        let mut bytes = vec![Bytes([GAP_BIN; BATCH]); batches * columns.len()];
+        let mut unfilled: Vec<&mut [u8]> = bytes.chunks_mut(batches).map(Bytes::joined_mut).collect();
+        let mut tasks = Vec::new();
+        for x in matrices {
+            for start in (0..x.rows()).step_by(TASK_ROWS) {
+                let count = TASK_ROWS.min(x.rows() - start);
+                let out: Vec<_> = unfilled.iter_mut().filter_map(|column| column.split_off_mut(..count)).collect();
+                tasks.push((x, start, out));
             }
         }
-        Ok(())
+        run.try_map(tasks, |(x, start, mut out)| {
+            in_stretches(x, start..start + out[0].len(), columns.len(), |block, stretch, column| {
+                columns[column].find(block.column(column), &mut out[column][stretch]);
+            });
+            Ok(())
+        })?;
+        Ok(Self { columns, bytes, batches })
+    }
+
+    pub fn column(&self, column: usize) -> &[u8] {
+        Bytes::joined(&self.bytes[column * self.batches..][..self.batches])
+    }
+}
+
+fn learn_bins(rows: &Rows<'_>, training: &[u32], most: usize, run: &Run) -> Result<Vec<Bins>> {
+    let picks = run.rng(u64::MAX).sample(training.len(), SAMPLED_ROWS);
+    let sample: Vec<u32> = picks.into_iter().map(|pick| training[pick]).collect();
+    let (x, together) = (rows.x(), columns_per_task(rows.x(), run));
+    let groups = run.try_map((0..x.columns()).step_by(together), |first| {
+        let (columns, mut order) = (first..x.columns().min(first + together), Order::default());
+        let learn = |(column, values): (usize, Vec<f64>)| {
+            let counted = match rows.weights() {
+                Some(weights) => count_values(&values, |i| weights[sample[i] as usize], &mut order),
+                None => count_values(&values, |_| 1.0, &mut order),
+            };
+            match rows.categorical().contains(&column) {
+                true => Bins::categories(commonest(counted)),
+                false => Bins::ranges(edges(&counted, most)),
+            }
+        };
+        Ok(columns.clone().zip(read_columns(x, &sample, columns)).map(learn).collect::<Vec<_>>())
     })?;
-    Ok(bins.into_iter().zip(binned).map(|(bins, rows)| BinnedColumn { bins, rows }).collect())
+    Ok(groups.into_iter().flatten().collect())
 }
 
 #[cfg(test)]

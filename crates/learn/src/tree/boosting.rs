@@ -1,18 +1,24 @@
 //! Histogram gradient boosting.
 
 use schuss_core::{Abilities, Error, History, Learner, Params, Reach, Result, Rng, Rows, Run, Target, Task};
-use schuss_kernels::histogram::{CutRule, Sums};
+use schuss_kernels::trees::cuts::CutRule;
+use schuss_kernels::trees::histogram::{Scale, Sums};
 
 use super::Trees;
-use super::binning::{Bins, bin_columns};
-use super::grove::{Grove, Node, Rule};
-use super::grow::{Grower, Members, Room, Selection, Shape, share_of};
+use super::binning::Binned;
+use super::grove::{Grove, Node};
+use super::grow::{Grower, Shape, share_of};
+use super::grown::Grown;
+use super::selection::Selection;
 use super::slopes::RowState;
+use super::survey::Room;
 use crate::link::Link;
 
 /// The largest change in log-odds that a leaf may ask for. Where a class is rare its curvature is
 /// tiny, and the full Newton step would overshoot by hundreds.
 const LARGEST_LOG_ODDS_STEP: f64 = 10.0;
+/// The classes' trees grow side by side, but each needs memory for every row.
+const MOST_TREES_AT_ONCE: usize = 8;
 
 /// Gradient-boosted trees, for numbers and classes.
 ///
@@ -87,52 +93,51 @@ impl Learner for GradientBoosting {
     fn train(&self, rows: &Rows<'_>, _: Option<&Trees>, run: &Run) -> Result<Trees> {
         let mut rng = run.rng(0);
         let (training, validation) = self.assign_rows(rows, &mut rng)?;
-        let columns = bin_columns(rows, &training, self.bins, run)?;
+        let binned = Binned::new(rows, &training, self.bins, run)?;
         let mut state = RowState::new(rows, &training, &validation, self.weights_count_as_rows);
-        let (link, shape) = (Link::of(rows.target()), self.shape());
+        let (link, width) = (Link::of(rows.target()), binned.columns.len());
+        let (columns, mut all_columns) = (share_of(width, self.column_share), Selection::default());
+        if columns == width {
+            all_columns.choose(&binned, &(0..width).collect::<Vec<_>>(), state.len(), run);
+        }
 
-        let (mut selection, room) = (Selection::default(), Room::default());
-        let (mut sums, mut members) = (vec![Sums::default(); state.len()], Vec::new());
-        let (mut trees, mut progress) = (Vec::new(), Progress::default());
+        let at_once = link.scores().min(run.threads()).min(MOST_TREES_AT_ONCE);
+        let mut plots: Vec<Plot<'_>> = std::iter::repeat_with(Plot::default).take(at_once).collect();
+        // With trees enough for every thread, sharing one tree's work is only overhead.
+        let busy = at_once == run.threads() && (link.scores().is_multiple_of(at_once) || link.scores() > 4 * at_once);
+        let inner_run = if busy { &run.clone().with_threads(1) } else { run };
+        let (mut trees, mut newest, mut progress) = (Vec::new(), Vec::new(), Progress::default());
         loop {
             run.check()?;
-            let round =
-                progress.record(state.differentiate(run), !validation.is_empty(), self.tolerance / state.unit.powi(2));
+            let losses = state.advance(&newest, &binned, run);
+            let round = progress.record(losses, !validation.is_empty(), self.tolerance / state.unit.powi(2));
             if round == self.rounds || self.patience.is_some_and(|patience| progress.rounds_waited >= patience) {
                 break;
             }
             run.progress("boosting", round, self.rounds);
-            let draw = rng.bits();
-            for score in 0..link.scores() {
-                let learners = self.draw_rows(&training, &validation, draw, &mut members);
-                let (learners, riders) = members.split_at_mut(learners);
-                selection.choose(&columns, &rng.sample(columns.len(), share_of(columns.len(), self.column_share)), run);
-                let scale = state.quantise(score, &mut sums, run);
-                let rule = CutRule {
-                    scale,
-                    l2: self.l2,
-                    least_count: self.leaf_rows as i64,
-                    least_curvature: 1e-3 * state.mean_weight(),
+            let row_seed = rng.bits();
+            let draws: Vec<_> =
+                (0..link.scores()).map(|score| (score, rng.sample(width, columns), rng.bits())).collect();
+            let tasks = plots.iter_mut().zip(draws.chunks(draws.len().div_ceil(at_once)));
+            let grown = run.map(tasks, |(Plot { selection, sums, learners, room }, draws)| {
+                let grow = |(score, chosen, seed): &(usize, Vec<usize>, u64)| {
+                    inner_run.check()?;
+                    if columns < width {
+                        selection.choose(&binned, chosen, state.len(), inner_run);
+                    }
+                    self.draw_rows(&training, row_seed, learners);
+                    let rule = self.rule(state.quantise(*score, sums, inner_run), &state);
+                    let (selection, shape) = (if columns < width { &*selection } else { &all_columns }, &self.shape());
+                    let grower = Grower { selection, sums, rule, shape, seed: *seed, room, run: inner_run };
+                    let (branches, sums) = grower.grow(learners, |sums| self.step(sums, &rule, link));
+                    let tree = Grown::new(branches);
+                    Ok((tree.nodes(sums.iter().map(|&sums| rule.scale.count(sums)), &binned, state.unit), tree))
                 };
-                let grower = Grower {
-                    selection: &selection,
-                    sums: &sums,
-                    rule,
-                    shape: &shape,
-                    seed: rng.bits(),
-                    room: &room,
-                    run,
-                };
-                let (mut nodes, leaves) = grower.grow(Members { learners, riders });
-
-                let steps: Vec<_> =
-                    leaves.iter().map(|leaf| (self.step(leaf.sums, &rule, link), &leaf.members)).collect();
-                state.add_leaves(score, &steps, run);
-                for (leaf, (step, _)) in leaves.iter().zip(steps) {
-                    nodes[leaf.node].rule = Rule::Leaf(step * state.unit);
-                }
-                trees.push(nodes);
-            }
+                draws.iter().map(grow).collect::<Vec<_>>()
+            });
+            let nodes: Vec<_>;
+            (nodes, newest) = grown.into_iter().flatten().collect::<Result<_>>()?;
+            trees.extend(nodes);
         }
 
         let history = progress.finish(self.patience.is_some(), state.unit);
@@ -142,14 +147,26 @@ impl Learner for GradientBoosting {
                 Error::data("boosting diverged: a leaf's value is not finite").with_help("lower the learning rate")
             );
         }
-        let categories = columns
-            .into_iter()
-            .map(|column| if let Bins::Categories(known) = column.bins { known } else { Vec::new() });
+        let categories =
+            binned.columns.iter().map(|bins| if bins.categorical { bins.bounds.clone() } else { Vec::new() });
         Ok(Trees::new(link, state.base, Grove { trees, categories: categories.collect() }, history))
     }
 }
 
+/// The memory in which trees grow, one after another.
+#[derive(Default)]
+struct Plot<'a> {
+    selection: Selection<'a>,
+    sums: Vec<Sums>,
+    learners: Vec<u32>,
+    room: Room,
+}
+
 impl GradientBoosting {
+    fn rule(&self, scale: Scale, state: &RowState) -> CutRule {
+        CutRule { scale, l2: self.l2, least_count: self.leaf_rows as i64, least_curvature: 1e-3 * state.mean_weight() }
+    }
+
     fn shape(&self) -> Shape {
         Shape {
             leaves: self.leaves.unwrap_or(usize::MAX),
@@ -195,26 +212,25 @@ impl GradientBoosting {
         Ok(sides.into())
     }
 
-    /// Fills `members` with the rows that a tree learns from and then the rest, and counts the former.
-    fn draw_rows(&self, training: &[u32], validation: &[u32], seed: u64, members: &mut Vec<u32>) -> usize {
-        members.clear();
+    /// Fills `learners` with the rows that a tree learns from, rising.
+    fn draw_rows(&self, training: &[u32], seed: u64, learners: &mut Vec<u32>) {
+        // One draw of 64 bits decides this many rows.
+        const TOGETHER: usize = 4;
+        learners.clear();
+        learners.extend(training);
         if self.row_share == 1.0 {
-            members.extend(training.iter().chain(validation));
-            return training.len();
+            return;
         }
-        // Learners fill the list from the front and the others from the back, with no branch.
-        members.resize(training.len(), 0);
-        let (mut rng, mut learners) = (Rng::new(seed), 0);
-        for (seen, &row) in training.iter().enumerate() {
-            (members[learners], members[training.len() - 1 - (seen - learners)]) = (row, row);
-            learners += usize::from(rng.uniform() < self.row_share);
+        let (mut rng, mut drawn, limit) = (Rng::new(seed), 0, (self.row_share * 65_536.0).ceil() as u64);
+        for rows in training.chunks(TOGETHER) {
+            let mut bits = rng.bits();
+            // Every row is written and only some are kept, so that there is no branch.
+            for &row in rows {
+                learners[drawn] = row;
+                (drawn, bits) = (drawn + usize::from(bits & 0xffff < limit), bits >> 16);
+            }
         }
-        members[learners..].reverse();
-        members.extend(validation);
-        if members.len() > training.len() && validation[0] < training[training.len() - 1] {
-            members[learners..].sort();
-        }
-        learners.max(1)
+        learners.truncate(drawn.max(1));
     }
 
     /// A leaf's share of its Newton step.

@@ -3,7 +3,7 @@
 use schuss_core::{Abilities, Learner, Params, Reach, Result, Rows, Run, Task};
 
 use super::plant::Habit;
-use super::ranks::rank_columns;
+use super::ranks::Ranks;
 use super::{Criterion, Forest};
 
 /// A decision tree, for numbers and classes.
@@ -85,10 +85,10 @@ impl Learner for DecisionTree {
             split_column_share,
             random_thresholds,
             smoothing,
+            coarse: false,
         };
-        let (columns, weights) =
-            (rank_columns(rows, run)?, (0..rows.len()).map(|row| rows.weight(row)).collect::<Vec<_>>());
-        let tree = habit.plant(&columns, rows.target(), &weights, run.rng(0), run)?;
-        Ok(Forest::of(vec![tree], columns, rows.target().classes()))
+        let ranks = Ranks::new(rows, split_column_share, run)?;
+        let tree = habit.plant(&ranks, rows.target(), |row| rows.weight(row), run.rng(0), run)?;
+        Ok(Forest::of(vec![tree], ranks, rows.target().classes(), run))
     }
 }

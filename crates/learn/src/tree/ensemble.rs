@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 use schuss_core::{Archive, Attribution, History, Matrix, Model, Output, Result, Run};
 
 use super::grove::Grove;
-use super::predict::Compiled;
+use super::predict::Routes;
 use super::shapley::Worth;
+use super::walk::Walker;
 use crate::link::Link;
 
 /// Scores that are a base value plus one leaf of each tree.
@@ -14,11 +15,13 @@ use crate::link::Link;
 /// With several scores, the trees take turns: tree `i` adds to score `i % scores`.
 #[derive(Clone, Debug)]
 pub struct Trees {
-    link: Link,
+    pub(super) link: Link,
     pub(super) base: Vec<f64>,
     pub(super) grove: Grove,
     history: History,
-    compiled: OnceLock<Option<Compiled>>,
+    /// The forms for few rows and for many, made when first needed.
+    pub(super) walker: OnceLock<Walker>,
+    pub(super) routes: OnceLock<Option<Routes>>,
 }
 
 impl Trees {
@@ -26,17 +29,12 @@ impl Trees {
     pub const KIND: &str = "trees";
 
     pub(super) fn new(link: Link, base: Vec<f64>, grove: Grove, history: History) -> Self {
-        Self { link, base, grove, history, compiled: OnceLock::new() }
+        Self { link, base, grove, history, walker: OnceLock::new(), routes: OnceLock::new() }
     }
 
     /// The number of trees.
     pub fn tree_count(&self) -> usize {
         self.grove.trees.len()
-    }
-
-    /// The form for many rows at once, if the trees are small enough to have one.
-    pub(super) fn compiled(&self) -> Option<&Compiled> {
-        self.compiled.get_or_init(|| Compiled::new(&self.grove)).as_ref()
     }
 
     /// Opens what [`Model::to_archive`] saved.
@@ -67,7 +65,7 @@ impl Model for Trees {
     }
 
     fn compute(&self, want: Output, x: &Matrix<'_>, run: &Run) -> Result<Matrix<'static>> {
-        self.link.finish(want, self.scores(x, run)?)
+        self.answer(want, x, run)
     }
 
     fn to_archive(&self) -> Archive {

@@ -1,12 +1,15 @@
 //! The model that a decision tree or a forest makes.
 
+use std::sync::OnceLock;
+
 use schuss_core::{Archive, Attribution, Matrix, Model, Output, Result, Run};
 
 use super::grove::{Grove, Node, depth};
 use super::shapley::Worth;
+use super::walk::{Walked, Walker};
 
 /// The mean, over one tree or many, of a leaf's number or of its class shares.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Forest {
     pub(super) grove: Grove,
     pub(super) classes: Option<usize>,
@@ -14,6 +17,8 @@ pub struct Forest {
     pub(super) shares: Vec<f64>,
     pub(super) importances: Vec<f64>,
     pub(super) out_of_bag: Option<OutOfBag>,
+    /// Made when first needed.
+    pub(super) walker: OnceLock<Walker>,
 }
 
 /// How a forest does on each training row, by the trees that did not draw that row.
@@ -71,20 +76,24 @@ impl Forest {
         uses: impl Fn(usize, usize) -> bool + Sync,
         run: &Run,
     ) -> Result<Matrix<'static>> {
-        x.map_blocks(self.outputs(), run, |rows, scratch, out| {
-            let (values, mut counts) = (x.dense_block(rows.clone(), scratch), vec![0.0; rows.len()]);
-            // Tree by tree, so that a tree stays in cache for the whole block.
-            for (tree, nodes) in self.grove.trees.iter().enumerate() {
-                let each = values.chunks_exact(x.columns()).zip(out.chunks_exact_mut(self.outputs())).zip(&mut counts);
-                for (_, ((row, sums), count)) in rows.clone().zip(each).filter(|(row, _)| uses(*row, tree)) {
-                    let leaf = self.grove.walk(nodes, row);
-                    match self.classes {
-                        None => sums[0] += leaf,
-                        Some(_) => sums.iter_mut().zip(self.shares_of(leaf)).for_each(|(sum, share)| *sum += share),
-                    }
-                    *count += 1.0;
+        let (walker, outputs) = (self.walker.get_or_init(|| Walker::new(&self.grove)), self.outputs());
+        x.map_blocks(outputs, run, |rows, scratch, out| {
+            let (first, mut counts) = (rows.start, vec![0.0; rows.len()]);
+            let mut add = |row: usize, tree, leaf| {
+                if !uses(first + row, tree) {
+                    return;
                 }
-            }
+                let sums = &mut out[row * outputs..][..outputs];
+                match self.classes {
+                    None => sums[0] += leaf,
+                    Some(_) => sums.iter_mut().zip(self.shares_of(leaf)).for_each(|(sum, share)| *sum += share),
+                }
+                counts[row] += 1.0;
+            };
+            walker.leaves(&self.grove, x, rows, scratch, |walked, leaves| match walked {
+                Walked::Row(row) => leaves.enumerate().for_each(|(tree, leaf)| add(row, tree, leaf)),
+                Walked::Tree(tree) => leaves.enumerate().for_each(|(row, leaf)| add(row, tree, leaf)),
+            });
             out.chunks_exact_mut(self.outputs())
                 .zip(counts)
                 .for_each(|(sums, count)| sums.iter_mut().for_each(|sum| *sum /= count));
@@ -108,7 +117,7 @@ impl Forest {
             [] => None,
         };
         let importances = archive.finite("importances", grove.categories.len())?.to_vec();
-        Ok(Self { grove, classes, shares, importances, out_of_bag })
+        Ok(Self { grove, classes, shares, importances, out_of_bag, walker: OnceLock::new() })
     }
 }
 

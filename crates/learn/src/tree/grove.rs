@@ -1,7 +1,10 @@
 //! The nodes of some trees: following them, saving them, and checking what was saved.
 
 use schuss_core::{Archive, Result};
-use schuss_kernels::routing::{BinSet, GAP_BIN};
+use schuss_kernels::trees::bins::{BinSet, MOST_BINS};
+
+/// The position of a gap, and of an unknown category, among a column's categories.
+pub(super) const GAP_POSITION: usize = MOST_BINS;
 
 /// What a node does. A split's right child is the node after its `left` one.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,7 +17,7 @@ pub(super) enum Rule {
         gap_left: bool,
     },
     /// Sends a row left if its category's position in the column's list is in `set`. Gaps and
-    /// unknown categories have position 255.
+    /// unknown categories have [`GAP_POSITION`].
     Among {
         column: u32,
         left: u32,
@@ -22,17 +25,22 @@ pub(super) enum Rule {
     },
 }
 
-impl Rule {
-    /// The split that sends left the positions for which `goes_left` holds.
-    pub fn among(column: u32, left: u32, goes_left: impl Fn(usize) -> bool) -> Self {
-        let mut set = Box::new(BinSet::default());
-        (0..=usize::from(GAP_BIN)).filter(|&bin| goes_left(bin)).for_each(|bin| set[bin / 8] |= 1 << (bin % 8));
-        Self::Among { column, left, set }
-    }
+#[inline]
+pub(super) fn contains(set: &BinSet, position: usize) -> bool {
+    set[position / 8] >> (position % 8) & 1 == 1
 }
 
-pub(super) fn contains(set: &BinSet, bin: usize) -> bool {
-    set[bin / 8] >> (bin % 8) & 1 == 1
+pub(super) fn set_of(positions: impl Iterator<Item = usize>) -> BinSet {
+    let mut set = BinSet::default();
+    positions.for_each(|position| set[position / 8] |= 1 << (position % 8));
+    set
+}
+
+/// A value's position among the `known` categories.
+#[inline]
+pub(super) fn position_among(known: &[f64], value: f64) -> usize {
+    let position = known.partition_point(|&category| category < value);
+    if known.get(position) == Some(&value) { position } else { GAP_POSITION }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -73,17 +81,6 @@ const GAP_LEFT: u8 = 2;
 const AMONG: u8 = 3;
 
 impl Grove {
-    /// The value of the leaf that a row reaches.
-    pub fn walk(&self, nodes: &[Node], row: &[f64]) -> f64 {
-        let mut node = &nodes[0];
-        loop {
-            match node.rule {
-                Rule::Leaf(value) => return value,
-                _ => node = &nodes[self.next_node(node, row)],
-            }
-        }
-    }
-
     /// The child that a row goes to; 0 from a leaf.
     #[inline]
     pub fn next_node(&self, node: &Node, row: &[f64]) -> usize {
@@ -94,9 +91,7 @@ impl Grove {
                 (left, (value <= threshold) | (gap_left & value.is_nan()))
             }
             Rule::Among { column, left, set } => {
-                let (known, value) = (&self.categories[*column as usize], row[*column as usize]);
-                let position = known.partition_point(|&category| category < value);
-                (*left, contains(set, if known.get(position) == Some(&value) { position } else { GAP_BIN.into() }))
+                (*left, contains(set, position_among(&self.categories[*column as usize], row[*column as usize])))
             }
         };
         left as usize + usize::from(!goes_left)
@@ -139,7 +134,7 @@ impl Grove {
         let counts = archive.array::<u32>("category_counts")?.iter();
         let categories = counts.map(|&count| category_values.split_off(..count as usize).map(<[f64]>::to_vec));
         let categories: Vec<Vec<f64>> = categories.collect::<Option<_>>().ok_or_else(short)?;
-        let sound = |values: &Vec<f64>| values.len() <= GAP_BIN.into() && values.is_sorted_by(|a, b| a < b);
+        let sound = |values: &Vec<f64>| values.len() <= MOST_BINS && values.is_sorted_by(|a, b| a < b);
         archive.require(
             !categories.is_empty() && categories.iter().all(sound),
             "the columns' categories are too many or out of order",

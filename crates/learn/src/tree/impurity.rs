@@ -1,6 +1,7 @@
-//! How mixed the targets of some rows are.
+//! How mixed the targets of a node's rows are, and how much a split lowers that.
 
 use schuss_core::Choice;
+use schuss_kernels::trees::keys::Cell;
 
 /// The impurity of classes that a split lowers. For numbers it is always the squared error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
@@ -11,47 +12,146 @@ pub enum Criterion {
     Entropy,
 }
 
-/// One row as a tally sees it: it adds `amount` to a slot, which is its class, or for numbers the only one.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Entry {
-    pub slot: u32,
+/// One row that a tree learns from.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sample {
+    /// Where its keys begin.
+    pub place: u32,
+    /// Its share of the tree's weight.
     pub weight: f64,
-    /// The weight, times a number's distance from its node's mean.
-    pub amount: f64,
+    /// Its number, or the code of its class.
+    pub answer: f64,
 }
 
-/// The sums of some rows' entries.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Tally {
-    pub rows: usize,
-    pub weight: f64,
-    pub slots: Vec<f64>,
+/// The targets of one node, as splits are scored on them.
+///
+/// Numbers need only sums of weights and amounts. So do two classes, whose Gini impurity is twice
+/// the variance of an indicator. Otherwise each class that is present has a slot for its weight.
+pub(super) struct Targets {
+    criterion: Criterion,
+    least_rows: f64,
+    least_weight: f64,
+    /// Where each row's keys begin.
+    pub places: Vec<u32>,
+    /// Each row's weight, and that times its answer's distance from the first row's.
+    pub entries: Vec<[f64; 2]>,
+    pub total: Cell,
+    /// Each row's slot, and the weight in each slot. Both are empty if there is no need for slots.
+    pub slots: Vec<u32>,
+    pub slot_weights: Vec<f64>,
+    /// Gains closer than this are equal, so that rounding breaks no tie.
+    pub noise: f64,
+    /// Turns a gain into the fall in the whole tree's mean impurity.
+    pub unit: f64,
+    mean: f64,
+    least_product: f64,
+    /// For each class its slot, while slots are given out.
+    slot_of_class: Vec<Option<u32>>,
+    present: Vec<usize>,
 }
 
-impl Tally {
-    pub fn clear(&mut self, slots: usize) {
-        (self.rows, self.weight) = (0, 0.0);
-        self.slots.clear();
-        self.slots.resize(slots, 0.0);
-    }
-
-    #[inline]
-    pub fn add(&mut self, entry: Entry) {
-        self.rows += 1;
-        self.weight += entry.weight;
-        self.slots[entry.slot as usize] += entry.amount;
-    }
-}
-
-impl Criterion {
-    /// Minus the weighted impurity, up to a term that no split changes. Gini's is also that of
-    /// the squared error.
-    #[inline]
-    pub(super) fn purity(self, weight: f64, slots: impl Iterator<Item = f64>) -> f64 {
-        match self {
-            _ if weight <= 0.0 => 0.0,
-            Self::Gini => slots.map(|sum| sum * sum).sum::<f64>() / weight,
-            Self::Entropy => slots.filter(|&sum| sum > 0.0).map(|sum| sum * (sum / weight).log2()).sum(),
+impl Targets {
+    /// For a tree of so many `classes`, which for numbers is 0, and with these limits on a leaf.
+    pub fn new(criterion: Criterion, classes: usize, least_rows: usize, least_weight: f64) -> Self {
+        let (places, entries, total, slots, slot_weights, noise, unit, mean, least_product, present) =
+            Default::default();
+        Self {
+            criterion: if classes == 0 { Criterion::Gini } else { criterion },
+            least_rows: least_rows as f64,
+            least_weight,
+            places,
+            entries,
+            total,
+            slots,
+            slot_weights,
+            noise,
+            unit,
+            mean,
+            least_product,
+            slot_of_class: vec![None; classes],
+            present,
         }
+    }
+
+    /// Turns to the node of these rows.
+    pub fn load(&mut self, samples: &[Sample]) {
+        let (origin, mut total, mut squares) = (samples[0].answer, Cell::default(), 0.0);
+        self.places.resize(samples.len(), 0);
+        self.entries.resize(samples.len(), [0.0; 2]);
+        for ((sample, place), entry) in samples.iter().zip(&mut self.places).zip(&mut self.entries) {
+            let distance = sample.answer - origin;
+            let own = [sample.weight, sample.weight * distance];
+            (*place, *entry, squares) = (sample.place, own, squares + own[1] * distance);
+            total += Cell::of(own);
+        }
+        (self.total, self.mean) = (total, total.amount / total.weight);
+        self.least_product = (1e-15 * total.weight * total.weight).max(f64::MIN_POSITIVE);
+        (self.noise, self.unit) = (1e-12 * squares / total.weight, total.weight);
+        self.slot_weights.clear();
+        match (self.slot_of_class.len(), self.criterion) {
+            (0, _) => {}
+            (2, Criterion::Gini) => self.unit *= 2.0,
+            _ => self.give_slots(samples),
+        }
+    }
+
+    fn give_slots(&mut self, samples: &[Sample]) {
+        self.slots.clear();
+        self.present.clear();
+        for sample in samples {
+            let class = sample.answer as u32 as usize;
+            let slot = *self.slot_of_class[class].get_or_insert_with(|| {
+                self.present.push(class);
+                self.slot_weights.push(0.0);
+                self.present.len() as u32 - 1
+            });
+            self.slot_weights[slot as usize] += sample.weight;
+            self.slots.push(slot);
+        }
+        self.present.iter().for_each(|&class| self.slot_of_class[class] = None);
+        if let (&[first, second], Criterion::Gini) = (&self.present[..], self.criterion) {
+            self.unit *= 2.0 / (first.abs_diff(second) as f64).powi(2);
+            self.slot_weights.clear();
+        } else {
+            self.noise = 1e-12;
+        }
+    }
+
+    /// The gain of a split with these sums on its left, if it is allowed and above `bar`.
+    /// `left_slots` is empty if there are no slots.
+    #[inline(always)]
+    pub fn gain_above(&self, left: Cell, left_slots: &[f64], bar: f64) -> Option<f64> {
+        let right_weight = self.total.weight - left.weight;
+        let product = left.weight * right_weight;
+        let product = if product > self.least_product { product } else { self.least_product };
+        // The gain is a quotient, and a product is quicker to test.
+        let (above, below) = match self.criterion {
+            _ if left_slots.is_empty() => ((left.amount - left.weight * self.mean).powi(2), product),
+            Criterion::Gini => {
+                let share = left.weight / self.total.weight;
+                (
+                    left_slots.iter().zip(&self.slot_weights).map(|(left, all)| (left - share * all).powi(2)).sum(),
+                    product,
+                )
+            }
+            Criterion::Entropy => (self.information(left.weight, left_slots), self.total.weight),
+        };
+        let allowed = || {
+            left.rows.min(self.total.rows - left.rows) >= self.least_rows
+                && (self.least_weight == 0.0 || left.weight.min(right_weight) >= self.least_weight)
+        };
+        (above > bar * below && allowed()).then(|| above / below)
+    }
+
+    /// The information that a side gives about the class, times the node's weight.
+    fn information(&self, left_weight: f64, left_slots: &[f64]) -> f64 {
+        let term = |part: f64, side: f64, all: f64| match part > 0.0 && side > 0.0 {
+            true => part * (part / side * (self.total.weight / all)).log2(),
+            false => 0.0,
+        };
+        let both = |(&left, &all): (&f64, &f64)| {
+            term(left, left_weight, all) + term(all - left, self.total.weight - left_weight, all)
+        };
+        left_slots.iter().zip(&self.slot_weights).map(both).sum()
     }
 }

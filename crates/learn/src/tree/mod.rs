@@ -1,27 +1,34 @@
 //! Decision trees, random forests and gradient boosting.
 
 // What all trees share.
+mod columns;
 mod grove;
 mod shapley;
+mod walk;
 
-// Exact trees, whose leaves are averaged.
+// Trees grown from ranks, whose leaves are averaged.
 mod decision_tree;
 mod divide;
 mod forest;
+mod harvest;
 mod impurity;
 mod outline;
 mod plant;
 mod random_forest;
 mod ranks;
+mod tally;
 
 // Boosted trees, grown from histograms.
 mod binning;
 mod boosting;
 mod ensemble;
 mod grow;
+mod grown;
 mod predict;
+mod selection;
 mod slopes;
 mod split;
+mod survey;
 
 pub use boosting::GradientBoosting;
 pub use decision_tree::DecisionTree;

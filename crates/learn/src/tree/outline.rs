@@ -2,11 +2,10 @@
 
 use schuss_core::summary::{Outline, figure, percent};
 use schuss_core::{Error, FeatureName, Result};
-use schuss_kernels::routing::GAP_BIN;
 
 use super::Forest;
 use super::forest::likeliest;
-use super::grove::{Node, Rule, contains};
+use super::grove::{GAP_POSITION, Node, Rule, contains};
 
 impl Forest {
     /// One tree down to `depth` splits (at most 64). Features and classes that have no name are numbered.
@@ -80,7 +79,7 @@ impl Describer<'_> {
                 let names: Vec<String> = own.map(|(_, value)| name(value)).collect();
                 match &names[..] {
                     [] => "is anything else".to_owned(),
-                    _ => format!("is {}{}", names.join(", "), or_gap(contains(set, GAP_BIN.into()) == left)),
+                    _ => format!("is {}{}", names.join(", "), or_gap(contains(set, GAP_POSITION) == left)),
                 }
             }),
             Rule::Leaf(_) => Default::default(),

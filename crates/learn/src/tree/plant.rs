@@ -1,16 +1,22 @@
-//! Growing one exact tree until its leaves are pure or a limit stops it.
+//! Growing one tree from ranks, until its leaves are pure or a limit stops it.
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use schuss_core::{Result, Rng, Run, Target};
+use schuss_kernels::trees::keys::{self, MOST_COLUMNS};
 
+use super::binning::between;
 use super::divide::{Divider, Division};
-use super::grove::{Grove, Node, Rule};
-use super::impurity::{Criterion, Entry};
-use super::ranks::RankedColumn;
-use super::{Forest, grow::share_of};
+use super::grove::{GAP_POSITION, Node, Rule, contains};
+use super::grow::share_of;
+use super::harvest::{Lines, Tree};
+use super::impurity::{Criterion, Sample, Targets};
+use super::ranks::Ranks;
 
-/// The limits and the randomness of an exact tree.
+/// The limits and the randomness of a tree.
 #[derive(Clone, Copy)]
 pub(super) struct Habit {
     pub criterion: Criterion,
@@ -23,20 +29,15 @@ pub(super) struct Habit {
     pub split_column_share: f64,
     pub random_thresholds: bool,
     pub smoothing: f64,
+    /// Whether a large node's search is [coarse](Divider).
+    pub coarse: bool,
 }
 
-/// One tree, whose leaves number its own lines of class shares.
-pub(super) struct Tree {
-    nodes: Vec<Node>,
-    shares: Vec<f64>,
-    /// The impurity that each column's splits removed.
-    gains: Vec<f64>,
-}
-
-/// A node that can be split.
+/// A node that can be split. Its children's rows are already apart, at `middle`.
 struct Bud {
     node: usize,
-    rows: std::ops::Range<usize>,
+    rows: Range<usize>,
+    middle: usize,
     depth: usize,
     column: usize,
     division: Division,
@@ -45,189 +46,210 @@ struct Bud {
 
 struct Planter<'a> {
     habit: Habit,
-    columns: &'a [RankedColumn],
-    target: &'a Target<'a>,
-    weights: &'a [f64],
+    ranks: &'a Ranks,
     rng: Rng,
-    /// The rows of each node lie together.
-    rows: Vec<u32>,
+    /// The rows of each node lie together: in the first list at even depths, and else in the second.
+    samples: [Vec<Sample>; 2],
     column_order: Vec<usize>,
+    keys: [Vec<i32>; MOST_COLUMNS],
     divider: Divider,
-    /// The whole tree's weight and class shares.
-    total_weight: f64,
-    prior: Vec<f64>,
+    /// The imagined rows of each class that join a leaf, as shares of the tree's weight.
+    smoothing: Vec<f64>,
+    line: Vec<f64>,
     /// Numbers are divided by this, so that no square overflows.
     unit: f64,
+    tree: Tree,
 }
 
 impl Habit {
-    /// Grows a tree from the rows whose weight is above zero.
+    /// Grows a tree from the rows whose `weight` is above zero.
     pub fn plant(
         &self,
-        columns: &[RankedColumn],
+        ranks: &Ranks,
         target: &Target<'_>,
-        weights: &[f64],
+        weight: impl Fn(usize) -> f64,
         rng: Rng,
         run: &Run,
     ) -> Result<Tree> {
-        let rows: Vec<u32> = (0..weights.len() as u32).filter(|&row| weights[row as usize] > 0.0).collect();
-        let (total_weight, mut prior) = (weights.iter().sum::<f64>(), vec![0.0; target.classes().unwrap_or(0)]);
-        target.codes().iter().zip(weights).for_each(|(&class, weight)| prior[class as usize] += weight / total_weight);
-        let largest = target.numbers().iter().fold(0.0, |largest: f64, y| largest.max(y.abs()));
+        let (codes, numbers, classes) = (target.codes(), target.numbers(), target.classes().unwrap_or(0));
+        let largest = numbers.iter().fold(0.0, |largest: f64, y| largest.max(y.abs()));
         let unit = if largest > 0.0 { largest.log2().floor().exp2() } else { 1.0 };
-        let divider = Divider::new(
-            if prior.is_empty() { Criterion::Gini } else { self.criterion },
-            self.leaf_rows,
-            self.leaf_share,
-        );
-        let column_order = (0..columns.len()).collect();
-        Planter { habit: *self, columns, target, weights, rng, rows, column_order, divider, total_weight, prior, unit }
-            .grow(run)
+        let (mut samples, mut count, mut total) = (vec![Sample::default(); codes.len().max(numbers.len())], 0, 0.0);
+        for row in 0..samples.len() {
+            let (weight, answer) = (weight(row), if classes > 0 { codes[row].into() } else { numbers[row] / unit });
+            samples[count] = Sample { place: (row * ranks.row_step) as u32, weight, answer };
+            (count, total) = (count + usize::from(weight > 0.0), total + weight);
+        }
+        samples.truncate(count);
+        // Dividing by a power of two rounds nothing, so sums of whole weights stay exact.
+        let scale = total.log2().floor().exp2();
+        samples.iter_mut().for_each(|sample| sample.weight = (sample.weight / scale).max(f64::MIN_POSITIVE));
+        let mut smoothing = vec![0.0; classes];
+        for sample in samples.iter().filter(|_| classes > 0 && self.smoothing > 0.0) {
+            smoothing[sample.answer as usize] += sample.weight / total * self.smoothing;
+        }
+        let total = total / scale;
+        let targets = Targets::new(self.criterion, classes, self.leaf_rows, self.leaf_share * total);
+        let planter = Planter {
+            habit: Self { least_gain: self.least_gain / unit / unit * total, ..*self },
+            ranks,
+            rng,
+            samples: [samples, vec![Sample::default(); count]],
+            column_order: (0..ranks.columns.len()).collect(),
+            keys: Default::default(),
+            divider: Divider::new(targets, self.coarse),
+            smoothing,
+            line: Vec::new(),
+            unit,
+            tree: Tree { nodes: Vec::new(), lines: Lines::default(), gains: vec![0.0; ranks.columns.len()] },
+        };
+        planter.grow(run)
     }
 }
 
 impl Planter<'_> {
     fn grow(mut self, run: &Run) -> Result<Tree> {
-        let mut tree = Tree { nodes: Vec::new(), shares: Vec::new(), gains: vec![0.0; self.columns.len()] };
-        let (mut spans, mut buds, mut queue) = (Vec::new(), Vec::new(), BinaryHeap::new());
-        let mut new = vec![(0..self.rows.len(), 0)];
-        loop {
-            for (rows, depth) in new.drain(..) {
-                let bud = self.examine(tree.nodes.len(), rows.clone(), depth);
-                // Without a limit on leaves the order is free, and depth first stays in cache.
-                let priority =
-                    |bud: &Bud| if self.habit.leaves.is_some() { bud.gain.to_bits() } else { bud.node as u64 };
-                queue.extend(bud.as_ref().map(|bud| (priority(bud), std::cmp::Reverse(bud.node))));
-                tree.nodes.push(Node { rule: Rule::Leaf(0.0), rows: rows.len() as u32 });
-                spans.push(rows);
-                buds.push(bud);
-            }
-            let room = self.habit.leaves.is_none_or(|most| tree.nodes.len().div_ceil(2) < most);
-            let Some(bud) = queue.pop().filter(|_| room).and_then(|(_, node)| buds[node.0].take()) else { break };
+        let (mut buds, mut unplaced) = (Buds::new(self.habit.leaves.is_some()), Vec::new());
+        self.add_node(0..self.samples[0].len(), 0, &mut buds);
+        while let Some(Bud { node, rows, middle, depth, column, division, gain }) = buds.pop() {
             run.check()?;
-            tree.nodes[bud.node].rule = bud.division.rule(bud.column, tree.nodes.len());
-            tree.gains[bud.column] += bud.gain;
-            let column = &self.columns[bud.column];
-            let (left, right): (Vec<u32>, Vec<u32>) = self.rows[bud.rows.clone()]
-                .iter()
-                .partition(|&&row| bud.division.sends_left(column.ranks[row as usize], column.gap()));
-            let middle = bud.rows.start + left.len();
-            self.rows[bud.rows.start..middle].copy_from_slice(&left);
-            self.rows[middle..bud.rows.end].copy_from_slice(&right);
-            new.extend([(bud.rows.start..middle, bud.depth + 1), (middle..bud.rows.end, bud.depth + 1)]);
-        }
-        for (node, rows) in tree.nodes.iter_mut().zip(spans).filter(|(node, _)| node.leaf().is_some()) {
-            node.rule = Rule::Leaf(self.answer(&self.rows[rows], &mut tree.shares));
-        }
-        Ok(tree)
-    }
-
-    /// The weighted mean in the tree's unit, measured from the first row so that equal numbers give it exactly.
-    fn mean(&self, rows: &[u32]) -> f64 {
-        let y = |row: u32| self.target.numbers()[row as usize] / self.unit;
-        let add = |(sum, total), &row: &u32| {
-            (sum + self.weights[row as usize] * (y(row) - y(rows[0])), total + self.weights[row as usize])
-        };
-        let (sum, total): (f64, f64) = rows.iter().fold((0.0, 0.0), add);
-        y(rows[0]) + sum / total
-    }
-
-    /// A leaf's number, or the number of the line of class shares that is added for it.
-    fn answer(&self, rows: &[u32], shares: &mut Vec<f64>) -> f64 {
-        if self.prior.is_empty() {
-            return self.mean(rows) * self.unit;
-        }
-        let first = shares.len();
-        shares.extend(self.prior.iter().map(|prior| prior * self.habit.smoothing));
-        let line = &mut shares[first..];
-        rows.iter().for_each(|&row| line[self.target.codes()[row as usize] as usize] += self.weights[row as usize]);
-        let total: f64 = line.iter().sum();
-        line.iter_mut().for_each(|share| *share /= total);
-        (first / self.prior.len()) as f64
-    }
-
-    /// The node's best split, unless it is pure or a limit forbids one.
-    fn examine(&mut self, node: usize, span: std::ops::Range<usize>, depth: usize) -> Option<Bud> {
-        let (habit, rows) = (self.habit, &self.rows[span.clone()]);
-        let (codes, numbers) = (self.target.codes(), self.target.numbers());
-        let same = |a: usize, b: usize| codes.get(a) == codes.get(b) && numbers.get(a) == numbers.get(b);
-        let too_small = rows.len() < habit.split_rows || rows.len() / 2 < habit.leaf_rows;
-        if too_small || habit.depth == Some(depth) || rows.iter().all(|&row| same(row as usize, rows[0] as usize)) {
-            return None;
-        }
-        let mean = if codes.is_empty() { self.mean(rows) } else { 0.0 };
-        let divider = &mut self.divider;
-        divider.entries.clear();
-        divider.entries.extend(rows.iter().map(|&row| {
-            let (row, weight) = (row as usize, self.weights[row as usize] / self.total_weight);
-            match codes.get(row) {
-                Some(&slot) => Entry { slot, weight, amount: weight },
-                None => Entry { slot: 0, weight, amount: weight * (numbers[row] / self.unit - mean) },
-            }
-        }));
-        divider.total.clear(self.prior.len().max(1));
-        divider.entries.iter().for_each(|&entry| divider.total.add(entry));
-        divider.noise =
-            1e-12 * divider.entries.iter().map(|entry| entry.amount * (entry.amount / entry.weight)).sum::<f64>();
-
-        // A split that gains nothing is still made, since the next may, as with exclusive or.
-        let (width, mut best): (usize, Option<(f64, usize, Division)>) = (self.columns.len(), None);
-        let mut wanted = share_of(width, habit.split_column_share);
-        let shuffled = wanted < width;
-        for next in 0..width {
-            if shuffled {
-                self.column_order.swap(next, next + self.rng.below(width - next));
-            }
-            let index = self.column_order[next];
-            if !divider.load(&self.columns[index], rows) {
+            if self.habit.leaves.is_some_and(|most| self.tree.nodes.len().div_ceil(2) >= most) {
+                self.tree.nodes[node].rule = Rule::Leaf(self.answer(rows, depth));
                 continue;
             }
-            let bar = best.as_ref().map_or(f64::NEG_INFINITY, |best| best.0 + divider.noise);
-            let found = divider.best(&self.columns[index], habit.random_thresholds.then_some(&mut self.rng), bar);
-            best = found.map(|(purity, division)| (purity, index, division)).or(best);
-            wanted = wanted.saturating_sub(1);
-            if wanted == 0 && best.is_some() {
-                break;
+            self.tree.gains[column] += gain;
+            let (column, left) = (column as u32, self.tree.nodes.len() as u32);
+            self.tree.nodes[node].rule = match division {
+                Division::UpTo { around, threshold, gap_left } => {
+                    unplaced.extend(threshold.is_none().then_some((node, around)));
+                    Rule::AtMost { column, left, threshold: threshold.unwrap_or(0.0), gap_left }
+                }
+                Division::Among(set) => Rule::Among { column, left, set: Box::new(set) },
+            };
+            self.add_node(rows.start..middle, depth + 1, &mut buds);
+            self.add_node(middle..rows.end, depth + 1, &mut buds);
+        }
+        // The values are seldom in cache, and in one loop the waits for them overlap.
+        for (node, [below, above]) in unplaced {
+            if let Rule::AtMost { column, threshold, .. } = &mut self.tree.nodes[node].rule {
+                let values = &self.ranks.columns[*column as usize].values;
+                *threshold = between(values[below as usize], values[above as usize]);
             }
         }
-        let (purity, column, division) = best?;
-        let gain = (purity - divider.own_purity()).max(0.0) + 0.0;
-        (gain + divider.noise >= habit.least_gain / self.unit / self.unit).then_some(Bud {
-            node,
-            rows: span,
-            depth,
-            column,
-            division,
-            gain,
-        })
+        self.tree.nodes.shrink_to_fit();
+        Ok(self.tree)
+    }
+
+    fn add_node(&mut self, rows: Range<usize>, depth: usize, buds: &mut Buds) {
+        let value = match self.examine(rows.clone(), depth) {
+            Some(bud) => {
+                buds.push(bud);
+                0.0
+            }
+            None => self.answer(rows.clone(), depth),
+        };
+        self.tree.nodes.push(Node { rule: Rule::Leaf(value), rows: rows.len() as u32 });
+    }
+
+    /// A leaf's number, or the number of its line of class shares.
+    fn answer(&mut self, rows: Range<usize>, depth: usize) -> f64 {
+        let samples = &self.samples[depth % 2][rows];
+        if self.smoothing.is_empty() {
+            // Measured from the first row, so that equal numbers give their mean exactly.
+            let add =
+                |(sum, total), own: &Sample| (sum + own.weight * (own.answer - samples[0].answer), total + own.weight);
+            let (sum, total): (f64, f64) = samples.iter().fold((0.0, 0.0), add);
+            return (samples[0].answer + sum / total) * self.unit;
+        }
+        self.line.clone_from(&self.smoothing);
+        samples.iter().for_each(|sample| self.line[sample.answer as u32 as usize] += sample.weight);
+        let total: f64 = self.line.iter().sum();
+        self.line.iter_mut().for_each(|share| *share /= total);
+        self.tree.lines.number(&self.line).into()
+    }
+
+    /// The next node's best split, unless it is pure or a limit forbids one.
+    fn examine(&mut self, rows: Range<usize>, depth: usize) -> Option<Bud> {
+        let ([even, odd], habit, columns) = (&mut self.samples, &self.habit, &self.ranks.columns);
+        let (own, next) = if depth.is_multiple_of(2) { (even, odd) } else { (odd, even) };
+        let (samples, divider) = (&own[rows.clone()], &mut self.divider);
+        let too_small = samples.len() < habit.split_rows || samples.len() / 2 < habit.leaf_rows;
+        if too_small || habit.depth == Some(depth) || samples.iter().all(|sample| sample.answer == samples[0].answer) {
+            return None;
+        }
+        divider.targets.load(samples);
+
+        // A column in which the rows do not differ is not counted as tried.
+        let (width, mut drawn) = (columns.len(), 0);
+        let mut wanted = share_of(width, habit.split_column_share);
+        let shuffled = wanted < width;
+        while drawn < width && (wanted > 0 || !divider.has_found()) {
+            let batch = drawn..width.min(drawn + wanted.clamp(1, MOST_COLUMNS));
+            for next in batch.clone().filter(|_| shuffled) {
+                self.column_order.swap(next, next + self.rng.below(width - next));
+            }
+            drawn = batch.end;
+            let places: [usize; MOST_COLUMNS] =
+                std::array::from_fn(|j| self.column_order[(batch.start + j).min(width - 1)] * self.ranks.column_step);
+            keys::read(self.ranks.keys(), &divider.targets.places, &places[..batch.len()], &mut self.keys);
+            for (&index, keys) in self.column_order[batch].iter().zip(&mut self.keys) {
+                let differs =
+                    divider.consider(index, &columns[index], keys, habit.random_thresholds.then_some(&mut self.rng));
+                wanted = wanted.saturating_sub(differs.into());
+            }
+        }
+        let (column, division, gain) = divider.conclude()?;
+        let (keys, next, targets) = (&divider.keys[..], &mut next[rows.clone()], &divider.targets);
+        if (gain + targets.noise) * targets.unit < habit.least_gain && habit.least_gain > 0.0 {
+            return None;
+        }
+        let middle = match &division {
+            &Division::UpTo { around: [last, _], gap_left, .. } => {
+                // Adding one turns a gap's key from the greatest into the least.
+                let shift = i32::from(gap_left);
+                separate(samples, keys, next, |key| key.wrapping_add(shift) <= last + shift)
+            }
+            Division::Among(set) => separate(samples, keys, next, |key| contains(set, GAP_POSITION.min(key as usize))),
+        };
+        let (node, gain) = (self.tree.nodes.len(), gain.max(0.0) * targets.unit + 0.0);
+        Some(Bud { node, middle: rows.start + middle, rows, depth, column, division, gain })
     }
 }
 
-impl Forest {
-    /// The forest of these trees. Leaves with the same class shares get one line.
-    pub(super) fn of(trees: Vec<Tree>, columns: Vec<RankedColumn>, classes: Option<usize>) -> Self {
-        let (mut importances, mut shares) = (vec![0.0; columns.len()], Vec::new());
-        let (mut known, mut grown) = (std::collections::HashMap::new(), Vec::new());
-        for Tree { mut nodes, shares: own, gains } in trees {
-            let total = gains.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-            importances.iter_mut().zip(gains).for_each(|(importance, gain)| *importance += gain / total);
-            for node in &mut nodes {
-                if let (Rule::Leaf(leaf), Some(classes)) = (&mut node.rule, classes) {
-                    let line = &own[*leaf as usize * classes..][..classes];
-                    *leaf = *known.entry(line.iter().map(|share| share.to_bits()).collect::<Vec<_>>()).or_insert_with(
-                        || {
-                            shares.extend(line);
-                            (shares.len() / classes - 1) as f64
-                        },
-                    );
-                }
-            }
-            grown.push(nodes);
+/// Copies the samples that go left to the front of `out` and the others to its back, and counts the former.
+fn separate(samples: &[Sample], keys: &[i32], out: &mut [Sample], goes_left: impl Fn(i32) -> bool) -> usize {
+    let (mut left, last) = (0, out.len() - 1);
+    for (seen, (&sample, &key)) in samples.iter().zip(keys).enumerate() {
+        let goes_left = goes_left(key);
+        out[select_unpredictable(goes_left, left, last - seen + left)] = sample;
+        left += usize::from(goes_left);
+    }
+    left
+}
+
+/// The buds that wait. With a limit on leaves the best comes first, and otherwise the newest,
+/// whose rows are still in cache.
+struct Buds {
+    waiting: Vec<Option<Bud>>,
+    by_gain: Option<BinaryHeap<(u64, Reverse<usize>)>>,
+}
+
+impl Buds {
+    fn new(best_first: bool) -> Self {
+        Self { waiting: Vec::new(), by_gain: best_first.then(BinaryHeap::new) }
+    }
+
+    fn push(&mut self, bud: Bud) {
+        if let Some(by_gain) = &mut self.by_gain {
+            by_gain.push((bud.gain.to_bits(), Reverse(self.waiting.len())));
         }
-        let total = importances.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        importances.iter_mut().for_each(|importance| *importance /= total);
-        let categories =
-            columns.into_iter().map(|column| if column.categorical { column.values } else { Vec::new() }).collect();
-        Self { grove: Grove { trees: grown, categories }, classes, shares, importances, out_of_bag: None }
+        self.waiting.push(Some(bud));
+    }
+
+    fn pop(&mut self) -> Option<Bud> {
+        match &mut self.by_gain {
+            Some(by_gain) => self.waiting[by_gain.pop()?.1.0].take(),
+            None => self.waiting.pop()?,
+        }
     }
 }

@@ -4,7 +4,7 @@ use schuss_core::{Abilities, Error, Learner, Params, Reach, Result, Rng, Rows, R
 
 use super::forest::likeliest;
 use super::plant::Habit;
-use super::ranks::rank_columns;
+use super::ranks::Ranks;
 use super::{Criterion, Forest, OutOfBag};
 
 /// A random forest, for numbers and classes.
@@ -77,8 +77,8 @@ impl Learner for RandomForest {
         if self.out_of_bag && !self.bootstrap {
             return Err(Error::usage("out_of_bag needs bootstrap, or no tree leaves a row out"));
         }
-        let (columns, classes, units) = (rank_columns(rows, run)?, rows.target().classes(), units(rows));
-        let usual_share = if classes.is_some() { 1.0 / (columns.len() as f64).sqrt() } else { 1.0 / 3.0 };
+        let (classes, units) = (rows.target().classes(), Units::of(rows));
+        let usual_share = if classes.is_some() { 1.0 / (rows.x().columns() as f64).sqrt() } else { 1.0 / 3.0 };
         let Self {
             criterion,
             depth,
@@ -103,16 +103,20 @@ impl Learner for RandomForest {
             split_column_share,
             random_thresholds,
             smoothing,
+            coarse: self.bootstrap,
         };
 
+        let ranks = Ranks::new(rows, split_column_share, run)?;
         let grown = run.try_map(0..self.trees, |tree| {
             let mut rng = run.rng(tree as u64);
-            let weights = self.draw(rows, &units, &mut rng);
-            let left_out: Vec<bool> = weights.iter().filter(|_| self.out_of_bag).map(|&weight| weight == 0.0).collect();
-            Ok((habit.plant(&columns, rows.target(), &weights, rng, run)?, left_out))
+            let draws = self.draw(units.count, &mut rng);
+            let weight = |row: usize| f64::from(draws[units.of_row[row] as usize]) * rows.weight(row);
+            let left_out: Option<Vec<_>> =
+                self.out_of_bag.then(|| (0..rows.len()).map(|row| weight(row) == 0.0).collect());
+            Ok((habit.plant(&ranks, rows.target(), weight, rng, run)?, left_out.unwrap_or_default()))
         })?;
         let (trees, left_out): (Vec<_>, Vec<_>) = grown.into_iter().unzip();
-        let mut forest = Forest::of(trees, columns, classes);
+        let mut forest = Forest::of(trees, ranks, classes, run);
         if self.out_of_bag {
             let predictions = forest.mean(rows.x(), |row, tree| left_out[tree][row], run)?.into_vec();
             forest.out_of_bag = Some(OutOfBag { score: score(rows, &predictions), predictions });
@@ -127,25 +131,35 @@ impl RandomForest {
         Self::new().bootstrap(false).random_thresholds(true)
     }
 
-    /// Each row's weight times how often it is drawn.
-    fn draw(&self, rows: &Rows<'_>, units: &[Vec<usize>], rng: &mut Rng) -> Vec<f64> {
+    /// How often each unit is drawn.
+    fn draw(&self, units: usize, rng: &mut Rng) -> Vec<u32> {
         if !self.bootstrap {
-            return (0..rows.len()).map(|row| rows.weight(row)).collect();
+            return vec![1; units];
         }
-        let mut weights = vec![0.0; rows.len()];
-        for _ in 0..((units.len() as f64 * self.row_share).round() as usize).max(1) {
-            units[rng.below(units.len())].iter().for_each(|&row| weights[row] += rows.weight(row));
-        }
-        weights
+        let mut draws = vec![0; units];
+        (0..((units as f64 * self.row_share).round() as usize).max(1)).for_each(|_| draws[rng.below(units)] += 1);
+        draws
     }
 }
 
-/// The rows that count, by group. A group is drawn whole, so that its rows are out of bag together.
-fn units(rows: &Rows<'_>) -> Vec<Vec<usize>> {
-    let group = |row: &usize| rows.groups().map_or(*row, |groups| groups[*row] as usize);
-    let mut counted: Vec<usize> = (0..rows.len()).filter(|&row| rows.weight(row) > 0.0).collect();
-    counted.sort_by_key(group);
-    counted.chunk_by(|a, b| group(a) == group(b)).map(<[usize]>::to_vec).collect()
+/// What is drawn: the rows that count, by group. A group is drawn whole, so that its rows are out of bag together.
+struct Units {
+    of_row: Vec<u32>,
+    count: usize,
+}
+
+impl Units {
+    fn of(rows: &Rows<'_>) -> Self {
+        let group = |row: &usize| rows.groups().map_or(*row, |groups| groups[*row] as usize);
+        let mut counted: Vec<usize> = (0..rows.len()).filter(|&row| rows.weight(row) > 0.0).collect();
+        counted.sort_by_key(group);
+        let mut units = Self { of_row: vec![0; rows.len()], count: 0 };
+        for members in counted.chunk_by(|a, b| group(a) == group(b)) {
+            members.iter().for_each(|&row| units.of_row[row] = units.count as u32);
+            units.count += 1;
+        }
+        units
+    }
 }
 
 /// Accuracy or R², over the rows that have a prediction.

@@ -1,16 +1,22 @@
 //! What boosting knows about each row: its scores so far, and the loss's slope in them.
 
+use std::ops::Range;
+
 use schuss_core::{Merge, Rows, Run, Target};
 use schuss_kernels::dense::dot;
-use schuss_kernels::histogram::{Scale, Sums};
-use schuss_kernels::transcendental::{sigmoid, softplus};
+use schuss_kernels::transcendental::exp;
+use schuss_kernels::trees::histogram::{Scale, Sums};
+use schuss_kernels::trees::slopes::{log_loss, magnitudes, quantise, squared_error};
 
-use super::grow::Members;
-use crate::link::{Link, softmax};
+use super::binning::Binned;
+use super::grown::Grown;
+use crate::link::Link;
 
 const TASK_ROWS: usize = 1 << 12;
+/// The rows are padded to a multiple of this, for the kernels' sake.
+const PADDING: usize = 16;
 
-/// The state of the given rows, followed by that of their validation rows.
+/// The state of the given rows, followed by that of their validation rows and of padding without weight.
 pub(super) struct RowState {
     link: Link,
     /// Numbers, less their mean and divided by `unit`, or class codes.
@@ -44,8 +50,9 @@ impl RowState {
             }
             weights.extend((0..part.len()).map(|row| part.weight(row)));
         }
+        answers.resize(answers.len().next_multiple_of(PADDING), 0.0);
         let [training_weights, validation_weights] = [training, validation].map(|members| {
-            let mut own = vec![0.0; weights.len()];
+            let mut own = vec![0.0; answers.len()];
             members.iter().for_each(|&row| own[row as usize] = weights[row as usize]);
             own
         });
@@ -85,7 +92,7 @@ impl RowState {
         }
     }
 
-    /// The number of rows, validation rows included.
+    /// The number of rows, validation rows and padding included.
     pub fn len(&self) -> usize {
         self.answers.len()
     }
@@ -95,103 +102,77 @@ impl RowState {
         self.total_weights[0] / self.total_count as f64
     }
 
-    /// Finds the slopes at the current scores. Returns the mean training and validation losses.
-    pub fn differentiate(&mut self, run: &Run) -> [f64; 2] {
-        let mut all_slopes = std::mem::take(&mut self.slopes);
-        let mut chunks: Vec<_> = all_slopes.iter_mut().map(|slopes| slopes.chunks_mut(TASK_ROWS)).collect();
-        let tasks = (0..self.len())
-            .step_by(TASK_ROWS)
-            .map(|first| (first, chunks.iter_mut().flat_map(Iterator::next).collect()));
-        let parts = run.map(tasks, |(first, mut slopes): (usize, Vec<&mut [f64]>)| {
+    /// Adds the `newest` trees, one or none for each score, and finds the slopes at the new scores.
+    /// Returns the mean training and validation losses.
+    pub fn advance(&mut self, newest: &[Grown], binned: &Binned, run: &Run) -> [f64; 2] {
+        let (mut all_scores, mut all_slopes) = (std::mem::take(&mut self.scores), std::mem::take(&mut self.slopes));
+        let mut chunks = [&mut all_scores, &mut all_slopes]
+            .map(|all| all.iter_mut().map(|numbers| numbers.chunks_mut(TASK_ROWS)).collect::<Vec<_>>());
+        let tasks = (0..self.len()).step_by(TASK_ROWS).map(|first| {
+            (first, chunks.each_mut().map(|chunks| chunks.iter_mut().flat_map(Iterator::next).collect::<Vec<_>>()))
+        });
+        let parts = run.map(tasks, |(first, [mut scores, mut slopes])| {
+            newest.iter().zip(&mut scores).for_each(|(tree, scores)| tree.add_leaves(binned, first, scores));
             let rows = first..first + slopes[0].len();
-            let losses = self.losses_and_slopes(rows.clone(), &mut slopes);
+            let losses = self.losses_and_slopes(rows.clone(), &scores, &mut slopes);
             let (training, validation) = (&self.training_weights[rows.clone()], &self.validation_weights[rows]);
-            let magnitudes: Vec<_> = slopes.iter().map(|slopes| self.magnitudes_of(slopes, training)).collect();
-            ((dot(&losses, training), dot(&losses, validation)), magnitudes)
+            let validation = if self.total_weights[1] > 0.0 { dot(&losses, validation) } else { 0.0 };
+            let magnitudes: Vec<_> = slopes.iter().map(|slopes| magnitudes(slopes, training)).collect();
+            ((dot(&losses, training), validation), magnitudes)
         });
         let merged = parts.into_iter().reduce(|mut sum, part| {
             sum.merge(part);
             sum
         });
         let ((training, validation), magnitudes) = merged.unwrap_or_default();
-        (self.slopes, self.magnitudes) = (all_slopes, magnitudes);
+        (self.scores, self.slopes, self.magnitudes) = (all_scores, all_slopes, magnitudes);
         [training / self.total_weights[0], validation / self.total_weights[1]]
     }
 
-    fn losses_and_slopes(&self, rows: std::ops::Range<usize>, slopes: &mut [&mut [f64]]) -> Vec<f64> {
-        let (answers, first_scores) = (&self.answers[rows.clone()], &self.scores[0][rows.clone()]);
+    fn losses_and_slopes(&self, rows: Range<usize>, scores: &[&mut [f64]], slopes: &mut [&mut [f64]]) -> Vec<f64> {
+        let (mut losses, answers) = (vec![0.0; rows.len()], &self.answers[rows]);
         match self.link {
-            Link::Identity => {
-                slopes[0].iter_mut().zip(first_scores.iter().zip(answers)).for_each(|(slope, (z, y))| *slope = z - y);
-                slopes[0].iter().map(|error| error * error / 2.0).collect()
-            }
-            Link::Logit => {
-                let mut losses: Vec<f64> = first_scores.iter().zip(answers).map(|(z, y)| z * (1.0 - 2.0 * y)).collect();
-                slopes[0].copy_from_slice(&losses);
-                sigmoid(slopes[0]);
-                softplus(&mut losses);
-                slopes[0].iter_mut().zip(answers).for_each(|(slope, y)| *slope *= 1.0 - 2.0 * y);
-                losses
-            }
-            Link::Softmax(classes) => {
-                let mut table: Vec<f64> =
-                    rows.clone().flat_map(|row| self.scores.iter().map(move |z| z[row])).collect();
-                let mut losses = vec![0.0; rows.len()];
-                softmax(&mut table, classes, classes, |i, log_total| {
-                    // A validation row of a class that training lacks must not drown the others.
-                    losses[i] = (log_total - self.scores[answers[i] as usize][rows.start + i]).min(40.0);
-                });
-                for (class, slopes) in slopes.iter_mut().enumerate() {
-                    for (i, slope) in slopes.iter_mut().enumerate() {
-                        *slope = table[i * classes + class] - f64::from(answers[i] == class as f64);
-                    }
-                }
-                losses
-            }
+            Link::Identity => squared_error(scores[0], answers, &mut losses, slopes[0]),
+            Link::Logit => log_loss(scores[0], answers, &mut losses, slopes[0]),
+            Link::Softmax(_) => softmax_loss(scores, answers, &mut losses, slopes),
         }
-    }
-
-    /// For log loss a slope is `p` or `p − 1`, so it also gives the curvature `p·(1 − p)`.
-    #[inline(always)]
-    fn curvature(&self, slope: f64) -> f64 {
-        if self.link == Link::Identity { 1.0 } else { slope.abs() * (1.0 - slope.abs()) }
-    }
-
-    fn magnitudes_of(&self, slopes: &[f64], weights: &[f64]) -> (f64, f64) {
-        let mut each: Vec<f64> = slopes.iter().map(|slope| slope.abs()).collect();
-        let gradients = dot(&each, weights);
-        each.iter_mut().for_each(|slope| *slope = self.curvature(*slope));
-        (gradients, dot(&each, weights))
+        losses
     }
 
     /// Sets each row's integer gradient and curvature for one score, and returns their scale.
-    pub fn quantise(&self, score: usize, sums: &mut [Sums], run: &Run) -> Scale {
-        let (gradients, curvatures) = self.magnitudes[score];
-        let scale = Scale::new(gradients, curvatures, self.total_count);
-        run.map(sums.chunks_mut(4 * TASK_ROWS).enumerate(), |(task, sums)| {
-            let rows = 4 * TASK_ROWS * task..4 * TASK_ROWS * task + sums.len();
-            let (slopes, weights, counts) =
-                (&self.slopes[score][rows.clone()], &self.training_weights[rows.clone()], &self.counts[rows]);
-            scale.fill(sums, |i| (weights[i] * slopes[i], weights[i] * self.curvature(slopes[i]), counts[i]));
+    pub fn quantise(&self, score: usize, sums: &mut Vec<Sums>, run: &Run) -> Scale {
+        const STRETCH: usize = 4 * TASK_ROWS;
+        let ((gradients, curvatures), curved) = (self.magnitudes[score], self.link != Link::Identity);
+        let scale = Scale::new(gradients, if curved { curvatures } else { self.total_weights[0] }, self.total_count);
+        sums.resize(self.len(), Sums::default());
+        run.map(sums.chunks_mut(STRETCH).zip((0..).step_by(STRETCH)), |(sums, first)| {
+            let (slopes, weights) = (&self.slopes[score][first..], &self.training_weights[first..]);
+            quantise(&scale, curved, slopes, weights, &self.counts[first..], sums);
         });
         scale
     }
+}
 
-    /// Adds each leaf's value to one score of its members.
-    pub fn add_leaves(&mut self, score: usize, leaves: &[(f64, &Members<'_>)], run: &Run) {
-        const STRETCH: usize = 1 << 15;
-        run.map(self.scores[score].chunks_mut(STRETCH).enumerate(), |(task, scores)| {
-            let first = task * STRETCH;
-            for (value, members) in leaves {
-                for rows in [&*members.learners, &*members.riders] {
-                    let before = |limit: usize| rows.partition_point(|&row| (row as usize) < limit);
-                    rows[before(first)..before(first + STRETCH)]
-                        .iter()
-                        .for_each(|&row| scores[row as usize - first] += value);
-                }
-            }
-        });
+/// Sets each row's log loss over many classes, and its slope in each class's score.
+fn softmax_loss(scores: &[&mut [f64]], answers: &[f64], losses: &mut [f64], slopes: &mut [&mut [f64]]) {
+    let (mut largest, mut totals) = (scores[0].to_vec(), vec![0.0; answers.len()]);
+    for scores in scores {
+        largest.iter_mut().zip(&**scores).for_each(|(largest, &z)| *largest = if z > *largest { z } else { *largest });
     }
+    for (scores, slopes) in scores.iter().zip(&mut *slopes) {
+        slopes.iter_mut().zip(scores.iter().zip(&largest)).for_each(|(slope, (z, largest))| *slope = z - largest);
+        exp(slopes);
+        totals.iter_mut().zip(&**slopes).for_each(|(total, odds)| *total += odds);
+    }
+    for (row, (loss, total)) in losses.iter_mut().zip(&mut totals).enumerate() {
+        // A validation row of a class that training lacks must not drown the others.
+        *loss = (largest[row] + total.ln() - scores[answers[row] as usize][row]).min(40.0);
+        *total = total.recip();
+    }
+    for slopes in &mut *slopes {
+        slopes.iter_mut().zip(&totals).for_each(|(slope, share)| *slope *= share);
+    }
+    answers.iter().enumerate().for_each(|(row, &class)| slopes[class as usize][row] -= 1.0);
 }
 
 /// Centres the numbers on their weighted mean and divides by a power of two near their range.

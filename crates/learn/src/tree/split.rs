@@ -1,160 +1,183 @@
-//! Finding a leaf's best split from its histogram.
+//! Finding a leaf's best split from the running sums of its histogram.
 
 use schuss_core::Rng;
-use schuss_kernels::histogram::{CutRule, Cutter, MAX_BINS, Sums};
+use schuss_kernels::trees::bins::Test;
+use schuss_kernels::trees::cuts::{CutRule, Cutter, SPARE_CELLS, most_worth};
+use schuss_kernels::trees::histogram::Sums;
 
-use super::binning::{BinnedColumn, Bins};
+use super::grove::set_of;
+use super::selection::Candidate;
 
 /// Imagined rows of zero gradient that join each category before the categories are ordered.
 const CATEGORY_SMOOTHING: f64 = 10.0;
 /// A category with fewer rows than this in a leaf is not placed by its own gradient.
 const CATEGORY_SUPPORT: i64 = 10;
 
-/// A column that a tree may use, and where its bins begin in a histogram.
-#[derive(Clone, Copy)]
-pub(super) struct Candidate<'a> {
-    pub index: usize,
-    pub column: &'a BinnedColumn,
-    pub start: usize,
-}
-
-impl Candidate<'_> {
-    /// This column's part of a histogram: its bins and then the gap's.
-    fn of<'h>(&self, histogram: &'h [Sums]) -> &'h [Sums] {
-        &histogram[self.start..][..=self.column.bins.len()]
-    }
-}
-
-/// Which of a column's bins go left.
-pub(super) enum Side {
-    UpTo { last: usize, gap_left: bool },
-    Among(Vec<u8>),
-}
-
-pub(super) struct Split<'a> {
-    pub candidate: Candidate<'a>,
-    pub side: Side,
+pub(super) struct Split {
+    /// The position of its column among the candidates.
+    pub candidate: usize,
+    pub test: Test,
     /// Twice the fall in loss.
     pub gain: f64,
     pub left: Sums,
+    /// The worth that another must beat.
+    bar: f64,
 }
 
-impl Split<'_> {
-    pub fn goes_left(&self) -> [bool; MAX_BINS] {
-        let mut left = [false; MAX_BINS];
-        match &self.side {
-            Side::UpTo { last, gap_left } => {
-                left[..=*last].fill(true);
-                left[self.candidate.column.bins.len()] = *gap_left;
-            }
-            Side::Among(bins) => bins.iter().for_each(|&bin| left[usize::from(bin)] = true),
-        }
-        left
+impl Split {
+    /// The better split; of equals, this one.
+    pub fn or_better(self, other: Self) -> Self {
+        if other.bar > beyond_rounding(self.bar) { other } else { self }
     }
 
     /// Places the bins that hold none of this leaf's rows, for the sake of new rows: a threshold
     /// moves to the middle of the empty stretch, and the unseen follow the majority.
-    fn place_empty_bins(&mut self, histogram: &[Sums], majority_left: bool) {
-        let bins = self.candidate.of(histogram);
-        let empty = |sums: &Sums| *sums == Sums::default();
-        match &mut self.side {
-            Side::UpTo { last, gap_left } => {
-                let (gap, values) = (&bins[bins.len() - 1], &bins[..bins.len() - 1]);
-                let below = values[..=*last].iter().rposition(|sums| !empty(sums));
-                let above = values[*last + 1..].iter().position(|sums| !empty(sums));
+    fn place_empty_bins(&mut self, candidate: &Candidate<'_>, histogram: &[Sums], majority_left: bool) {
+        let empty = |bin: usize| histogram[candidate.start + bin] == histogram[candidate.start + bin - 1];
+        match &mut self.test {
+            Test::AtMost { last, gap_left } => {
+                let cut = usize::from(*last);
+                let (below, above) =
+                    ((1..=cut).rfind(|&bin| !empty(bin)), (cut + 1..=candidate.bins).find(|&bin| !empty(bin)));
                 *last = match (below, above) {
-                    (Some(below), Some(above)) => below.midpoint(*last + above),
-                    (_, None) => values.len() - 1,
-                    (None, _) => *last,
-                };
-                *gap_left |= empty(gap) && majority_left;
+                    (Some(below), Some(above)) => below.midpoint(above - 1),
+                    (_, None) => candidate.bins,
+                    (None, _) => cut,
+                } as u8;
+                *gap_left |= empty(0) && majority_left;
             }
-            Side::Among(left) if majority_left => {
-                left.extend((0..bins.len()).filter(|&bin| empty(&bins[bin])).map(|bin| bin as u8));
+            Test::Among(left) if majority_left => {
+                let unseen = set_of((0..=candidate.bins).filter(|&bin| empty(bin)).map(|bin| position(bin as u8)));
+                left.iter_mut().zip(unseen).for_each(|(left, unseen)| *left |= unseen);
             }
-            Side::Among(_) => {}
+            Test::Among(_) => {}
         }
     }
 }
 
+/// A bin's position in a set.
+fn position(bin: u8) -> usize {
+    bin.wrapping_sub(1).into()
+}
+
+/// Room to order a column's categories.
+#[derive(Default)]
+pub(super) struct Ranking {
+    /// For each category a number that sorts as its mean gradient does, with its bin in the low byte.
+    order: Vec<i64>,
+    running: Vec<Sums>,
+}
+
 /// The search over one leaf's columns.
-pub(super) struct Search<'a, 'c> {
+pub(super) struct Search<'a> {
     rule: &'a CutRule,
     total: Sums,
     /// Draws one threshold for each column, if they are random.
     random: Option<&'a mut Rng>,
-    cutter: &'a mut Cutter,
+    cutter: Cutter,
+    smoothing: f64,
     /// The worth that a cut must beat.
     bar: f64,
-    best: Option<(Candidate<'c>, Side, Sums)>,
 }
 
-impl<'a, 'c> Search<'a, 'c> {
-    pub fn new(rule: &'a CutRule, total: Sums, random: Option<&'a mut Rng>, cutter: &'a mut Cutter) -> Self {
-        Self { rule, total, random, cutter, bar: beyond_rounding(rule.worth(total)), best: None }
+impl<'a> Search<'a> {
+    pub fn new(rule: &'a CutRule, total: Sums, random: Option<&'a mut Rng>) -> Self {
+        let smoothing = CATEGORY_SMOOTHING * rule.scale.curvature(total) / rule.scale.count(total) as f64;
+        Self {
+            rule,
+            total,
+            random,
+            cutter: Cutter::new(rule, total),
+            smoothing,
+            bar: beyond_rounding(rule.worth(total)),
+        }
     }
 
-    pub fn best_of(mut self, candidates: impl Iterator<Item = Candidate<'c>>, histogram: &[Sums]) -> Option<Split<'c>> {
-        for candidate in candidates {
-            match candidate.column.bins {
-                Bins::Ranges(_) => self.try_thresholds(candidate, candidate.of(histogram)),
-                Bins::Categories(_) => self.try_categories(candidate, candidate.of(histogram)),
+    pub fn best_of(
+        mut self,
+        candidates: &[Candidate<'_>],
+        chosen: impl Iterator<Item = usize>,
+        histogram: &[Sums],
+        ranking: &mut Ranking,
+    ) -> Option<Split> {
+        let mut best = None;
+        for index in chosen {
+            let Candidate { start, bins, categorical, .. } = candidates[index];
+            let running = &histogram[start - 1..];
+            let found = match categorical {
+                true => self.try_categories(&running[..bins + 2], ranking),
+                false => self.try_thresholds(running, bins),
+            };
+            if let Some((test, left)) = found {
+                let gain = self.bar - self.rule.worth(self.total);
+                best = Some(Split { candidate: index, test, gain, left, bar: self.bar });
             }
         }
-        let (candidate, side, left) = self.best?;
-        let mut split = Split { candidate, side, gain: self.bar - self.rule.worth(self.total), left };
-        split.place_empty_bins(histogram, 2 * self.rule.scale.count(left) >= self.rule.scale.count(self.total));
+        let mut split = best?;
+        let majority_left = 2 * self.rule.scale.count(split.left) >= self.rule.scale.count(self.total);
+        split.place_empty_bins(&candidates[split.candidate], histogram, majority_left);
         Some(split)
     }
 
-    /// The last bin on the left and the left sums of a cut that beats all so far.
-    fn cut(&mut self, bins: &[Sums], start: Sums) -> Option<(usize, Sums)> {
-        let (worth, last, left) = match &mut self.random {
-            None => self.cutter.best(bins, start, self.total, self.rule, self.bar)?,
+    /// The number and the left sums of a cut that beats all so far.
+    #[inline]
+    fn cut(&mut self, running: &[Sums], cuts: usize, before: Sums) -> Option<(usize, Sums)> {
+        let (worth, cut) = match &mut self.random {
+            None => self.cutter.best(running, cuts, before, self.bar)?,
             Some(rng) => {
-                let last = rng.below(bins.len());
-                let left = start + bins.get(..=last)?.iter().copied().sum();
-                Some((self.rule.worth_of_cut(left, self.total - left), last, left)).filter(|cut| cut.0 > self.bar)?
+                let cut = rng.below(cuts);
+                Some((self.cutter.worth(*running[..cuts].get(cut)? - before), cut)).filter(|cut| cut.0 > self.bar)?
             }
         };
         self.bar = beyond_rounding(worth);
-        Some((last, left))
+        Some((cut, running[cut] - before))
     }
 
-    fn try_thresholds(&mut self, candidate: Candidate<'c>, bins: &[Sums]) {
-        let (gap, values) = (bins[bins.len() - 1], &bins[..bins.len() - 1]);
-        let (all_but_last, none) = (&values[..values.len() - 1], Sums::default());
+    /// `running` has the sums before the column, those up to its gaps, and then those up to each bin.
+    fn try_thresholds(&mut self, running: &[Sums], bins: usize) -> Option<(Test, Sums)> {
+        let (has_gaps, mut best) = (running[0] != running[1], None);
         // With gaps on the right, all values on the left is a split too.
-        let ways = [
-            Some((if gap == none { all_but_last } else { values }, none)),
-            (gap != none).then_some((all_but_last, gap)),
-        ];
-        for (bins, start) in ways.into_iter().flatten() {
-            if let Some((last, left)) = self.cut(bins, start) {
-                self.best = Some((candidate, Side::UpTo { last, gap_left: start != none }, left));
-            }
+        if let Some((cut, left)) = self.cut(&running[2..], bins - usize::from(!has_gaps), running[1]) {
+            best = Some((Test::AtMost { last: cut as u8 + 1, gap_left: false }, left));
         }
+        if has_gaps && let Some((cut, left)) = self.cut(&running[2..], bins - 1, running[0]) {
+            best = Some((Test::AtMost { last: cut as u8 + 1, gap_left: true }, left));
+        }
+        best
     }
 
     /// The best subset is a run from one end of the categories in order of their mean gradient.
-    fn try_categories(&mut self, candidate: Candidate<'c>, bins: &[Sums]) {
+    fn try_categories(&mut self, column: &[Sums], Ranking { order, running }: &mut Ranking) -> Option<(Test, Sums)> {
         let (scale, support) = (self.rule.scale, CATEGORY_SUPPORT.min(self.rule.least_count));
-        let smoothing = CATEGORY_SMOOTHING * scale.curvature(self.total) / scale.count(self.total) as f64;
-        let mean = |sums| scale.gradient(sums) / (scale.curvature(sums) + smoothing);
-        let supported = bins.iter().enumerate().filter(|(_, sums)| scale.count(**sums) >= support);
-        let mut order: Vec<(f64, u8)> = supported.map(|(bin, &sums)| (mean(sums), bin as u8)).collect();
-        order.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut ordered: Vec<Sums> = order.iter().map(|&(_, bin)| bins[usize::from(bin)]).collect();
-        // Rare categories stay on the right, so the two ends differ only if there are some.
-        let has_rare = ordered.iter().copied().sum::<Sums>() != self.total;
-        for _ in 0..=usize::from(has_rare) {
-            let cuts = ordered.len().saturating_sub(usize::from(!has_rare));
-            if let Some((last, left)) = self.cut(&ordered[..cuts], Sums::default()) {
-                self.best = Some((candidate, Side::Among(order[..=last].iter().map(|pair| pair.1).collect()), left));
+        if most_worth(&scale, column) <= self.bar {
+            return None;
+        }
+        let of_bin = |bin: usize| column[bin + 1] - column[bin];
+        order.clear();
+        order.extend((0..column.len() - 1).filter(|&bin| scale.count(of_bin(bin)) >= support).map(|bin| {
+            let mean = (scale.gradient(of_bin(bin)) / (scale.curvature(of_bin(bin)) + self.smoothing)).to_bits() as i64;
+            (mean ^ ((mean >> 63) as u64 >> 1) as i64) & !0xff | bin as i64
+        }));
+        order.sort_unstable();
+        running.resize(running.len().max(order.len() + SPARE_CELLS), Sums::default());
+        let mut best = None;
+        for _ in 0..2 {
+            let mut left = Sums::default();
+            for (running, &item) in running.iter_mut().zip(&*order) {
+                left += of_bin(usize::from(item as u8));
+                *running = left;
+            }
+            // Rare categories stay on the right, so the two ends differ only if there are some.
+            let has_rare = left != self.total;
+            if let Some((cut, left)) = self.cut(running, order.len() - usize::from(!has_rare), Sums::default()) {
+                best = Some((Test::Among(set_of(order[..=cut].iter().map(|&item| position(item as u8)))), left));
+            }
+            if !has_rare || order.len() < 2 {
+                break;
             }
             order.reverse();
-            ordered.reverse();
         }
+        best
     }
 }
 

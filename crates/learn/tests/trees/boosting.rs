@@ -1,6 +1,6 @@
 //! Gradient boosting against closed forms and invariances.
 
-use schuss_core::{Learner, Model, Output, Rows, Run};
+use schuss_core::{Learner, Matrix, Model, Order, Output, Rng, Rows, Run};
 use schuss_learn::tree::{GradientBoosting, Trees};
 use schuss_testing::assert_close;
 
@@ -108,5 +108,37 @@ fn nodes_that_loop_or_point_outside_are_refused() {
         let mut values: Vec<u32> = archive.array(name).unwrap().to_vec();
         values[0] = value;
         assert!(Trees::from_archive(&archive.clone().with_array(name, values)).is_err(), "{name}");
+    }
+}
+
+#[test]
+fn trees_of_any_size_predict_the_scores_that_training_reached() {
+    let rows = mixed_rows(1500, 7);
+    for leaves in [2, 256, 400] {
+        let model = GradientBoosting::new().rounds(3).leaves(leaves).leaf_rows(1).fit(&rows).unwrap();
+        let errors = model.predict(rows.x()).unwrap().into_iter().zip(rows.target().numbers()).map(|(p, y)| p - y);
+        assert_close(&[errors.map(|e| e * e / 3000.0).sum()], &model.history().unwrap().training[3..], 1e-9);
+    }
+}
+
+#[test]
+fn many_columns_and_classes_give_one_model_in_any_layout_on_any_threads() {
+    // The first, a middle and the last column tell the four classes apart, and the others are noise.
+    let (height, width, mut rng) = (300, 150, Rng::new(8));
+    let cells: Vec<f32> = (0..height * width).map(|_| rng.below(40) as f32 / 7.0).collect();
+    let class = |row: &[f32]| [0, 70, 149].map(|column| u32::from(row[column] > 2.8)).iter().sum();
+    let classes: Vec<u32> = cells.chunks(width).map(class).collect();
+    let by_columns: Vec<f64> = (0..cells.len()).map(|at| cells[at % height * width + at / height].into()).collect();
+    let layouts = [Matrix::new(height, width, cells), Matrix::dense(height, width, Order::ColumnMajor, by_columns)];
+    let layouts = layouts.map(|x| Rows::new(x.unwrap()).with_classes(classes.clone()).unwrap());
+    for share in [1.0, 0.9] {
+        let learner = GradientBoosting::new().rounds(6).learning_rate(0.5).leaf_rows(5).column_share(share);
+        let fit =
+            |layout: usize, threads| learner.fit_with(&layouts[layout], &Run::new().with_threads(threads)).unwrap();
+        let model = fit(0, 1);
+        assert!([fit(1, 2), fit(0, 3)].iter().all(|other| other.to_archive() == model.to_archive()));
+        for rows in &layouts {
+            assert!(model.predict(rows.x()).unwrap().into_iter().eq(classes.iter().map(|&class| f64::from(class))));
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Decision trees and forests.
 
-use schuss_core::{FeatureName, Learner, Matrix, Model, Rows};
+use schuss_core::{FeatureName, Learner, Matrix, Model, Rng, Rows};
 use schuss_learn::tree::{Criterion, DecisionTree, RandomForest};
 use schuss_testing::assert_close;
 
@@ -109,4 +109,48 @@ fn the_out_of_bag_score_is_that_of_new_rows_even_when_rows_have_copies() {
     let squares = |predicted: &[f64]| predicted.iter().zip(&y).map(|(p, y)| (p - y).powi(2)).sum::<f64>();
     let explained = 1.0 - squares(&forest.predict(&x).unwrap()) / squares(&[mean; 4000]);
     assert!(explained > 0.5 && (forest.out_of_bag().unwrap().score - explained).abs() < 0.07, "{explained}");
+}
+
+#[test]
+fn a_stump_has_the_least_gini_impurity_with_ties_gaps_and_weights_at_every_size() {
+    let mut rng = Rng::new(9);
+    for (count, values) in [(6, 99), (30, 4), (100, 999), (100, 20), (400, 9999), (400, 50)] {
+        for (classes, gaps) in [(2, 0.0), (2, 0.2), (4, 0.0), (4, 0.2)] {
+            let mut cell = |_| if rng.uniform() < gaps { f64::NAN } else { rng.below(values) as f64 };
+            let x: Vec<f64> = (0..count).map(&mut cell).collect();
+            let codes: Vec<u32> =
+                (0..count).map(|row| if row < 4 { row % classes } else { rng.below(classes) } as u32).collect();
+            let weights: Vec<f64> = (0..count).map(|_| 0.5 + rng.uniform()).collect();
+            let impurity = |member: &dyn Fn(f64) -> bool| {
+                let mut sums = [0.0; 4];
+                (0..count).filter(|&row| member(x[row])).for_each(|row| sums[codes[row] as usize] += weights[row]);
+                let total = sums.iter().sum::<f64>().max(1e-300);
+                total - sums.iter().map(|sum| sum * sum / total).sum::<f64>()
+            };
+            let cuts = x.iter().flat_map(|&threshold| [(threshold, false), (threshold, true)]);
+            let of_cut = |(threshold, gap_left): (f64, bool)| {
+                let left = |value: f64| value <= threshold || (gap_left && value.is_nan());
+                impurity(&left) + impurity(&|value| !left(value))
+            };
+            let least = cuts.map(of_cut).fold(f64::INFINITY, f64::min);
+
+            let rows = Rows::new(column(x.clone())).with_classes(codes.clone()).unwrap();
+            let stump = DecisionTree::new().depth(1).fit(&rows.with_weights(weights.clone()).unwrap()).unwrap();
+            let shares = stump.probabilities(&column(x.clone())).unwrap().into_vec();
+            let found = (0..count).map(|row| weights[row] * (1.0 - shares[row * classes + codes[row] as usize]));
+            assert_close(&[found.sum()], &[least], 1e-10);
+        }
+    }
+}
+
+#[test]
+fn a_forest_finds_a_step_between_the_edges_of_its_bins() {
+    // With ten draws for each row, the rows beside the step are in both trees.
+    let x: Vec<f64> = (0..3000).map(f64::from).collect();
+    for step in [1.0, 1237.0, 2999.0] {
+        let y: Vec<f64> = x.iter().map(|&x| f64::from(x >= step)).collect();
+        let rows = Rows::new(column(x.clone())).with_numbers(y.clone()).unwrap();
+        let forest = RandomForest::new().trees(2).row_share(10.0).depth(1).fit(&rows).unwrap();
+        assert_eq!(forest.predict(rows.x()).unwrap(), y);
+    }
 }
