@@ -1,4 +1,4 @@
-"""What single trees and forests share."""
+"""What single trees, forests and boosting share."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import math
 from dataclasses import KW_ONLY
 from numbers import Integral
 
-from ._estimator import ProbabilisticClassifier, Supervised, learnt
-from ._input import Floats, Rows
+from ._estimator import Output, ProbabilisticClassifier, Supervised, learnt
+from ._input import Data, Floats, Rows
 from ._native import Learner, Model
 from ._params import (
     POSITIVE,
@@ -30,8 +30,20 @@ def max_features_param(default: str | float | None) -> str | float | None:
     return own(default, doc, POSITIVE | one_of("sqrt", "log2", None))
 
 
+class Trees(Supervised):
+    """An estimator whose model takes about a microsecond for a row, which is less than the usual checks do."""
+
+    def _apply(self, want: Output, X: Data) -> Floats:
+        state = self.__dict__
+        if "_model" in state and "feature_names_in_" not in state and not state.get("_categories"):
+            found = self._model.apply_to_row(want, X)
+            if found is not None:
+                return found
+        return super()._apply(want, X)
+
+
 @estimator
-class ExactTrees(Supervised):
+class ExactTrees(Trees):
     _learner_name = "tree"
     _is_random = True
 

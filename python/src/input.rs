@@ -1,7 +1,7 @@
 //! Matrices and rows over NumPy's memory. The package has already put that in a layout that suits.
 
 use numpy::prelude::*;
-use numpy::{Element, PyArray2, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{Element, PyArray2, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArray};
 use pyo3::prelude::*;
 use schuss::{Error, Float, Matrix, Order, Result, Rows, Target, Values};
 
@@ -68,6 +68,20 @@ impl HeldMatrix<'_> {
 fn dense<'a, T: Element + Float>(array: &'a PyReadonlyArray2<'_, T>) -> Result<Matrix<'a>> {
     let order = if array.is_c_contiguous() { Order::RowMajor } else { Order::ColumnMajor };
     Matrix::dense(array.shape()[0], array.shape()[1], order, borrow(array)?)
+}
+
+/// A copy of a plain, contiguous array of one row, which is quicker to make than a borrow is to register.
+pub fn single_row(object: &Bound<'_, PyAny>) -> Option<Matrix<'static>> {
+    fn copy<T: Element + Float>(object: &Bound<'_, PyAny>) -> Option<Matrix<'static>> {
+        let array = object.cast_exact::<PyArray2<T>>().ok()?;
+        let &[1, columns] = array.shape() else { return None };
+        Matrix::new(1, columns, array.to_vec().ok()?).ok()
+    }
+    // A failed cast is slow, so the size of a number picks the one to try.
+    match object.cast_exact::<PyUntypedArray>().ok()?.dtype().itemsize() {
+        4 => copy::<f32>(object),
+        _ => copy::<f64>(object),
+    }
 }
 
 /// The package's `Rows`.

@@ -1,8 +1,10 @@
 //! The one class for every model.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
 
-use numpy::ndarray::Array2;
+use numpy::ndarray::{Array2, ArrayView2};
 use numpy::{IntoPyArray, PyReadonlyArray1, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -11,7 +13,7 @@ use schuss::neighbors::Neighborhood;
 use schuss::{AnyModel, Archive, Array, Model as _, Output, Run, catalogue};
 
 use crate::errors::exception;
-use crate::input::HeldMatrix;
+use crate::input::{HeldMatrix, single_row};
 use crate::job::Job;
 
 /// Up to this many rows, a prediction ends too soon to be worth a thread that waits for Ctrl-C.
@@ -107,13 +109,7 @@ impl Model {
         x: HeldMatrix<'py>,
         threads: usize,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let want = match want {
-            "prediction" => Output::Prediction,
-            "probabilities" => Output::Probabilities,
-            "scores" => Output::Scores,
-            "embedding" => Output::Embedding,
-            other => return Err(invalid(format!("a model has no output {other:?}"))),
-        };
+        let want = output(want)?;
         let (x, job) = (x.view().map_err(exception)?, Job::new(0, threads));
         let work = |run: &Run| self.0.apply(want, &x, run);
         let result = if x.rows() <= BRIEF_ROWS { job.briefly(py, work) } else { job.watched(py, None, work) }?;
@@ -123,6 +119,18 @@ impl Model {
             return Ok(values.into_pyarray(py).into_any());
         }
         Ok(Array2::from_shape_vec(shape, values).map_err(invalid)?.into_pyarray(py).into_any())
+    }
+
+    /// The same for a plain array of one row, or else `None`, as also on any failure, which `apply` then words.
+    /// It keeps the GIL and hears no warnings, so it is for models that take microseconds and give none.
+    fn apply_to_row<'py>(&self, want: &str, x: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
+        static ALONE: LazyLock<Run> = LazyLock::new(|| Run::new().with_threads(1));
+        let (want, row) = (output(want).ok()?, single_row(x)?);
+        let values = catch_unwind(AssertUnwindSafe(|| self.0.apply(want, &row, &ALONE))).ok()?.ok()?.into_vec();
+        Some(match want {
+            Output::Prediction => values.to_pyarray(x.py()).into_any(),
+            _ => ArrayView2::from_shape((1, values.len()), &values).ok()?.to_pyarray(x.py()).into_any(),
+        })
     }
 
     /// For each row in turn, the distances and the places of its `count` nearest training rows.
@@ -146,6 +154,16 @@ impl Model {
         let tree = self.0.downcast::<schuss::tree::Forest>().ok_or_else(|| invalid("the model is no decision tree"))?;
         let features: Vec<_> = features.iter().map(|name| name.as_str().into()).collect();
         tree.outline(0, depth, &features, classes).map_err(exception)
+    }
+}
+
+fn output(name: &str) -> PyResult<Output> {
+    match name {
+        "prediction" => Ok(Output::Prediction),
+        "probabilities" => Ok(Output::Probabilities),
+        "scores" => Ok(Output::Scores),
+        "embedding" => Ok(Output::Embedding),
+        other => Err(invalid(format!("a model has no output {other:?}"))),
     }
 }
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from support import generated, make
 
+from schuss import ensemble
 from schuss.tree import export_text
 
 LIMITS = [
@@ -46,3 +47,22 @@ def test_a_tree_as_text():
     tree = make("tree.DecisionTreeClassifier").fit([[1], [2], [4]], ["low", "low", "high"])
     lines = ["all rows  [3]", "├─ size ≤ 3: low (100%)  [2]", "└─ size > 3: high (100%)  [1]"]
     assert export_text(tree, feature_names=["size"]).splitlines() == lines
+
+
+@pytest.mark.parametrize("kind", ["HistGradientBoosting", "RandomForest"])
+def test_one_row_of_any_kind_gets_the_answer_that_it_gets_in_a_batch(kind):
+    X, y = generated(100, classes=3)
+    X, model = X.astype(np.float32), getattr(ensemble, f"{kind}Classifier")().fit(X, y)
+    X[0, 1] = np.nan
+    row, masked = X[:1], np.ma.array(np.nan_to_num(X[:1], nan=-9), mask=np.isnan(X[:1]))
+    for form in (row, row.astype(float), row.astype(">f8"), np.asfortranarray(X)[:1], row.tolist(), masked):
+        assert_array_equal(model.predict_proba(form), model.predict_proba(X)[:1], strict=True)
+        assert_array_equal(model.predict(form), model.predict(X)[:1], strict=True)
+    with pytest.raises(ValueError, match="is expecting"):
+        model.predict(row[:, 1:])
+
+
+def test_one_row_has_its_categories_encoded():
+    X = np.tile([[30.0], [10.0], [20.0]], (30, 1))
+    model = ensemble.HistGradientBoostingClassifier(categorical_features=[0]).fit(X.astype(object), X[:, 0])
+    assert [model.predict(row[None])[0] for row in X[:3]] == [30, 10, 20]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._estimator import ProbabilisticClassifier, Regressor, Supervised, learnt
+from .._estimator import ProbabilisticClassifier, Regressor, learnt
 from .._frames import as_cells, categorical_dtypes, column_names, encode_categories, learn_categories
 from .._input import Array, Data, Floats, Matrix, Rows, as_matrix
 from .._native import Learner
@@ -30,6 +30,7 @@ from .._params import (
     verbose_param,
 )
 from .._targets import ClassWeight
+from .._trees import Trees
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -39,7 +40,7 @@ _MANY_ROWS = 10_000
 
 
 @estimator
-class _Boosting(Supervised):
+class _Boosting(Trees):
     _learner_name = "boosting"
     _fixed = (("weights_count_as_rows", False),)
     _is_random = True
