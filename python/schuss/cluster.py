@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 from dataclasses import KW_ONLY
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from ._estimator import NativeEstimator, learnt
-from ._input import Array, Data, Floats, Rows, as_floats, as_vector
-from ._native import Model
+from ._input import Array, Data, Floats, Matrix, Rows, as_floats, as_vector
+from ._native import Learner, Model
 from ._params import (
     ARRAY,
     FLAG,
@@ -30,53 +30,57 @@ from .base import ClusterMixin, TransformerMixin
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-__all__ = ["KMeans"]
+__all__ = ["KMeans", "KMedians", "MiniBatchKMeans", "SphericalKMeans"]
 
-# For each way to draw the first centres, its name in the learner and the starts that n_init="auto" makes.
-_INITS = {"k-means++": ("plus_plus", 1), "random": ("random_rows", 10)}
+# The learner's name for each way to draw the first centres.
+_INITS = {"k-means++": "plus_plus", "random": "random_rows"}
 
 
-@estimator
-class KMeans(ClusterMixin, TransformerMixin, NativeEstimator):
-    """k-means: centres that minimise the sum of each row's squared distance to the nearest.
+def _init_param() -> Any:
+    return own("k-means++", "How the first centres are drawn, or those centres.", one_of(*_INITS) | ARRAY)
 
-    Attributes
-    ----------
-    cluster_centers_, labels_, inertia_, n_iter_, n_features_in_, feature_names_in_
-    """
 
-    _learner_name = "kmeans"
-    _fixed = (("repeat_centres", True),)
+def _n_init_param(from_random_rows: int) -> int | str:
+    doc = f"How many random starts are tried; 'auto' is {from_random_rows} from random rows, else 1."
+    return own("auto", doc, at_least(1, whole=True) | one_of("auto"))
+
+
+class _Centres(ClusterMixin, TransformerMixin, NativeEstimator):
+    """An estimator whose model is the centres of clusters."""
+
+    _fixed: ClassVar[tuple[tuple[str, object], ...]] = (("repeat_centres", True),)
     _is_random = True
+    # The starts from random rows that n_init="auto" makes.
+    _random_starts: ClassVar[int]
+    # The power of each distance in the inertia.
+    _power: ClassVar[int] = 2
 
-    n_clusters: int = passed(8, "clusters")
-    _: KW_ONLY
-    init: Any = own("k-means++", "How the first centres are drawn, or those centres.", one_of(*_INITS) | ARRAY)
-    n_init: int | str = own(
-        "auto",
-        "How many random starts are tried; 'auto' is 10 from random rows, else 1.",
-        at_least(1, whole=True) | one_of("auto"),
-    )
-    max_iter: int = passed(300, "max_iterations")
-    tol: float = passed(1e-4, "tolerance")
-    verbose: int = verbose_param()
-    random_state: RandomState = random_state_param()
-    copy_x: bool = hint(True, FLAG)
-    algorithm: str = hint("lloyd", one_of("lloyd", "elkan"))
+    n_clusters: int
+    init: Any
+    n_init: int | str
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Find the centres of the rows of `X`, each counted by its `sample_weight`. `y` is not used."""
         with self._fitting(X) as (learner, x):
-            start = None
-            if isinstance(self.init, str):
-                init, restarts = _INITS[self.init]
-                learner.set("init", init)
-                self._pass_on(learner, "n_init", "restarts", restarts if self.n_init == "auto" else self.n_init)
-            else:
-                start = self._given_centres()
-            self._model = self._train(learner, Rows(x, weights=as_weights(sample_weight, x.shape[0])), start=start)
-            self.labels_ = self._model.apply("prediction", x, 0).astype(np.int32)
+            self._learn(learner, x, sample_weight, self._start(learner))
         return self
+
+    def _learn(self, learner: Learner, x: Matrix, sample_weight: Data, start: Model | None) -> None:
+        model = self._train(learner, Rows(x, weights=as_weights(sample_weight, x.shape[0])), start=start)
+        if getattr(self, "compute_labels", True):
+            self.labels_ = model.apply("prediction", x, 0).astype(np.int32)
+        else:
+            vars(self).pop("labels_", None)
+        self._model, self._learnt, self._row_count = model, {}, x.shape[0]
+
+    def _start(self, learner: Learner) -> Model | None:
+        """The centres that were given; else `learner` is told how to draw them."""
+        if not isinstance(self.init, str):
+            return self._given_centres()
+        learner.set("init", _INITS[self.init])
+        usual = self._random_starts if self.init == "random" else 1
+        self._pass_on(learner, "n_init", "restarts", usual if self.n_init == "auto" else self.n_init)
+        return None
 
     def _given_centres(self) -> Model:
         centres, shape = as_floats(self.init, "init"), (int(self.n_clusters), self.n_features_in_)
@@ -96,9 +100,9 @@ class KMeans(ClusterMixin, TransformerMixin, NativeEstimator):
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """Minus the inertia of these rows."""
-        squares = self._apply("embedding", X).min(axis=1) ** 2
-        weights = as_weights(sample_weight, len(squares))
-        return -float(squares.sum() if weights is None else squares @ weights)
+        costs = self._apply("embedding", X).min(axis=1) ** self._power
+        weights = as_weights(sample_weight, len(costs))
+        return -float(costs.sum() if weights is None else costs @ weights)
 
     def _count_outputs(self) -> int:
         return len(self.cluster_centers_)
@@ -110,10 +114,111 @@ class KMeans(ClusterMixin, TransformerMixin, NativeEstimator):
 
     @learnt
     def inertia_(self) -> float:
-        """The weighted sum of each training row's squared distance to its centre."""
+        """The weighted sum of each training row's distance to its centre, squared if it is Euclidean."""
         return float(self._archive["training_costs"][-1])
+
+
+@estimator
+class KMeans(_Centres):
+    """k-means: centres that minimise the sum of each row's squared distance to the nearest.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_, inertia_, n_iter_, n_features_in_, feature_names_in_
+    """
+
+    _learner_name = "kmeans"
+    _random_starts = 10
+
+    n_clusters: int = passed(8, "clusters")
+    _: KW_ONLY
+    init: Any = _init_param()
+    n_init: int | str = _n_init_param(_random_starts)
+    max_iter: int = passed(300, "max_iterations")
+    tol: float = passed(1e-4, "tolerance")
+    verbose: int = verbose_param()
+    random_state: RandomState = random_state_param()
+    copy_x: bool = hint(True, FLAG)
+    algorithm: str = hint("lloyd", one_of("lloyd", "elkan"))
 
     @learnt
     def n_iter_(self) -> int:
         """The number of steps from the best start."""
         return self._model.iterations
+
+
+@estimator
+class SphericalKMeans(KMeans):
+    """k-means by the cosine distance: a row's length does not count, and centres have length 1.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_, inertia_, n_iter_, n_features_in_, feature_names_in_
+    """
+
+    _fixed = (*KMeans._fixed, ("distance", "cosine"))
+    _power = 1
+
+
+@estimator
+class KMedians(KMeans):
+    """k-means by the Manhattan distance: centres are medians, which stray rows hardly move.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_, inertia_, n_iter_, n_features_in_, feature_names_in_
+    """
+
+    _fixed = (*KMeans._fixed, ("distance", "manhattan"))
+    _power = 1
+
+
+@estimator
+class MiniBatchKMeans(_Centres):
+    """k-means from small random batches: much faster on very many rows, at a slightly higher inertia.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_, inertia_, n_iter_, n_steps_, n_features_in_, feature_names_in_
+    """
+
+    _learner_name = "mini_batch_kmeans"
+    _random_starts = 3
+
+    n_clusters: int = passed(8, "clusters")
+    _: KW_ONLY
+    init: Any = _init_param()
+    max_iter: int = passed(100, "epochs")
+    batch_size: int = passed(1024, "batch_size")
+    verbose: int = verbose_param()
+    compute_labels: bool = own(True, "Whether `labels_` is set.", FLAG)
+    random_state: RandomState = random_state_param()
+    tol: float = passed(0.0, "tolerance")
+    max_no_improvement: int | None = passed(10, "patience")
+    init_size: int | None = passed(None, "sample_size")
+    n_init: int | str = _n_init_param(_random_starts)
+    reassignment_ratio: float = passed(0.01, "least_share")
+
+    def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """One step with all these rows as its batch, from where learning last stopped."""
+
+        def step(learner: Learner, x: Matrix, start: Model | None) -> None:
+            learner.set("streaming", True)
+            self._learn(learner, x, sample_weight, start)
+
+        if hasattr(self, "_model"):
+            step(self._make_learner(), self._matrix(X), self._model)
+        else:
+            with self._fitting(X) as (learner, x):
+                step(learner, x, self._start(learner))
+        return self
+
+    @learnt
+    def n_steps_(self) -> int:
+        """The number of batches."""
+        return self._model.iterations
+
+    @learnt
+    def n_iter_(self) -> int:
+        """How many times all the rows the batches hold, rounded up."""
+        return -(-self.n_steps_ * min(int(self.batch_size), self._row_count) // self._row_count)

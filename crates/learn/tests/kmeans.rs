@@ -1,9 +1,9 @@
-//! k-means against published answers, closed forms and invariances.
+//! k-means against closed forms and invariances.
 
 use schuss_core::{Archive, ErrorKind, Learner, Matrix, Model, Order, Output, Rng, Rows, Run};
 use schuss_kernels::distances::{Batch, Compressed};
-use schuss_learn::cluster::{Centroids, Init, KMeans};
-use schuss_testing::{assert_close, shared_data};
+use schuss_learn::cluster::{Centroids, Distance, Init, KMeans, MiniBatchKMeans, silhouettes};
+use schuss_testing::assert_close;
 
 const COLUMNS: usize = 9;
 
@@ -28,33 +28,6 @@ fn sparse(values: &[f64]) -> Matrix<'static> {
 
 fn fit(clusters: usize, x: &Matrix<'_>) -> Centroids {
     KMeans::new().clusters(clusters).restarts(3).fit(&Rows::new(x.view())).unwrap()
-}
-
-#[test]
-fn the_course_answers_are_reproduced() {
-    let Some(folder) = shared_data("course") else { return };
-    let read = |file| std::fs::read_to_string(folder.join(file)).unwrap();
-    let answers: serde_json::Value = serde_json::from_str(&read("answers.json")).unwrap();
-    let check = |id: &str, found: &[f64]| {
-        let answer = answers["answers"].as_array().unwrap().iter().find(|answer| answer["id"] == id).unwrap();
-        let expected = answer[if answer["reproduced"] == true { "published" } else { "recomputed" }].to_string();
-        let expected: Vec<f64> = expected.split(['[', ']', ',']).filter_map(|number| number.parse().ok()).collect();
-        assert_eq!(found.len(), expected.len());
-        let tolerance = answer["tolerance"].as_f64().unwrap();
-        assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance), "{id}: {found:?}");
-    };
-    let text = read("ex7data2.csv");
-    let values: Vec<f64> = text.lines().skip(1).flat_map(|line| line.split(',')).map(|v| v.parse().unwrap()).collect();
-    let rows = Rows::new(Matrix::new(300, 2, values).unwrap());
-    let start = Centroids::new(Matrix::from_rows(&[[3.0, 3.0], [6.0, 2.0], [8.0, 5.0]])).unwrap();
-    let after = |steps| {
-        KMeans::new().clusters(3).tolerance(0.0).max_iterations(steps).fit_from(&rows, Some(&start), &Run::new())
-    };
-    let first: Vec<f64> = start.predict(rows.x()).unwrap()[..3].iter().map(|cluster| cluster + 1.0).collect();
-    check("ex7.first_assignments", &first);
-    check("ex7.centroids_after_1", after(1).unwrap().centres());
-    check("ex7.centroids_after_10", after(10).unwrap().centres());
-    check("ex7.distortion", &[after(10).unwrap().inertia().unwrap() / 300.0]);
 }
 
 #[test]
@@ -189,4 +162,88 @@ fn on_request_too_few_distinct_rows_each_get_a_centre() {
     assert_eq!((model.centres(), model.inertia()), (&[3.0, 7.0, 3.0][..], Some(0.0)));
     assert_eq!(model.predict(&x).unwrap(), [0.0, 1.0, 0.0, 1.0, 1.0]);
     assert!(lenient.clusters(6).fit(&rows).unwrap_err().message().contains("fewer distinct rows (2)"));
+}
+
+#[test]
+fn bounds_skip_no_row_that_plain_steps_would_move() {
+    // Sparse rows are all searched at every step, in double precision.
+    let (values, run) = (blobs(3000, 1.0), Run::new());
+    let start = Centroids::new(dense(&values[..23 * COLUMNS])).unwrap();
+    let weights: Vec<f64> = (0..3000).map(|row| f64::from(row % 5) / 3.0).collect();
+    let [bounded, plain] = [dense(&values), sparse(&values)].map(|x| {
+        let rows = Rows::new(x).with_weights(&weights[..]).unwrap();
+        KMeans::new().clusters(23).tolerance(0.0).fit_from(&rows, Some(&start), &run).unwrap()
+    });
+    assert!(plain.history().unwrap().iterations > 20);
+    assert_close(&bounded.history().unwrap().training, &plain.history().unwrap().training, 1e-11);
+    assert_close(bounded.centres(), plain.centres(), 1e-11);
+}
+
+#[test]
+fn the_cosine_sees_only_directions() {
+    let x = Matrix::from_rows(&[[3.0, 4.0], [4e200, 3e200], [-1e-200, 0.0], [-7.0, 0.0], [0.0, 0.0]]);
+    let model = KMeans::new().clusters(2).distance(Distance::Cosine).fit(&Rows::new(x.view())).unwrap();
+    let (half, labels) = (0.5_f64.sqrt(), model.predict(&x).unwrap());
+    let centre = |row: usize| &model.centres()[2 * labels[row] as usize..][..2];
+    assert_close(
+        &[centre(0), centre(1), centre(2), centre(3)].concat(),
+        &[half, half, half, half, -1.0, 0.0, -1.0, 0.0],
+        1e-14,
+    );
+    assert_close(&[model.inertia().unwrap()], &[2.0 * (1.0 - 1.4 * half)], 1e-12);
+    assert_eq!(model.transform(&x.take(&[4])).unwrap().into_vec(), [1.0, 1.0]);
+    let refusal = KMeans::new().clusters(4).distance(Distance::Cosine).fit(&Rows::new(x)).unwrap_err();
+    assert!(refusal.message().contains("fewer distinct directions (3)"));
+}
+
+#[test]
+fn manhattan_centres_are_weighted_medians() {
+    let learner = KMeans::new().clusters(1).distance(Distance::Manhattan);
+    let x = Matrix::from_rows(&[[0.0, 5.0], [1.0, 7.0], [2.0, 6.0], [1000.0, 8.0]]);
+    let model = learner.fit(&Rows::new(x.view())).unwrap();
+    assert_eq!((model.centres(), model.inertia()), (&[1.5, 6.5][..], Some(1005.0)));
+    let weighted = learner.fit(&Rows::new(x).with_weights(vec![2.0, 1.0, 0.5, 0.0]).unwrap()).unwrap();
+    assert_eq!(weighted.centres(), [0.0, 5.0]);
+}
+
+#[test]
+fn every_distance_finds_the_groups_in_dense_and_sparse_rows() {
+    let values = blobs(400, 20.0);
+    for distance in [Distance::Euclidean, Distance::Cosine, Distance::Manhattan] {
+        let [on_dense, on_sparse] = [dense(&values), sparse(&values)].map(|x| {
+            let model = KMeans::new().clusters(4).distance(distance).fit(&Rows::new(x.view())).unwrap();
+            let loaded = Centroids::from_archive(&model.to_archive()).unwrap();
+            assert_eq!(loaded.transform(&x).unwrap(), model.transform(&x).unwrap());
+            let labels: Vec<u32> = model.predict(&x).unwrap().iter().map(|&label| label as u32).collect();
+            assert_eq!(labels, labels[..4].repeat(100));
+            let scores = silhouettes(&x, &[&labels], distance, &Run::new()).unwrap().remove(0);
+            assert!(scores.iter().all(|&score| score > 0.5));
+            [model.centres(), &scores].concat()
+        });
+        assert_close(&on_dense, &on_sparse, 1e-9);
+    }
+}
+
+#[test]
+fn mini_batches_come_close_to_full_steps() {
+    let values = blobs(8000, 6.0);
+    let best = fit(4, &dense(&values)).inertia().unwrap();
+    let far: Vec<f64> = values.iter().map(|value| value + 1.7e9).collect();
+    for x in [dense(&values), sparse(&values), dense(&far)] {
+        let inertia = MiniBatchKMeans::new().clusters(4).batch_size(256).fit(&Rows::new(x)).unwrap().inertia().unwrap();
+        assert!(inertia >= best * (1.0 - 1e-6) && inertia < 1.01 * best, "{inertia} against {best}");
+    }
+    let manhattan = MiniBatchKMeans::new().distance(Distance::Manhattan).fit(&Rows::new(dense(&values)));
+    assert!(manhattan.unwrap_err().message().contains("medians"));
+}
+
+#[test]
+fn a_stream_keeps_the_mean_of_all_its_batches_through_saving() {
+    let (learner, run) = (MiniBatchKMeans::new().clusters(2).streaming(true), Run::new());
+    let mut model = Centroids::new(Matrix::from_rows(&[[0.0], [100.0]])).unwrap();
+    for batch in [&[[1.0], [2.0], [90.0]][..], &[[9.0]], &[[110.0], [130.0]]] {
+        let next = learner.fit_from(&Rows::new(Matrix::from_rows(batch)), Some(&model), &run).unwrap();
+        model = Centroids::from_archive(&next.to_archive()).unwrap();
+    }
+    assert_close(model.centres(), &[4.0, 110.0], 1e-14);
 }

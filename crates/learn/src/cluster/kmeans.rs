@@ -1,24 +1,24 @@
 //! k-means by Lloyd's algorithm.
 
-use schuss_core::{
-    Abilities, Choice, Error, History, Learner, Model, Params, Reach, Result, Rows, Run, Task, WarningKind,
-};
+use schuss_core::{Abilities, History, Learner, Params, Reach, Result, Rows, Run, Task, WarningKind};
 use schuss_kernels::distances::squared_distance;
 
-use super::Centroids;
-use super::centres::{Centres, overflow};
-use super::lloyd::LloydStep;
-use super::seeding::{distinct_rows, first_least, refill_empty, seed};
+use super::bounds::{Bounds, row_major};
+use super::centres::Centres;
+use super::seeding::{first_least, refill_empty, seed, too_few_rows};
+use super::{Centroids, Distance, Init, lloyd, medians};
 
-/// How the first centres are drawn from the rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
-pub enum Init {
-    /// Greedy k-means++: each centre is the best of a few rows, drawn by their squared distance
-    /// from the centres before it.
-    PlusPlus,
-    /// Different rows, drawn by weight alone.
-    RandomRows,
-}
+/// What both kinds of k-means can do.
+pub(super) const ABILITIES: Abilities = Abilities {
+    tasks: &[Task::Unsupervised],
+    sparse: true,
+    missing: false,
+    categories: false,
+    needs_scaling: true,
+    // The starts are drawn from the rows, so they depend on where the copies stand.
+    weights_equal_copies: false,
+    reach: Reach::RowState,
+};
 
 /// Groups rows into clusters around their means.
 ///
@@ -26,6 +26,9 @@ pub enum Init {
 /// its nearest centre and moving each centre to the mean of its rows, in turn. That finds a local
 /// minimum, so the best of several starts is kept. A start given to [`Learner::fit_from`] is the
 /// only one tried. A centre that loses all its rows moves to the row farthest from the others.
+///
+/// With another [`Distance`] the sum is of the distances themselves, and the centres are mean
+/// directions (spherical k-means) or medians (k-medians).
 ///
 /// ```
 /// use schuss_core::{Learner, Matrix, Rows};
@@ -54,6 +57,9 @@ pub struct KMeans {
     /// How the first centres are drawn: k-means++ or random rows.
     #[param(default = Init::PlusPlus)]
     init: Init,
+    /// How far a row is from a centre: Euclidean, cosine or Manhattan.
+    #[param(default = Distance::Euclidean)]
+    distance: Distance,
     /// Whether fewer distinct rows than clusters give repeated centres and a warning, not an error.
     #[param(default = false)]
     repeat_centres: bool,
@@ -62,7 +68,7 @@ pub struct KMeans {
 /// Where one start led.
 struct Descent {
     model: Centroids,
-    inertia: f64,
+    cost: f64,
     settled: bool,
 }
 
@@ -70,24 +76,16 @@ impl Learner for KMeans {
     type Model = Centroids;
 
     fn abilities(&self) -> Abilities {
-        Abilities {
-            tasks: &[Task::Unsupervised],
-            sparse: true,
-            missing: false,
-            categories: false,
-            needs_scaling: true,
-            // The starts are drawn from the rows, so they depend on where the copies stand.
-            weights_equal_copies: false,
-            reach: Reach::RowState,
-        }
+        ABILITIES
     }
 
     fn train(&self, rows: &Rows<'_>, start: Option<&Centroids>, run: &Run) -> Result<Centroids> {
-        rows.x().require_finite(run)?;
-        let distinct = distinct_rows(rows, self.clusters, run)?;
-        let start = start.map(|start| self.given_centres(start, rows)).transpose()?;
-        if distinct.len() < self.clusters {
-            return self.centre_on_each(&distinct, rows, run);
+        let prepared = self.distance.prepare(rows, run)?;
+        let reordered = row_major(&prepared, run)?;
+        let rows = reordered.as_ref().unwrap_or(&prepared);
+        let start = start.map(|start| start.as_start(self.clusters, rows.x().columns(), self.distance)).transpose()?;
+        if let Some(model) = too_few_rows(rows, self.clusters, self.distance, self.repeat_centres, run)? {
+            return Ok(model);
         }
         let best = match start {
             Some(centres) => self.descend(rows, centres, run)?,
@@ -102,62 +100,42 @@ impl Learner for KMeans {
 }
 
 impl KMeans {
-    /// With too few `distinct` rows, each is a centre, and the clusters left over stay empty.
-    fn centre_on_each(&self, distinct: &[usize], rows: &Rows<'_>, run: &Run) -> Result<Centroids> {
-        let (found, clusters) = (distinct.len(), self.clusters);
-        let cause = format!("there are fewer distinct rows ({found}) than clusters ({clusters})");
-        if !self.repeat_centres || rows.len() < clusters {
-            return Err(Error::data(cause).with_help(format!("set clusters to {found} or fewer")));
-        }
-        run.warn(WarningKind::Convergence, format!("{cause}, so some centres are repeated and have no rows"));
-        let chosen: Vec<usize> = distinct.iter().copied().cycle().take(clusters).collect();
-        let centres = Centres::new(rows.x().take(&chosen).into_vec(), rows.x().columns());
-        Ok(Centroids { centres, history: History { iterations: 1, training: vec![0.0; 2], validation: Vec::new() } })
-    }
-
-    fn given_centres(&self, start: &Centroids, rows: &Rows<'_>) -> Result<Centres> {
-        let (given, needed) = ((start.clusters(), start.inputs()), (self.clusters, rows.x().columns()));
-        if given != needed {
-            return Err(Error::usage(format!(
-                "the start has {} centres of {} columns, but {} of {} are needed",
-                given.0, given.1, needed.0, needed.1
-            )));
-        }
-        Ok(start.centres.clone())
-    }
-
     fn best_of_restarts(&self, rows: &Rows<'_>, run: &Run) -> Result<Descent> {
         let mut descents = run.try_map(0..self.restarts as u64, |restart| {
-            let centres = seed(rows, self.clusters, self.init, &mut run.rng(restart), run)?;
+            let centres = seed(rows, self.clusters, self.init, self.distance, &mut run.rng(restart), run)?;
             self.descend(rows, centres, &run.part(restart))
         })?;
-        Ok(descents.swap_remove(first_least(descents.iter().map(|descent| descent.inertia))))
+        Ok(descents.swap_remove(first_least(descents.iter().map(|descent| descent.cost))))
     }
 
     fn descend(&self, rows: &Rows<'_>, mut centres: Centres, run: &Run) -> Result<Descent> {
         let cells = rows.total_weight() * centres.columns as f64;
-        let (mut history, mut last_fingerprint, mut moved) = (History::default(), None, f64::INFINITY);
+        let (mut history, mut last_fingerprint, mut moved) = (History::default(), None, 0.0);
+        let mut bounds = None;
         loop {
-            // Give each row to its nearest centre.
-            let totals = rows.sum(&LloydStep { centres: &centres }, run)?;
-            let inertia = totals.inertia;
-            if !inertia.is_finite() {
-                return Err(overflow());
-            }
-            history.training.push(inertia);
+            // Give each row to its nearest centre, and find the best centre for each cluster's rows.
+            let step = match self.distance {
+                Distance::Manhattan => medians::step(rows, &centres, run),
+                _ if rows.x().is_sparse() => lloyd::step(rows, &centres, run),
+                _ => bounds.get_or_insert_with(|| Bounds::new(rows, &centres)).step(&centres, run),
+            }?;
+            history.training.push(step.cost);
 
-            let unchanged = last_fingerprint.replace(totals.fingerprint) == Some(totals.fingerprint);
-            let settled = (unchanged || moved <= self.tolerance * inertia / cells) && !totals.weights.contains(&0.0);
+            let variance = (step.cost / cells).powi(if self.distance == Distance::Manhattan { 2 } else { 1 });
+            let is_still = history.iterations > 0 && moved <= self.tolerance * variance;
+            let unchanged = last_fingerprint.replace(step.fingerprint) == Some(step.fingerprint);
+            let settled = (unchanged || is_still) && !step.weights.contains(&0.0);
             if settled || history.iterations == self.max_iterations {
-                let centres = Centres::new(centres.values, centres.columns);
-                return Ok(Descent { model: Centroids { centres, history }, inertia, settled });
+                return Ok(Descent {
+                    model: Centroids::trained(centres, step.weights, history),
+                    cost: step.cost,
+                    settled,
+                });
             }
 
-            // Move each centre to the mean of its rows.
-            let mut means = totals.means(&centres, rows.x().is_sparse());
-            refill_empty(rows, &mut means, &totals.weights, run)?;
-            moved = squared_distance(&means, &centres.values);
-            centres = Centres::new(means, centres.columns);
+            let next = refill_empty(rows, centres.moved_to(step.centres), &step.weights, run)?;
+            moved = squared_distance(&next.values, &centres.values);
+            centres = next;
             history.iterations += 1;
             run.progress("moving centres", history.iterations, self.max_iterations);
         }

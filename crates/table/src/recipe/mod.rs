@@ -32,6 +32,9 @@ pub enum Numbers {
     Tamed,
     /// Tamed, and also cut into ramps, from which a linear model can build any smooth curve.
     Curved,
+    /// Standardised by all but the extremes, which are bent softly to within ±3, so that every column has a like
+    /// say in a distance. The two values of a flag are as far apart as two categories.
+    Balanced,
 }
 
 /// Which features to make.

@@ -62,6 +62,17 @@ impl Scaling {
             sorted.chunk_by(|a, b| a.0 == b.0).take(STEPPED_VALUES + 1).map(|same| same[0].0).collect();
         let (centre, spread) = match (numbers, quantile(0.75) - quantile(0.25)) {
             (Numbers::Standardised, _) => (mean, deviation),
+            (Numbers::Balanced, _) if distinct.len() == 2 => (median, std::f64::consts::SQRT_2 * reach),
+            (Numbers::Balanced, _) => {
+                let (low, high) = (quantile(0.01), quantile(0.99));
+                let inner: Vec<f64> = sorted.iter().map(|(x, _)| x.clamp(low, high) / reach - median / reach).collect();
+                let average = |of: &dyn Fn(f64) -> f64| {
+                    inner.iter().zip(&sorted).map(|(&x, (_, weight))| weight * of(x)).sum::<f64>() / total
+                };
+                let shift = average(&|x| x);
+                let spread = reach * average(&|x| (x - shift).powi(2)).sqrt();
+                if spread > 0.0 { (median + reach * shift, spread) } else { (mean, deviation) }
+            }
             // A flag is treated as a category's column is, so that a rare one is shrunk more.
             _ if distinct.len() == 2 => (median, 2.0 * reach),
             (_, 0.0) => (median, 2.0 * deviation),

@@ -1,0 +1,182 @@
+//! Lloyd's steps on dense rows, without the work that cannot change their result.
+//!
+//! A row keeps its cluster and its margin: how much farther every other centre is at least. By the
+//! triangle inequality, a step takes no more from that than the move of the row's own centre and the
+//! longest move of another (Hamerly's bound). Only a row whose margin is used up is searched again,
+//! and only one that changes cluster is added to the totals again.
+
+use schuss_core::{Float, Matrix, Merge, Result, Rows, Run};
+use schuss_kernels::dense::{add_scaled, dot};
+use schuss_kernels::distances::squared_distance;
+use schuss_kernels::nearest::Entry;
+
+use super::centres::{Centres, dense_rows, overflow};
+use super::lloyd::{Step, Totals};
+
+/// The cluster of a row that is not in the totals.
+const NONE: u32 = u32::MAX;
+/// A total that subtraction has shrunk so many times has lost too many digits, and is made anew.
+const MOST_SHRINKAGE: f64 = 1e3;
+/// The rows that are searched at once.
+const BLOCK: usize = 1024;
+
+/// What is remembered from one step to the next.
+pub(super) struct Bounds<'a> {
+    rows: &'a Rows<'a>,
+    clusters: Vec<u32>,
+    margins: Vec<f64>,
+    /// The centres that the margins and the totals refer to.
+    centres: Vec<f64>,
+    totals: Totals,
+    /// The greatest cost, and each cluster's greatest weight, since the totals were made.
+    peaks: (f64, Vec<f64>),
+    changes: u64,
+}
+
+/// One step's work on some consecutive rows.
+struct Sweep<'a> {
+    rows: &'a Rows<'a>,
+    centres: &'a Centres,
+    /// What the centres' moves take from a margin in each cluster; `None` if no row has one.
+    losses: Option<Vec<f64>>,
+    run: &'a Run,
+}
+
+impl<'a> Bounds<'a> {
+    /// `rows` should lie [one after another](row_major).
+    pub fn new(rows: &'a Rows<'a>, centres: &Centres) -> Self {
+        let (clusters, margins, totals) = (vec![0; rows.len()], vec![0.0; rows.len()], Totals::zero(centres));
+        Self { rows, clusters, margins, centres: Vec::new(), totals, peaks: (0.0, Vec::new()), changes: 0 }
+    }
+
+    pub fn step(&mut self, centres: &Centres, run: &Run) -> Result<Step> {
+        let is_first = self.centres.is_empty();
+        if !is_first {
+            let losses = self.follow(centres);
+            self.changes += self.sweep(centres, Some(losses), run)?;
+        }
+        if is_first || self.has_lost_digits() {
+            (self.totals, self.peaks) = (Totals::zero(centres), (0.0, vec![0.0; centres.count()]));
+            self.sweep(centres, None, run)?;
+        }
+        self.centres.clone_from(&centres.values);
+        Ok(Step { fingerprint: self.changes, ..self.totals.step(centres)? })
+    }
+
+    /// Refers the totals to the `moved` centres, and returns what a margin loses in each cluster.
+    fn follow(&mut self, moved: &Centres) -> Vec<f64> {
+        let (totals, mut moves) = (&mut self.totals, Vec::new());
+        let clusters = totals.sums.chunks_exact_mut(moved.columns).zip(&totals.weights);
+        for ((sum, &weight), (new, old)) in clusters.zip(moved.iter().zip(self.centres.chunks_exact(moved.columns))) {
+            let square = squared_distance(new, old);
+            moves.push(square.sqrt() * (1.0 + 1e-9));
+            if weight > 0.0 {
+                // Σ|x − c − δ|² = Σ|x − c|² − 2δ·Σ(x − c) + n|δ|²
+                let shift: Vec<f64> = new.iter().zip(old).map(|(new, old)| new - old).collect();
+                totals.cost += weight * square - 2.0 * dot(&shift, sum);
+                add_scaled(-weight, &shift, sum);
+            }
+        }
+        let fastest = (0..moves.len()).max_by(|&a, &b| moves[a].total_cmp(&moves[b])).unwrap_or(0);
+        let second = (0..moves.len()).filter(|&other| other != fastest).map(|other| moves[other]).fold(0.0, f64::max);
+        (0..moves.len()).map(|own| moves[own] + if own == fastest { second } else { moves[fastest] }).collect()
+    }
+
+    /// Brings the rows and the totals up to date, and returns how many rows with weight changed cluster.
+    fn sweep(&mut self, centres: &Centres, losses: Option<Vec<f64>>, run: &Run) -> Result<u64> {
+        const LEAST_PART_WORK: usize = 1 << 20;
+        const MOST_PARTS: usize = 128;
+        let least_rows = (LEAST_PART_WORK / (centres.columns + 8) / (centres.count() + 8)).max(48);
+        let parts = 1 << (self.rows.len() / least_rows).clamp(1, MOST_PARTS).ilog2();
+        let sweep = Sweep { rows: self.rows, centres, losses, run };
+        let (change, count) = sweep.in_parts(parts, 0, &mut self.clusters, &mut self.margins)?;
+        self.totals.merge(change);
+        self.peaks.0 = self.peaks.0.max(self.totals.cost);
+        self.peaks.1.iter_mut().zip(&self.totals.weights).for_each(|(peak, &weight)| *peak = peak.max(weight));
+        Ok(count)
+    }
+
+    fn has_lost_digits(&self) -> bool {
+        let has_shrunk = |(peak, total): (&f64, &f64)| total.is_nan() || *peak > MOST_SHRINKAGE * total;
+        has_shrunk((&self.peaks.0, &self.totals.cost)) || self.peaks.1.iter().zip(&self.totals.weights).any(has_shrunk)
+    }
+}
+
+impl Sweep<'_> {
+    /// The change to the totals from the rows that begin at `first`, and how many changed cluster.
+    fn in_parts(&self, parts: usize, first: usize, clusters: &mut [u32], margins: &mut [f64]) -> Result<(Totals, u64)> {
+        if parts > 1 {
+            let half = clusters.len() / 2;
+            let (clusters, margins) = (clusters.split_at_mut(half), margins.split_at_mut(half));
+            let (earlier, later) = self.run.join(
+                || self.in_parts(parts / 2, first, clusters.0, margins.0),
+                || self.in_parts(parts / 2, first + half, clusters.1, margins.1),
+            );
+            let (mut earlier, later) = (earlier?, later?);
+            earlier.0.merge(later.0);
+            return Ok((earlier.0, earlier.1 + later.1));
+        }
+        let (mut change, mut count) = (Totals::zero(self.centres), 0);
+        for (block, (clusters, margins)) in clusters.chunks_mut(BLOCK).zip(margins.chunks_mut(BLOCK)).enumerate() {
+            self.run.check()?;
+            count += self.block(first + block * BLOCK, clusters, margins, &mut change)?;
+        }
+        Ok((change, count))
+    }
+
+    fn block(&self, first: usize, clusters: &mut [u32], margins: &mut [f64], change: &mut Totals) -> Result<u64> {
+        // Rows are listed without a branch, which would often be mispredicted.
+        let (mut picked, mut due) = ([0; BLOCK], 0);
+        match &self.losses {
+            None => {
+                clusters.fill(NONE);
+                (picked, due) = (std::array::from_fn(|row| row as u32), clusters.len());
+            }
+            Some(losses) => {
+                for (row, (&cluster, margin)) in clusters.iter().zip(margins.iter_mut()).enumerate() {
+                    let left = *margin - losses[cluster as usize];
+                    (*margin, picked[due % BLOCK]) = (left, row as u32);
+                    due += 1 - usize::from(left > 0.0);
+                }
+            }
+        }
+        let (picked, mut single, mut double) = (&picked[..due], Vec::new(), Vec::new());
+        let rows = dense_rows(self.rows.x(), first..first + clusters.len(), &mut single, &mut double);
+        let found = self.centres.search().find(rows, picked).ok_or_else(overflow)?;
+        let (mut movers, mut moving) = ([(0, 0); BLOCK], 0);
+        for ((&row, centre), margin) in picked.iter().zip(found.centres).zip(found.margins) {
+            (margins[row as usize], movers[moving % BLOCK]) = (margin, (row, centre));
+            moving += usize::from(clusters[row as usize] != centre);
+        }
+        let (mut entries, mut count) = (Vec::with_capacity(2 * moving), 0);
+        let weights = self.rows.weights().map(|weights| &weights[first..]);
+        for &(row, centre) in &movers[..moving] {
+            let before = std::mem::replace(&mut clusters[row as usize], centre);
+            let weight = weights.map_or(1.0, |weights| weights[row as usize]);
+            if weight > 0.0 {
+                entries.push(Entry { row, centre, weight });
+                entries.extend((before != NONE).then_some(Entry { row, centre: before, weight: -weight }));
+                count += 1;
+            }
+        }
+        change.enter(rows, self.centres, &entries);
+        Ok(count)
+    }
+}
+
+/// A copy of dense rows that lie one column after another, in which each can be read by itself.
+pub(super) fn row_major<'a>(rows: &Rows<'a>, run: &Run) -> Result<Option<Rows<'a>>> {
+    fn copy<T: Float>(x: &Matrix<'_>, run: &Run) -> Result<Option<Matrix<'static>>> {
+        if x.strided::<T>().is_none_or(|(_, [_, column_step])| column_step == 1) {
+            return Ok(None);
+        }
+        let (step, mut values) = (x.block_rows(), vec![T::default(); x.stored()]);
+        run.try_map(values.chunks_mut(step * x.columns()).enumerate(), |(block, out)| {
+            out.copy_from_slice(x.dense_block(block * step..x.rows().min((block + 1) * step), &mut Vec::new()));
+            Ok(())
+        })?;
+        Matrix::new(x.rows(), x.columns(), values).map(Some)
+    }
+    let copy = if rows.x().is_single_precision() { copy::<f32>(rows.x(), run) } else { copy::<f64>(rows.x(), run) }?;
+    copy.map(|x| rows.with_features(x)).transpose()
+}
