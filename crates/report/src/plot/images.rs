@@ -7,7 +7,7 @@ use super::ink::Ink;
 use super::scene::{Anchor, Edge, LINE_HEIGHT, Mark, Point, Scene, fitted, rectangle, text_width};
 use super::{Colour, Figure};
 
-const MOST_PIXELS: usize = 250_000;
+pub(super) const MOST_PIXELS: usize = 250_000;
 /// Odd, so that zero has the middle shade to itself.
 const SHADES: usize = 63;
 const SIGNED: [u32; 5] = [0x173f73, 0x5f9bd8, 0xffffff, 0xeda062, 0x8f3d08];

@@ -20,6 +20,7 @@ mod frame;
 mod images;
 mod ink;
 mod layout;
+mod picture;
 mod png;
 mod scene;
 mod surface;
