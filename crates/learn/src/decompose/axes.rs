@@ -8,7 +8,7 @@ use schuss_core::{Choice, Error, Matrix, Result, Rows, Run, WarningKind};
 
 use super::basis::Basis;
 use super::leading::leading;
-use super::scatter::{Scatter, sums_in_single_precision};
+use super::scatter::Scatter;
 use super::subspace::{Eigen, Iteration, RESOLUTION};
 
 /// The most rows and columns of a matrix of products.
@@ -69,7 +69,7 @@ impl Search {
         };
         let mut axes = loop {
             if self.goes_exactly(rows.x(), count)? {
-                break if height >= width { self.tall(rows, run)? } else { self.wide(rows, run)? };
+                break if height >= width { self.tall(rows, true, run)? } else { self.wide(rows, run)? };
             }
             match self.randomised(rows, count, run)? {
                 Some(axes) => break axes,
@@ -134,12 +134,13 @@ impl Search {
         }
     }
 
-    fn tall<'a>(self, rows: &'a Rows<'a>, run: &Run) -> Result<Axes<'a>> {
-        let (scatter, matrix) = Scatter::measure_pairs(rows, self.centred, run)?;
+    /// If `hasty`, rows in single precision may be multiplied in that.
+    fn tall<'a>(self, rows: &'a Rows<'a>, hasty: bool, run: &Run) -> Result<Axes<'a>> {
+        let (scatter, matrix) = Scatter::measure_pairs(rows, self.centred, hasty, run)?;
         let size = scatter.mean.len();
         let (varying, constant): (Vec<usize>, Vec<usize>) = (0..size).partition(|&j| scatter.diagonal(j) > 0.0);
         let cell = |a: usize, b: usize| matrix[varying[a] * size + varying[b]];
-        let tolerance = if sums_in_single_precision(rows.x()) { 1e-7 } else { 1e-13 };
+        let tolerance = if scatter.in_single_precision { 1e-7 } else { 1e-13 };
         let few = match self.keep {
             Keep::Count(count) => leading((varying.len(), count), cell, tolerance, run)?,
             Keep::Share(_) => None,
@@ -153,7 +154,12 @@ impl Search {
             eigen.vectors = Basis::from_fn(size, eigen.values.len(), cell);
         }
         let count = self.kept(&eigen.values, scatter.trace()).unwrap_or(size);
-        let mut eigen = sharpened(eigen, count.min(varying.len()), &scatter, run)?.first(count);
+        let wanted = count.min(varying.len());
+        // Measuring a quarter of the axes again costs as much as all products in double precision.
+        if scatter.in_single_precision && known_well(&eigen, 0, &scatter) < wanted.min(varying.len() * 3 / 4) {
+            return self.tall(rows, false, run);
+        }
+        let mut eigen = sharpened(eigen, wanted, &scatter, run)?.first(count);
         // Each constant column is an axis of its own, along which nothing varies.
         if count > varying.len() {
             eigen.values.resize(count, 0.0);
@@ -170,7 +176,7 @@ impl Search {
     fn wide<'a>(self, rows: &'a Rows<'a>, run: &Run) -> Result<Axes<'a>> {
         let scatter = Scatter::measure(rows, self.centred, run)?;
         let transposed = Rows::new(scatter.transposed(run)?);
-        let mut dual = Self { centred: false, ..self }.tall(&transposed, run)?;
+        let mut dual = Self { centred: false, ..self }.tall(&transposed, false, run)?;
         forget_noise(&mut dual.eigen, &dual.scatter);
         let (mut values, mut vectors) = (dual.eigen.values, dual.scatter.project(&dual.eigen.vectors, run)?);
         values.iter_mut().skip(scatter.most_rank()).for_each(|value| *value = 0.0);
@@ -215,20 +221,25 @@ fn weighted_squares(vectors: &Basis, weight: impl Fn(usize) -> f64) -> Vec<f64> 
     sums
 }
 
+/// How many eigenvalues stand clear of rounding, from the first that was `measured` together with them.
+fn known_well(Eigen { values, vectors }: &Eigen, measured: usize, scatter: &Scatter<'_>) -> usize {
+    const SINGLE_RESOLUTION: f64 = 1e-3;
+    let share = if measured == 0 && scatter.in_single_precision { SINGLE_RESOLUTION } else { NOISE };
+    let least = |squares: f64| (share * squares).max(RESOLUTION * values[measured]).max(FAINTEST * values[0]);
+    let squares = weighted_squares(vectors, |column| scatter.diagonal(column));
+    (measured..values.len()).take_while(|&k| values[k] > least(squares[k])).count()
+}
+
 /// Measures the small eigenvalues again, until the first `wanted` are all known well.
 ///
 /// Rows that are projected on the small axes alone hold no large numbers, so the eigenproblem
 /// among those axes has a rounding error of its own, far smaller size.
 fn sharpened(mut eigen: Eigen, wanted: usize, scatter: &Scatter<'_>, run: &Run) -> Result<Eigen> {
-    const SINGLE_RESOLUTION: f64 = 1e-3;
     const MOST_ROUNDS: usize = 4;
     let (count, mut sure) = (eigen.values.len(), 0);
-    for round in 0..MOST_ROUNDS {
+    for _ in 0..MOST_ROUNDS {
         let Eigen { values, vectors } = &eigen;
-        let share = if round == 0 && sums_in_single_precision(scatter.x()) { SINGLE_RESOLUTION } else { NOISE };
-        let least = |squares: f64| (share * squares).max(RESOLUTION * values[sure]).max(FAINTEST * values[0]);
-        let squares = weighted_squares(vectors, |column| scatter.diagonal(column));
-        let more = (sure..count).take_while(|&k| values[k] > least(squares[k])).count();
+        let more = known_well(&eigen, sure, scatter);
         sure += more;
         if more == 0 || sure >= wanted {
             break;

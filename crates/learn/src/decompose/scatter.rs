@@ -23,6 +23,8 @@ pub(super) struct Scatter<'a> {
     pub spreads: Vec<f64>,
     /// Whether the centre is the mean, and not the origin.
     pub centred: bool,
+    /// Whether the whole matrix was made, and is only as exact as single precision.
+    pub in_single_precision: bool,
 }
 
 impl<'a> Scatter<'a> {
@@ -34,13 +36,16 @@ impl<'a> Scatter<'a> {
             return Err(rows.x().require_finite(run).err().unwrap_or_else(overflow));
         }
         let (mean, spreads) = moments.means_and_spreads(&shift, true);
-        Self { rows, weight: moments.weight, mean, spreads, centred }.checked(run)
+        Self { rows, weight: moments.weight, mean, spreads, centred, in_single_precision: false }.checked(run)
     }
 
-    /// Measures every pair of columns, and gives the whole matrix too.
-    pub fn measure_pairs(rows: &'a Rows<'a>, centred: bool, run: &Run) -> Result<(Self, Vec<f64>)> {
+    /// Measures every pair of columns, and gives the whole matrix too. If `hasty`, that may be no
+    /// more exact than the numbers given.
+    pub fn measure_pairs(rows: &'a Rows<'a>, centred: bool, hasty: bool, run: &Run) -> Result<(Self, Vec<f64>)> {
         let (shift, size, weight) = (typical_row(rows, true), rows.x().columns(), rows.total_weight());
-        let gram = Pairs::sum(rows, &shift, run)?;
+        let single = if hasty { Pairs::sum_in_single_precision(rows, &shift, run)? } else { None };
+        let in_single_precision = single.is_some();
+        let gram = single.map_or_else(|| Pairs::sum(rows, &shift, Precision::Double, run), Ok)?;
         let offsets: Vec<f64> = (0..size).map(|j| gram.get(j, size + 1) / weight).collect();
         let mean: Vec<f64> = shift.iter().zip(&offsets).map(|(shift, offset)| shift + offset).collect();
         let around_mean = |a: usize, b: usize| gram.get(a, b) - weight * offsets[a] * offsets[b];
@@ -54,7 +59,7 @@ impl<'a> Scatter<'a> {
         if !matrix.iter().all(|cell| cell.is_finite()) {
             return Err(rows.x().require_finite(run).err().unwrap_or_else(overflow));
         }
-        Ok((Self { rows, weight, mean, spreads, centred }.checked(run)?, matrix))
+        Ok((Self { rows, weight, mean, spreads, centred, in_single_precision }.checked(run)?, matrix))
     }
 
     fn checked(self, run: &Run) -> Result<Self> {
@@ -143,11 +148,6 @@ impl<'a> Scatter<'a> {
     }
 }
 
-/// Whether the products within a block are summed in the precision that the numbers came in.
-pub(super) fn sums_in_single_precision(x: &Matrix<'_>) -> bool {
-    x.is_single_precision() && !x.is_sparse() && x.stored() * x.columns() > 1 << 24
-}
-
 /// Calls `work` with a block and the shift that is left to do. Sparse rows are shifted here: they
 /// stay sparse, since only a column that is mostly filled has a typical value other than 0.
 fn shifted(block: &Block<'_>, shift: &[f64], work: impl FnOnce(&Block<'_>)) {
@@ -207,25 +207,28 @@ enum Precision {
 }
 
 impl Pairs<'_> {
-    /// Sums in the fastest precision that proves to be about as good as that of the numbers given.
-    fn sum(rows: &Rows<'_>, shift: &[f64], run: &Run) -> Result<Gram> {
+    fn sum(rows: &Rows<'_>, shift: &[f64], precision: Precision, run: &Run) -> Result<Gram> {
+        rows.sum(&Pairs { rows: rows.len(), shift, precision }, run)
+    }
+
+    /// `None` unless the rows are many and in single precision, and their products fit in that too.
+    fn sum_in_single_precision(rows: &Rows<'_>, shift: &[f64], run: &Run) -> Result<Option<Gram>> {
+        const LEAST_PRODUCTS: usize = 1 << 24;
         /// Over so many rows the errors of rounding should average out to half of what is allowed.
         const LEAST_ROUNDED_ROWS: usize = 1 << 15;
         const LEAST_ROUNDED_COLUMNS: usize = 64;
         const MOST_ROUNDING_ERROR: f64 = 2e-6;
-        let sum = |precision| rows.sum(&Pairs { rows: rows.len(), shift, precision }, run);
-        if sums_in_single_precision(rows.x()) {
-            let rounds = rows.len() >= LEAST_ROUNDED_ROWS && shift.len() >= LEAST_ROUNDED_COLUMNS;
-            let rounded = rounds.then(|| sum(Precision::Rounded)).transpose()?;
-            let gram = match rounded.filter(|gram| gram.rounding_error() <= MOST_ROUNDING_ERROR) {
-                Some(gram) => gram,
-                None => sum(Precision::Single)?,
-            };
-            if suits_single_precision(&gram, rows, shift) {
-                return Ok(gram);
-            }
+        let x = rows.x();
+        if !x.is_single_precision() || x.is_sparse() || x.stored() * x.columns() <= LEAST_PRODUCTS {
+            return Ok(None);
         }
-        sum(Precision::Double)
+        let rounds = x.rows() >= LEAST_ROUNDED_ROWS && x.columns() >= LEAST_ROUNDED_COLUMNS;
+        let rounded = rounds.then(|| Self::sum(rows, shift, Precision::Rounded, run)).transpose()?;
+        let gram = match rounded.filter(|gram| gram.rounding_error() <= MOST_ROUNDING_ERROR) {
+            Some(gram) => gram,
+            None => Self::sum(rows, shift, Precision::Single, run)?,
+        };
+        Ok(Some(gram).filter(|gram| suits_single_precision(gram, rows, shift)))
     }
 }
 
