@@ -1,6 +1,6 @@
 """Model files of earlier releases still open, and predict what they did then.
 
-Each file in saved_models/ was fitted on examples/penguins.csv, and the CSV beside it is its prediction for rows.csv.
+Each file in saved_models/ was fitted on rows of examples/penguins.csv; the CSV beside it is its output for rows.csv.
 Add files for a new format or model type; never replace one.
 """
 

@@ -201,11 +201,11 @@ impl TableModel {
             let rows = profile.unseen_rows(column);
             let (example, line) = (shorten(&column.text(*rows.first()?), 40), table.lines()[rows[0]]);
             Some(format!(
-                "{} {} a category in {:?} that training did not, such as {example:?} on line {line}. \
-                 It is treated as a typical one.",
+                "{} {} a category in {:?} that training did not, such as {example:?} on line {line}. {}",
                 count(rows.len()),
                 agreeing(rows.len(), "row has", "rows have"),
                 column.name(),
+                self.0.treatment_of_new_categories(),
             ))
         });
         notes.map(|note| note.message.clone()).chain(unseen).collect()

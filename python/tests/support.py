@@ -10,9 +10,10 @@ import numpy as np
 import schuss
 
 # These hold no estimator that stands on its own.
-APART = ("base", "feature_extraction", "multiclass", "optimize", "plot")
+APART = ("anomaly", "base", "feature_extraction", "metrics", "multiclass", "optimize", "plot", "recommend")
 MODULES = [name for name in schuss.__all__ if inspect.ismodule(getattr(schuss, name)) and name not in APART]
-PATHS = [f"{module}.{name}" for module in MODULES for name in getattr(schuss, module).__all__]
+TWINLESS = ("KMedians", "SphericalKMeans")
+PATHS = [f"{module}.{name}" for module in MODULES for name in getattr(schuss, module).__all__ if name not in TWINLESS]
 
 
 def look_up(package, path):
@@ -44,7 +45,7 @@ def answers(model, X):
     """The finest output that the model has."""
     if hasattr(model, "kneighbors") and not hasattr(model, "predict"):
         return model.kneighbors(X)[0]
-    methods = ("decision_function", "transform", "predict")
+    methods = ("decision_function", "transform", "predict", "mahalanobis")
     found = next(getattr(model, name)(X) for name in methods if hasattr(model, name))
     return found.toarray() if hasattr(found, "toarray") else found
 

@@ -65,7 +65,7 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
 
     let source = batches.source().to_owned();
     doubts.add_notes(&batches.last_notes());
-    doubts.sentences(&source).for_each(|sentence| console.warn(&sentence));
+    doubts.sentences(&source, model.treatment_of_new_categories()).for_each(|sentence| console.warn(&sentence));
     let Some(file) = file else { return Ok(()) };
     file.commit()?;
     match console.options.json {
@@ -159,14 +159,14 @@ impl Doubts {
         }
     }
 
-    fn sentences(self, source: &str) -> impl Iterator<Item = String> {
+    fn sentences(self, source: &str, treatment: &str) -> impl Iterator<Item = String> {
         let notes = self.notes.into_values().map(move |(message, more)| match more {
             0 => format!("{source}: {message}"),
             _ => format!("{source}: {message} So too on {} later lines.", count(more)),
         });
         let unseen = self.unseen.into_iter().map(move |(column, (example, line, rows))| {
             let have = format!("{} {}", count(rows), agreeing(rows, "row has", "rows have"));
-            format!("{source}: {have} a category in {column:?} that training did not, such as {example:?} on line {line}. It is treated as a typical one.")
+            format!("{source}: {have} a category in {column:?} that training did not, such as {example:?} on line {line}. {treatment}")
         });
         let defused =
             self.defused.then(|| "text that a spreadsheet would run as a formula was given a leading '".to_owned());

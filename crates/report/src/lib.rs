@@ -1,6 +1,8 @@
 //! Terminal text, plots and HTML reports for schuss, drawn from the plain data of
 //! [`schuss_core::summary`].
 
+mod anomalies;
+mod clusters;
 mod page;
 pub mod plot;
 mod screen;

@@ -19,6 +19,7 @@ pub use imputer::{FillWith, Fills, Imputer};
 pub use levels::Levels;
 pub use one_hot::{Indicators, OneHot};
 pub use output::MOST_OUTPUT_NUMBERS;
+pub(crate) use output::refuse_infinity;
 pub use polynomial::{Polynomial, Terms};
 pub use power::{Family, Power, PowerCurves};
 pub use scaler::{ScaleBy, Scaler, Scaling};

@@ -56,7 +56,7 @@ pub(super) fn find(
 }
 
 /// Fails at the first infinity. NaN is a gap, and passes.
-pub(super) fn refuse_infinity(x: &Matrix<'_>, run: &Run) -> Result<()> {
+pub(crate) fn refuse_infinity(x: &Matrix<'_>, run: &Run) -> Result<()> {
     let Some((row, column)) = find(x, run, |_, value| value.is_infinite())? else { return Ok(()) };
     Err(Error::data(format!("the input holds infinity at row {row}, column {column} (counted from 0)"))
         .with_help("replace it by a finite number, or by NaN for a gap"))

@@ -179,7 +179,7 @@ pub fn ranking(summary: &Summary) -> Markup {
     }
 }
 
-fn roc(ranking: &Ranking, points: &[OperatingPoint], area: Option<f64>) -> Markup {
+pub fn roc(ranking: &Ranking, points: &[OperatingPoint], area: Option<f64>) -> Markup {
     let place = |point: &OperatingPoint| [point.false_positive_rate, point.recall];
     let curve = [[0.0; 2]].into_iter().chain(points.iter().map(place)).chain([[1.0; 2]]);
     let plot = unit_square("false positive rate", "true positive rate (recall)")
@@ -198,7 +198,7 @@ fn roc(ranking: &Ranking, points: &[OperatingPoint], area: Option<f64>) -> Marku
     plotted("ROC curve", plot, &caption)
 }
 
-fn precision_recall(ranking: &Ranking, points: &[OperatingPoint]) -> Markup {
+pub fn precision_recall(ranking: &Ranking, points: &[OperatingPoint]) -> Markup {
     let place = |point: &OperatingPoint| [point.recall, point.precision];
     let plot = unit_square("recall", "precision")
         .with(Layer::horizontal(ranking.share).colour(Colour::Grey).dashed().named("guessing"))

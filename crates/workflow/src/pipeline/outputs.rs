@@ -6,6 +6,11 @@ use schuss_table::Table;
 use super::TableModel;
 
 impl TableModel {
+    /// A sentence on what it makes of a category that training did not have.
+    pub fn treatment_of_new_categories(&self) -> &'static str {
+        if self.role() == Role::Detector { "It counts as a rare one." } else { "It is treated as a typical one." }
+    }
+
     /// What it is for.
     pub fn role(&self) -> Role {
         match self.blend.members[0].1.models[0].role() {
