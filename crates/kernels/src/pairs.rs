@@ -1,4 +1,4 @@
-//! The two searches by which sequential minimal optimisation picks a pair of variables.
+//! The searches by which sequential minimal optimisation picks a pair of variables.
 //!
 //! A variable's slope is its residual plus an offset, which is infinite if it cannot move that way.
 
@@ -17,6 +17,21 @@ pub fn steepest(residuals: &[f64], offsets: &[f64]) -> (usize, f64) {
         highest.first()
     }
     vectorised!(simd => search(simd, residuals, offsets))
+}
+
+/// The highest slope with the `rising` offsets, and the lowest with the `falling` ones.
+pub fn extremes(residuals: &[f64], rising: &[f64], falling: &[f64]) -> (f64, f64) {
+    #[inline(always)]
+    fn search<S: Simd>(simd: S, residuals: &[f64], rising: &[f64], falling: &[f64]) -> (f64, f64) {
+        let (mut top, mut bottom) = (S::f64s::splat(simd, f64::NEG_INFINITY), S::f64s::splat(simd, f64::INFINITY));
+        for at in (0..residuals.len()).step_by(S::f64s::LEN) {
+            let residual = load_or(simd, residuals, at, 0.0);
+            top = top.max(residual + load_or(simd, rising, at, f64::NEG_INFINITY));
+            bottom = bottom.min(residual + load_or(simd, falling, at, f64::INFINITY));
+        }
+        (top.reduce_max(), bottom.reduce_min())
+    }
+    vectorised!(simd => search(simd, residuals, rising, falling))
 }
 
 /// The best partner for a variable of slope `top`, and the lowest slope of all.
@@ -82,7 +97,7 @@ mod tests {
     use crate::simd::at_each_level;
 
     #[test]
-    fn both_searches_find_the_first_best_at_every_length() {
+    fn the_searches_find_the_first_best_at_every_length() {
         at_each_level(|| {
             let mut rng = Rng::new(1);
             for len in 1..40 {
@@ -94,6 +109,8 @@ mod tests {
                 assert_eq!(steepest(&residuals, &blocked(f64::NEG_INFINITY)), (top, residuals[top]));
                 let partner = free().min_by_key(|&i| -((7.0 - residuals[i]).powi(2) * flatness[i]) as i64).unwrap();
                 let lowest = free().map(|i| residuals[i]).fold(f64::INFINITY, f64::min);
+                let (rising, falling) = (blocked(f64::NEG_INFINITY), blocked(f64::INFINITY));
+                assert_eq!(extremes(&residuals, &rising, &falling), (residuals[top], lowest));
                 assert_eq!(best_partner(7.0, &residuals, &blocked(f64::INFINITY), &flatness), (partner, lowest));
             }
         });

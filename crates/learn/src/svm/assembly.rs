@@ -5,7 +5,7 @@ use schuss_kernels::distances::Compressed;
 
 use super::kernel::{for_each_row, overflow};
 use super::machine::pairs;
-use super::smo::Solution;
+use super::solver::Solution;
 use super::{KernelFunction, KernelMachine};
 
 /// What the model keeps of one solution.
@@ -21,7 +21,7 @@ pub(super) struct Trained {
 }
 
 impl Trained {
-    /// `x` holds the training rows numbered `members`.
+    /// The solution is for the rows of `x` numbered `members`.
     pub fn new(x: &Matrix<'_>, members: &[usize], kernel: KernelFunction, solution: &Solution) -> Self {
         let &Solution { ref coefficients, mut intercept, steps, converged, .. } = solution;
         let support = members.iter().copied().zip(coefficients.iter().copied()).filter(|&(_, a)| a != 0.0).collect();
@@ -30,8 +30,8 @@ impl Trained {
             // The solver's intercept belongs to its own form of this kernel. The plane's is the one
             // that gives a row the same decision value.
             let anchor = coefficients.iter().position(|&a| a != 0.0).unwrap_or(0);
-            let origin = x.take(&[anchor]).into_vec();
-            plane = plane_weights(x, coefficients, &origin);
+            let origin = x.take(&[members[anchor]]).into_vec();
+            plane = plane_weights(&x.take(members), coefficients, &origin);
             intercept = solution.decisions[anchor] - plane.iter().map(|&(column, w)| w * origin[column]).sum::<f64>();
         }
         Self { support, plane, intercept, sigmoid: None, steps, converged }

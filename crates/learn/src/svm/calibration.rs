@@ -4,9 +4,9 @@ use schuss_core::{Matrix, Result, Run};
 use schuss_kernels::dense::{add_scaled, dot};
 use schuss_kernels::transcendental::exp;
 
-use super::cache::{KernelRows, RowCache};
+use super::cache::KernelRows;
 use super::kernel::for_each_row;
-use super::smo::{Problem, Solution};
+use super::solver::{Problem, Solution, Solver};
 
 pub(super) const FOLDS: usize = 5;
 
@@ -38,7 +38,7 @@ pub(super) fn held_out_decisions<K: KernelRows>(
     x: &Matrix<'_>,
     problem: &Problem,
     whole: &Solution,
-    cache: &mut RowCache<K>,
+    solver: &mut Solver<'_, K>,
     run: &Run,
 ) -> Result<Vec<f64>> {
     let folds = deal_folds(x, |row| usize::from(problem.targets[row] > 0.0), run);
@@ -53,7 +53,7 @@ pub(super) fn held_out_decisions<K: KernelRows>(
         let has_both =
             rest.bounds.iter().any(|bounds| bounds.0 < 0.0) && rest.bounds.iter().any(|bounds| bounds.1 > 0.0);
         if has_both && !held.is_empty() {
-            let solution = rest.solve(cache, run)?;
+            let solution = solver.solve(&rest, run)?;
             held.iter().for_each(|&row| decisions[row] = solution.decisions[row]);
         }
     }

@@ -1,6 +1,7 @@
 //! Kernels between rows of numbers.
 
 use schuss_core::{Choice, Error, Features, Matrix, Rows, Run};
+use schuss_kernels::dense::{add_scaled, dot};
 use schuss_kernels::distances::{Batch, Compressed, Measure, Points, Probe};
 use schuss_kernels::transcendental::exp;
 use serde::{Deserialize, Serialize};
@@ -115,6 +116,33 @@ pub(super) fn lay_out(x: &Matrix<'_>, measure: Measure) -> Points {
 /// Columns whose means lie far apart inflate that variance but no distance, and would flatten a
 /// Gaussian kernel to a constant. For that kernel it is at most ten times the columns' own.
 pub(super) fn default_gamma(rows: &Rows<'_>, kernel: Kernel) -> f64 {
+    let (x, (means, within)) = (rows.x(), if rows.x().is_sparse() { sparse_spread(rows) } else { dense_spread(rows) });
+    let grand_mean = means.iter().sum::<f64>() / x.columns() as f64;
+    let between: f64 = means.iter().map(|mean| (mean - grand_mean).powi(2)).sum();
+    let spread = within + if kernel == Kernel::Gaussian { between.min(9.0 * within) } else { between };
+    // What rounding leaves of the variance of equal numbers.
+    let noise = (grand_mean * 4.0 * f64::EPSILON).powi(2) * x.columns() as f64;
+    if spread <= noise && spread.is_finite() { 1.0 } else { spread.recip() }
+}
+
+/// The columns' weighted means, and the sum of their variances.
+fn dense_spread(rows: &Rows<'_>) -> (Vec<f64>, f64) {
+    let (x, total, mut buffer) = (rows.x(), rows.total_weight(), Vec::new());
+    let (mut means, mut within, mut deviations) = (vec![0.0; x.columns()], 0.0, Vec::new());
+    let counted = || (0..x.rows()).filter(|&row| rows.weight(row) > 0.0);
+    for row in counted() {
+        add_scaled(rows.weight(row) / total, x.dense_block(row..row + 1, &mut buffer), &mut means);
+    }
+    for row in counted() {
+        deviations.clone_from(&means);
+        add_scaled(-1.0, x.dense_block(row..row + 1, &mut buffer), &mut deviations);
+        within += rows.weight(row) / total * dot(&deviations, &deviations);
+    }
+    (means, within)
+}
+
+/// The same from the stored numbers alone.
+fn sparse_spread(rows: &Rows<'_>) -> (Vec<f64>, f64) {
     let (x, total) = (rows.x(), rows.total_weight());
     let (mut means, mut stored) = (vec![0.0; x.columns()], vec![0.0; x.columns()]);
     for_each_row(x, |row, columns, values| {
@@ -128,61 +156,36 @@ pub(super) fn default_gamma(rows: &Rows<'_>, kernel: Kernel) -> f64 {
         let squares = columns.iter().zip(values).map(|(&column, value)| (value - means[column as usize]).powi(2));
         within += rows.weight(row) / total * squares.sum::<f64>();
     });
-    let grand_mean = means.iter().sum::<f64>() / x.columns() as f64;
-    let between: f64 = means.iter().map(|mean| (mean - grand_mean).powi(2)).sum();
-    let spread = within + if kernel == Kernel::Gaussian { between.min(9.0 * within) } else { between };
-    // What rounding leaves of the variance of equal numbers.
-    let noise = (grand_mean * 4.0 * f64::EPSILON).powi(2) * x.columns() as f64;
-    if spread <= noise && spread.is_finite() { 1.0 } else { spread.recip() }
+    (means, within)
 }
 
-/// The kernel matrix of some rows of numbers.
+/// The kernel matrix of rows of numbers.
 pub(super) struct Gram<'a> {
-    x: Matrix<'a>,
-    function: KernelFunction,
-    points: Points,
-}
-
-impl<'a> Gram<'a> {
-    pub fn new(x: Matrix<'a>, function: KernelFunction) -> Self {
-        Self { points: lay_out(&x, function.measure()), x, function }
-    }
+    pub x: &'a Matrix<'a>,
+    pub function: KernelFunction,
 }
 
 impl KernelRows for Gram<'_> {
+    type Value = f64;
+    type Columns = Points;
     type Prepared = Probe;
 
-    fn size(&self) -> usize {
-        self.x.rows()
+    fn cost(&self) -> usize {
+        self.x.stored() / self.x.rows() + if self.x.is_sparse() { 100 } else { 30 }
     }
 
-    fn panel_size(&self) -> usize {
-        self.points.panel_size()
+    fn columns(&self, members: &[usize], _: &Run) -> (Points, usize) {
+        let points = lay_out(&self.x.take(members), self.function.measure());
+        let panel_size = points.panel_size();
+        (points, panel_size)
     }
 
-    fn prepare(&self, rows: &[usize]) -> Probe {
-        self.points.probe(batch(self.x.take(rows).block(0..rows.len(), &mut Vec::new())))
+    fn prepare(&self, points: &Points, rows: &[usize]) -> Probe {
+        points.probe(batch(self.x.take(rows).block(0..rows.len(), &mut Vec::new())))
     }
 
-    fn fill(&self, rows: &Probe, panel: usize, out: &mut Vec<f64>) {
-        self.points.measure_panel(rows, panel, out);
+    fn fill(&self, points: &Points, rows: &Probe, panel: usize, out: &mut Vec<f64>) {
+        points.measure_panel(rows, panel, out);
         self.function.apply(out);
-    }
-
-    fn narrowed(&self, rows: &[usize]) -> Self {
-        Self::new(self.x.take(rows), self.function)
-    }
-
-    fn among(&self, rows: &[usize], run: &Run) -> Vec<Vec<f64>> {
-        const ROWS_PER_TASK: usize = 48;
-        let x = self.x.take(rows);
-        let points = lay_out(&x, self.function.measure());
-        let parts = run.map((0..rows.len()).step_by(ROWS_PER_TASK), |start| {
-            let (part, mut values) = (start..rows.len().min(start + ROWS_PER_TASK), Vec::new());
-            points.measure(batch(x.block(part, &mut Vec::new())), &mut values);
-            self.function.apply(&mut values);
-            values.chunks_exact(rows.len()).map(<[f64]>::to_vec).collect::<Vec<_>>()
-        });
-        parts.into_iter().flatten().collect()
     }
 }

@@ -5,12 +5,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use schuss_core::{Abilities, Error, Learner, Params, Reach, Result, Rows, Run, Target, Task, WarningKind};
 
 use super::assembly::{Trained, assemble};
-use super::cache::{KernelRows, RowCache};
+use super::cache::KernelRows;
 use super::calibration::{fit_sigmoid, held_out_decisions};
 use super::kernel::{Gram, default_gamma, overflow};
 use super::machine::pairs;
 use super::own::{Between, Pairwise, require_symmetric};
-use super::smo::{Problem, budget};
+use super::sketch::Sketch;
+use super::solver::{Problem, Solver, budget};
 use super::spectrum::Runs;
 use super::{Kernel, KernelFunction, KernelMachine};
 
@@ -95,15 +96,27 @@ impl Learner for Svm {
             return self.train_on_pairs(rows, kernel, &|a, b| x.get(a, b), run);
         }
         let spectra = (self.kernel == Kernel::Spectrum).then(|| Runs::of(x, self.run_length).spectra(x)).transpose()?;
-        let points = spectra.as_ref().unwrap_or(x);
-        self.train_on(rows, Source { kernel, among: |members: &[usize]| Gram::new(points.take(members), kernel) }, run)
+        // Rows are fetched one at a time, which would be slow from columns.
+        let x = &spectra.unwrap_or_else(|| x.by_rows(run));
+        self.train_on(
+            rows,
+            Source { kernel, exact: Gram { x, function: kernel }, sketch: Sketch::new(x, kernel, run) },
+            run,
+        )
     }
 }
 
-/// A kernel, and the way to its matrix among any of the training rows.
-struct Source<F> {
+/// A kernel, and the ways to its matrix.
+struct Source<K> {
     kernel: KernelFunction,
-    among: F,
+    exact: K,
+    sketch: Option<Sketch>,
+}
+
+impl<K: KernelRows> Source<K> {
+    fn solver(&self, members: &[usize], cache_bytes: usize) -> Solver<'_, K> {
+        Solver::new(&self.exact, self.sketch.as_ref(), members, cache_bytes)
+    }
 }
 
 /// The weighted mean and standard deviation of the target.
@@ -142,16 +155,10 @@ impl Svm {
     ) -> Result<KernelMachine> {
         Self::require_within_limits(&group_rows(rows).1)?;
         require_symmetric(between, rows.len())?;
-        let among = |members: &[usize]| Pairwise { between, members: members.to_vec() };
-        self.train_on(rows, Source { kernel, among }, run)
+        self.train_on(rows, Source { kernel, exact: Pairwise(between), sketch: None }, run)
     }
 
-    fn train_on<K: KernelRows>(
-        &self,
-        rows: &Rows<'_>,
-        source: Source<impl Fn(&[usize]) -> K + Sync>,
-        run: &Run,
-    ) -> Result<KernelMachine> {
+    fn train_on<K: KernelRows>(&self, rows: &Rows<'_>, source: Source<K>, run: &Run) -> Result<KernelMachine> {
         let (present, groups) = group_rows(rows);
         let machines = match rows.target() {
             Target::Numbers(numbers) => vec![self.regress(rows, numbers, &groups[0], &source, run)?],
@@ -208,7 +215,7 @@ impl Svm {
         &self,
         rows: &Rows<'_>,
         groups: &[Vec<usize>],
-        source: &Source<impl Fn(&[usize]) -> K + Sync>,
+        source: &Source<K>,
         run: &Run,
     ) -> Result<Vec<Trained>> {
         let (total, done) = (pairs(groups.len()).count(), AtomicUsize::new(0));
@@ -225,7 +232,7 @@ impl Svm {
         &self,
         rows: &Rows<'_>,
         [negative, positive]: [&[usize]; 2],
-        source: &Source<impl Fn(&[usize]) -> K + Sync>,
+        source: &Source<K>,
         cache_bytes: usize,
         run: &Run,
     ) -> Result<Trained> {
@@ -238,13 +245,12 @@ impl Svm {
         // A gap of 2 is what no training at all leaves.
         let problem = Problem { targets, bounds, epsilon: 0.0, tolerance: self.tolerance.min(1.0), budget, most_steps };
 
-        let x = rows.x().take(&members);
-        let mut cache = RowCache::new((source.among)(&members), cache_bytes);
-        let solution = problem.solve(&mut cache, run)?;
+        let mut solver = source.solver(&members, cache_bytes);
+        let solution = solver.solve(&problem, run)?;
 
-        let mut machine = Trained::new(&x, &members, source.kernel, &solution);
+        let mut machine = Trained::new(rows.x(), &members, source.kernel, &solution);
         if self.probabilities {
-            let decisions = held_out_decisions(&x, &problem, &solution, &mut cache, run)?;
+            let decisions = held_out_decisions(&rows.x().take(&members), &problem, &solution, &mut solver, run)?;
             machine.sigmoid = Some(fit_sigmoid(&decisions, &problem.targets, &weights));
         }
         Ok(machine)
@@ -255,7 +261,7 @@ impl Svm {
         rows: &Rows<'_>,
         numbers: &[f64],
         members: &[usize],
-        source: &Source<impl Fn(&[usize]) -> K + Sync>,
+        source: &Source<K>,
         run: &Run,
     ) -> Result<Trained> {
         let (mean, deviation) = mean_and_deviation(rows)?;
@@ -271,9 +277,8 @@ impl Svm {
             most_steps: self.max_iterations.unwrap_or(usize::MAX),
         };
 
-        let x = rows.x().take(members);
-        let solution = problem.solve(&mut RowCache::new((source.among)(members), self.cache_bytes()), run)?;
-        let mut machine = Trained::new(&x, members, source.kernel, &solution);
+        let solution = source.solver(members, self.cache_bytes()).solve(&problem, run)?;
+        let mut machine = Trained::new(rows.x(), members, source.kernel, &solution);
         machine.intercept += mean;
         Ok(machine)
     }

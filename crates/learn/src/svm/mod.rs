@@ -9,7 +9,9 @@ mod linear;
 mod machine;
 mod own;
 mod saving;
+mod sketch;
 mod smo;
+mod solver;
 mod spectrum;
 
 pub use kernel::{Kernel, KernelFunction};

@@ -128,40 +128,33 @@ pub(super) fn require_symmetric(between: Between<'_>, rows: usize) -> Result<()>
 }
 
 /// The matrix of a kernel that is known only a pair at a time.
-pub(super) struct Pairwise<'a> {
-    pub between: Between<'a>,
-    /// The training row that each row of this matrix is.
-    pub members: Vec<usize>,
+pub(super) struct Pairwise<'a>(pub Between<'a>);
+
+impl Pairwise<'_> {
+    const PANEL: usize = 256;
 }
 
 impl KernelRows for Pairwise<'_> {
+    type Value = f64;
+    type Columns = Vec<usize>;
     type Prepared = Vec<usize>;
 
-    fn size(&self) -> usize {
-        self.members.len()
+    fn cost(&self) -> usize {
+        200
     }
 
-    fn panel_size(&self) -> usize {
-        256
+    fn columns(&self, members: &[usize], _: &Run) -> (Vec<usize>, usize) {
+        (members.to_vec(), Self::PANEL)
     }
 
-    fn prepare(&self, rows: &[usize]) -> Vec<usize> {
-        rows.iter().map(|&row| self.members[row]).collect()
+    fn prepare(&self, _: &Vec<usize>, rows: &[usize]) -> Vec<usize> {
+        rows.to_vec()
     }
 
-    fn fill(&self, rows: &Vec<usize>, panel: usize, out: &mut Vec<f64>) {
-        let columns = self.members.chunks(self.panel_size()).nth(panel).unwrap_or_default();
+    fn fill(&self, columns: &Vec<usize>, rows: &Vec<usize>, panel: usize, out: &mut Vec<f64>) {
+        let columns = columns.chunks(Self::PANEL).nth(panel).unwrap_or_default();
         out.clear();
-        out.extend(rows.iter().flat_map(|&row| columns.iter().map(move |&column| (self.between)(row, column))));
-    }
-
-    fn narrowed(&self, rows: &[usize]) -> Self {
-        Self { between: self.between, members: self.prepare(rows) }
-    }
-
-    fn among(&self, rows: &[usize], run: &Run) -> Vec<Vec<f64>> {
-        let rows = self.prepare(rows);
-        run.map(&rows, |&row| rows.iter().map(|&column| (self.between)(row, column)).collect())
+        out.extend(rows.iter().flat_map(|&row| columns.iter().map(move |&column| (self.0)(row, column))));
     }
 }
 

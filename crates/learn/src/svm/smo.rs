@@ -10,77 +10,59 @@
 
 use schuss_core::{Result, Run};
 use schuss_kernels::dense::add_scaled;
-use schuss_kernels::pairs::{best_partner, steepest};
+use schuss_kernels::pairs::{best_partner, extremes, steepest};
 
 use super::cache::{KernelRows, RowCache};
 use super::kernel::overflow;
 
-/// The rows in a working set. Its matrix fits in a core's cache.
-const WORKING_SET: usize = 384;
-/// A problem is narrowed to its unsettled rows once they are this many times fewer.
-const SHRINKAGE: usize = 2;
+/// How many times smaller a working set's gap gets in a round. More is wasted while the rest is far off.
+const ROUND_DEPTH: f64 = 4.0;
 /// How many times smaller the gap gets before the settled rows are looked at again.
 const DEPTH: f64 = 1e4;
 const MOST_STEPS_PER_ROUND: usize = 20_000;
 /// What a round costs beside its steps, counted in steps.
 const ROUND_COST: usize = 4000;
 
-/// The limit on work for a problem of this many rows, in steps: far above what scaled columns need.
-pub(super) fn budget(rows: usize) -> usize {
-    10_000_000 + 3000 * rows
-}
-
-#[derive(Clone)]
-pub(super) struct Problem {
-    pub targets: Vec<f64>,
-    /// The lowest and highest value of each coefficient, with zero between them.
-    pub bounds: Vec<(f64, f64)>,
-    pub epsilon: f64,
-    /// The difference in slopes that counts as none.
-    pub tolerance: f64,
+/// The work that is allowed and that is done.
+pub(super) struct Effort {
     pub budget: usize,
-    /// The most pairs to move.
-    pub most_steps: usize,
-}
-
-pub(super) struct Solution {
-    pub coefficients: Vec<f64>,
-    pub intercept: f64,
-    /// `Ka + intercept` for every row, also for those whose bounds kept them out.
-    pub decisions: Vec<f64>,
-    pub steps: usize,
-    pub converged: bool,
-}
-
-impl Problem {
-    pub fn solve<K: KernelRows>(&self, cache: &mut RowCache<K>, run: &Run) -> Result<Solution> {
-        let mut all =
-            State::new(vec![0.0; self.targets.len()], self.targets.clone(), self.bounds.clone(), self.epsilon);
-        let mut effort = Effort { budget: self.budget, most_steps: self.most_steps, rounds: 0, steps: 0 };
-        all.optimise(cache, self.tolerance, &mut effort, run)?;
-        let (intercept, converged) = (all.intercept(), all.gap() <= self.tolerance);
-        let decisions = self.targets.iter().zip(&all.residuals).map(|(y, residual)| y - residual + intercept).collect();
-        Ok(Solution { coefficients: all.coefficients, intercept, decisions, steps: effort.steps, converged })
-    }
-}
-
-struct Effort {
-    budget: usize,
     most_steps: usize,
     rounds: usize,
-    steps: usize,
+    pub steps: usize,
 }
 
 impl Effort {
+    pub fn new(budget: usize, most_steps: usize) -> Self {
+        Self { budget, most_steps, rounds: 0, steps: 0 }
+    }
+
     fn is_spent(&self) -> bool {
         self.steps + self.rounds * ROUND_COST >= self.budget || self.steps >= self.most_steps
     }
 }
 
+/// How a problem is cut up, given what a value of its kernel costs.
+struct Pace {
+    /// The rows in a working set.
+    working_set: usize,
+    /// The problem is narrowed to its unsettled rows once they are so few.
+    narrow_at: usize,
+}
+
+impl Pace {
+    fn new(rows: usize, cost: usize, is_cheap: bool) -> Self {
+        // A working set's matrix and a narrowed problem's are computed anew, so a costly kernel
+        // gets small ones, or else the whole matrix once.
+        let (part, shrinkage) = if is_cheap { (384, 2) } else { (192, 4) };
+        let working_set = if rows <= (2 * cost).clamp(384, 2048) { rows } else { part };
+        Self { working_set, narrow_at: rows / shrinkage }
+    }
+}
+
 /// The coefficients of all rows or of some.
-struct State {
-    coefficients: Vec<f64>,
-    residuals: Vec<f64>,
+pub(super) struct State {
+    pub coefficients: Vec<f64>,
+    pub residuals: Vec<f64>,
     bounds: Vec<(f64, f64)>,
     epsilon: f64,
     /// What to add to a residual for the slope just above the coefficient; −∞ at its upper bound.
@@ -90,7 +72,7 @@ struct State {
 }
 
 impl State {
-    fn new(coefficients: Vec<f64>, residuals: Vec<f64>, bounds: Vec<(f64, f64)>, epsilon: f64) -> Self {
+    pub fn new(coefficients: Vec<f64>, residuals: Vec<f64>, bounds: Vec<(f64, f64)>, epsilon: f64) -> Self {
         let (rising, falling) = (vec![0.0; bounds.len()], vec![0.0; bounds.len()]);
         let mut state = Self { coefficients, residuals, bounds, epsilon, rising, falling };
         (0..state.bounds.len()).for_each(|i| state.set(i, state.coefficients[i]));
@@ -112,61 +94,80 @@ impl State {
     }
 
     /// Works in rounds until the gap is within `goal`, nothing moves, or the budget is spent.
-    fn optimise<K: KernelRows>(
+    pub fn optimise<K: KernelRows>(
         &mut self,
-        cache: &mut RowCache<K>,
+        cache: &mut RowCache<'_, K>,
         goal: f64,
         effort: &mut Effort,
         run: &Run,
     ) -> Result<()> {
-        let mut set = Vec::new();
-        while !effort.is_spent() && self.gap() > goal {
-            run.check()?;
-            effort.rounds += 1;
-            let unsettled = self.unsettled();
-            let (rows, part) = if unsettled.len() > WORKING_SET && unsettled.len() * SHRINKAGE <= self.bounds.len() {
-                let mut part = self.part(&unsettled);
-                part.optimise(&mut cache.narrowed(&unsettled), goal.max(self.gap() / DEPTH), effort, run)?;
-                (&unsettled, part)
-            } else {
-                set = self.working_set(&set);
-                // Solving a part exactly is wasted while the rest is far from its optimum.
-                let goal = if set.len() < WORKING_SET { goal } else { goal.max(self.gap() / 10.0) };
-                let mut part = self.part(&set);
-                let most = MOST_STEPS_PER_ROUND.min(effort.most_steps - effort.steps);
-                effort.steps += part.move_pairs(&cache.kernel.among(&set, run), goal, most)?;
-                (&set, part)
-            };
-            let moves = self.adopt(rows, &part);
-            if moves.is_empty() {
+        let (pace, mut set) = (Pace::new(self.bounds.len(), cache.cost(), cache.is_cheap()), Vec::new());
+        while !effort.is_spent() {
+            let (top, bottom) = self.extremes();
+            let gap = top - bottom;
+            if gap <= goal || gap.is_nan() {
                 break;
             }
-            cache.add_rows(&moves, &mut self.residuals, run)?;
-            if !self.residuals.iter().all(|residual| residual.is_finite()) {
-                return Err(overflow());
+            run.check()?;
+            effort.rounds += 1;
+            let unsettled = self.unsettled(top, bottom).filter(|&is| is).count();
+            let has_moved = if unsettled > pace.working_set && unsettled <= pace.narrow_at {
+                let rows = (0..).zip(self.unsettled(top, bottom)).filter_map(|(row, is)| is.then_some(row));
+                let rows: Vec<usize> = rows.collect();
+                let mut part = self.part(&rows);
+                part.optimise(&mut cache.narrowed(&rows), goal.max(gap / DEPTH), effort, run)?;
+                self.adopt(&rows, &part, cache.is_cheap(), cache, run)?
+            } else {
+                set = self.working_set(&set, pace.working_set, run);
+                let is_whole = pace.working_set >= self.bounds.len();
+                let goal = if is_whole { goal } else { goal.max(gap / ROUND_DEPTH) };
+                let (mut part, most) = (self.part(&set), MOST_STEPS_PER_ROUND.min(effort.most_steps - effort.steps));
+                effort.steps += part.move_pairs(&cache.among(&set, run), goal, most)?;
+                self.adopt(&set, &part, is_whole, cache, run)?
+            };
+            if !has_moved {
+                break;
             }
         }
         Ok(())
     }
 
-    /// Takes over the coefficients of a part, and returns each row that moved with how far it fell.
-    fn adopt(&mut self, rows: &[usize], part: &Self) -> Vec<(usize, f64)> {
-        let mut moves = Vec::new();
+    /// Takes over the coefficients of a part, updates every residual, and returns whether any row moved.
+    /// With `rest_alone`, the part's own residuals are taken over too, and the cache is passed by.
+    fn adopt<K: KernelRows>(
+        &mut self,
+        rows: &[usize],
+        part: &Self,
+        rest_alone: bool,
+        cache: &mut RowCache<'_, K>,
+        run: &Run,
+    ) -> Result<bool> {
+        let mut falls = Vec::new();
         for (&row, &new) in rows.iter().zip(&part.coefficients) {
             if new != self.coefficients[row] {
-                moves.push((row, self.coefficients[row] - new));
+                falls.push((row, self.coefficients[row] - new));
                 self.set(row, new);
             }
         }
-        moves
+        if rest_alone {
+            let mut is_rest = vec![true; self.bounds.len()];
+            rows.iter().for_each(|&row| is_rest[row] = false);
+            let rest: Vec<usize> = (0..is_rest.len()).filter(|&row| is_rest[row]).collect();
+            let mut residuals: Vec<f64> = rest.iter().map(|&row| self.residuals[row]).collect();
+            cache.add_rows_at(&rest, &falls, &mut residuals, run)?;
+            let known = rest.iter().zip(&residuals).chain(rows.iter().zip(&part.residuals));
+            known.for_each(|(&row, &residual)| self.residuals[row] = residual);
+        } else {
+            cache.add_rows(&falls, &mut self.residuals, run)?;
+        }
+        let is_finite = self.residuals.iter().fold(true, |all, residual| all & residual.is_finite());
+        if is_finite { Ok(!falls.is_empty()) } else { Err(overflow()) }
     }
 
-    /// The rows that could gain from a move with some other row.
-    fn unsettled(&self) -> Vec<usize> {
-        let (top, bottom) = self.extremes();
-        let offends =
-            |&i: &usize| self.residuals[i] + self.rising[i] > bottom || self.residuals[i] + self.falling[i] < top;
-        (0..self.bounds.len()).filter(offends).collect()
+    /// For each row, whether it could gain from a move with some other, given the [extremes](Self::extremes).
+    fn unsettled(&self, top: f64, bottom: f64) -> impl Iterator<Item = bool> {
+        let rows = self.residuals.iter().zip(self.rising.iter().zip(&self.falling));
+        rows.map(move |(residual, (rising, falling))| (residual + rising > bottom) | (residual + falling < top))
     }
 
     /// Whether a coefficient is neither zero nor at a bound, so that its row lies on the margin.
@@ -176,17 +177,16 @@ impl State {
 
     /// The highest slope of a coefficient that can rise, and the lowest of one that can fall.
     fn extremes(&self) -> (f64, f64) {
-        let falling = self.residuals.iter().zip(&self.falling).map(|(residual, offset)| residual + offset);
-        (steepest(&self.residuals, &self.rising).1, falling.fold(f64::INFINITY, f64::min))
+        extremes(&self.residuals, &self.rising, &self.falling)
     }
 
-    fn gap(&self) -> f64 {
+    pub fn gap(&self) -> f64 {
         let (top, bottom) = self.extremes();
         top - bottom
     }
 
     /// The slope that free coefficients share or, if there are none, the middle of those allowed.
-    fn intercept(&self) -> f64 {
+    pub fn intercept(&self) -> f64 {
         let free = (0..self.bounds.len()).filter(|&i| self.is_free(i));
         let (count, sum) =
             free.fold((0.0, 0.0), |(count, sum), i| (count + 1.0, sum + self.residuals[i] + self.rising[i]));
@@ -196,25 +196,30 @@ impl State {
 
     /// The rows with the most extreme slopes, then the newest free rows of the last set: without
     /// those, one round would undo the work of the one before.
-    fn working_set(&self, last: &[usize]) -> Vec<usize> {
-        let kept: Vec<usize> = last.iter().copied().filter(|&i| self.is_free(i)).take(WORKING_SET / 2).collect();
+    fn working_set(&self, last: &[usize], size: usize, run: &Run) -> Vec<usize> {
+        let kept: Vec<usize> = last.iter().copied().filter(|&i| self.is_free(i)).take(size / 2).collect();
         let mut taken = vec![false; self.bounds.len()];
         kept.iter().for_each(|&i| taken[i] = true);
         let ranked = |offsets: &[f64], sign: f64| {
-            let slopes = self.residuals.iter().zip(offsets).map(|(residual, offset)| sign * (residual + offset));
-            let mut slopes: Vec<(f64, usize)> = slopes.zip(0..).filter(|(slope, _)| slope.is_finite()).collect();
             let order = |a: &(f64, usize), b: &(f64, usize)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
-            if slopes.len() > WORKING_SET {
-                slopes.select_nth_unstable_by(WORKING_SET, order);
-                slopes.truncate(WORKING_SET);
+            let (mut slopes, mut bar) = (Vec::with_capacity(2 * size), f64::INFINITY);
+            for (row, (residual, offset)) in self.residuals.iter().zip(offsets).enumerate() {
+                let slope = sign * (residual + offset);
+                if slope < bar {
+                    slopes.push((slope, row));
+                    if slopes.len() == 2 * size {
+                        bar = slopes.select_nth_unstable_by(size, order).1.0;
+                        slopes.truncate(size);
+                    }
+                }
             }
             slopes.sort_unstable_by(order);
             slopes
         };
-        let sides = [ranked(&self.rising, -1.0), ranked(&self.falling, 1.0)];
-        let in_turn = (0..WORKING_SET).flat_map(|rank| sides.iter().filter_map(move |side| Some(side.get(rank)?.1)));
+        let sides: [_; 2] = run.join(|| ranked(&self.rising, -1.0), || ranked(&self.falling, 1.0)).into();
+        let in_turn = (0..size).flat_map(|rank| sides.iter().filter_map(move |side| Some(side.get(rank)?.1)));
         let new = in_turn.filter(|&i| !std::mem::replace(&mut taken[i], true));
-        new.take(WORKING_SET - kept.len()).chain(kept).collect()
+        new.take(size - kept.len()).chain(kept).collect()
     }
 
     /// Moves at `most` so many pairs until the gap is within `goal`, and returns how many it moved.

@@ -95,6 +95,57 @@ fn the_duality_gap_closes() {
     }
 }
 
+/// The widest gap between two slopes of the dual that should be in order, for two classes.
+fn violation(model: &KernelMachine, rows: &Rows<'_>, c: f64) -> f64 {
+    let mut coefficients = vec![0.0; rows.len()];
+    model.support_indices().iter().zip(model.dual_coefficients()).for_each(|(&s, &a)| coefficients[s as usize] = a);
+    let (mut top, mut bottom) = (f64::MIN, f64::MAX);
+    for ((f, y), a) in output(model, Output::Scores, rows).into_iter().zip(targets(rows)).zip(coefficients) {
+        top = if a < (c * y).max(0.0) { top.max(y - f) } else { top };
+        bottom = if a > (c * y).min(0.0) { bottom.min(y - f) } else { bottom };
+    }
+    top - bottom
+}
+
+#[test]
+fn a_solution_from_single_precision_is_within_the_tolerance_in_double() {
+    // Two far groups round badly from any origin.
+    let near = sample(640, 2, 12);
+    let apart = remade(&near, false, |column, x| if column == 3 { x + 50.0 * x.signum() } else { x });
+    for (rows, kernel, c) in
+        [(&near, Kernel::Gaussian, 1.0), (&apart, Kernel::Gaussian, 20.0), (&apart, Kernel::Linear, 0.1)]
+    {
+        let model = Svm::new().kernel(kernel).gamma(0.5).c(c).probabilities(false).fit(rows).unwrap();
+        let found = violation(&model, rows, c);
+        assert!(found <= 1e-3, "{kernel:?}, c = {c}: {found}");
+    }
+}
+
+#[test]
+fn costly_rows_give_the_same_bits_whether_kept_or_not() {
+    let mut rng = Rng::new(13);
+    let x = Matrix::new(620, 200, (0..620 * 200).map(|_| rng.normal()).collect::<Vec<_>>()).unwrap();
+    let rows = Rows::new(x).with_classes((0..620).map(|row| row % 2).collect::<Vec<u32>>()).unwrap();
+    let fit = |cache| Svm::new().probabilities(false).cache_megabytes(cache).fit(&rows).unwrap();
+    let model = fit(0.0);
+    assert!(violation(&model, &rows, 1.0) <= 1e-3);
+    assert!([0.5, 200.0].iter().all(|&cache| fit(cache).to_archive() == model.to_archive()));
+}
+
+#[test]
+fn long_rows_reach_the_optimum_and_gamma_of_sparse_ones() {
+    let mut rng = Rng::new(14);
+    let x = Matrix::new(130, 520, (0..130 * 520).map(|_| rng.normal() as f32).collect::<Vec<_>>()).unwrap();
+    let single = Rows::new(x).with_classes((0..130).map(|row| row % 2).collect::<Vec<u32>>()).unwrap();
+    let [double, sparse] = [false, true].map(|sparse| remade(&single, sparse, |_, x| x));
+    for (kernel, rows) in KERNELS.into_iter().zip([&single, &double, &single]) {
+        let learner = Svm::new().kernel(kernel).tolerance(1e-9).probabilities(false);
+        let scores = |rows| output(&learner.fit(rows).unwrap(), Output::Scores, &double);
+        assert_close(&scores(rows), &scores(&sparse), 1e-7);
+        assert!(violation(&learner.tolerance(1e-3).fit(rows).unwrap(), rows, 1.0) <= 1e-3);
+    }
+}
+
 #[test]
 fn weights_equal_copies_and_sparse_equals_dense() {
     for (kernel, classes) in KERNELS.into_iter().flat_map(|kernel| [0, 2, 3].map(|classes| (kernel, classes))) {
