@@ -3,10 +3,19 @@
 //! Every right side of a product, and every result, is lines of `width` numbers, which must be
 //! [`padded`](crate::product::padded).
 
+mod active;
+mod errand;
 mod layers;
+mod products;
+mod sparse;
 mod updates;
 
-pub use layers::{Curve, Entry, Left};
+use std::ops::Range;
+
+pub use active::Active;
+pub use layers::Curve;
+pub use products::{Left, Product, Start};
+pub use sparse::Entry;
 pub use updates::Update;
 
 use crate::Real;
@@ -16,19 +25,29 @@ use crate::Real;
 /// They are methods so that they are compiled here. A generic function is compiled in its caller's
 /// crate, where a development build leaves it many times slower.
 pub trait Kernels: Real {
-    /// Adds `left · right` to `sum`. A line's result has the same bits wherever the line lies.
-    fn add_product(left: Left<'_, Self>, right: &[Self], width: usize, sum: &mut [Self]);
+    /// Fills `out` with a product. A line's result has the same bits wherever the line lies.
+    fn multiply(product: Product<'_, Self>, out: &mut [Self]);
 
-    /// The same, bit for bit, for entries in order. The first line of `sum` is row `first`.
+    /// Adds to `sum` a product whose left side is entries in order. The first line of `sum` is row `first`.
     fn add_sparse_product(left: &[Entry<Self>], first: usize, right: &[Self], width: usize, sum: &mut [Self]);
 
-    /// Sets line `j` of `out`, which has lines of `out_width`, to column `j` of `lines`.
+    /// Makes `active` hold these lines of slopes, one for each of its rows.
+    fn find_active(lines: &[Self], width: usize, active: &mut Active<Self>);
+
+    /// Fills `out` with a line for each unit: the sum over the rows of all `groups` of its slope
+    /// times the row's line of `inputs`. Meanwhile it fetches the addresses that are wanted `soon`.
+    fn active_product(groups: &[&Active<Self>], inputs: &[Self], width: usize, soon: &[Range<usize>], out: &mut [Self]);
+
+    /// Adds `values` to `sum`.
+    fn add_to(values: &[Self], sum: &mut [Self]);
+
+    /// Sets each line of `out`, which has lines of `out_width`, to that column of `lines`. Both widths are padded.
     fn transpose(lines: &[Self], width: usize, out: &mut [Self], out_width: usize);
 
     /// Replaces each number by the curve's value there.
     fn bend(curve: Curve, values: &mut [Self]);
 
-    /// Turns slopes in the `outputs` of [`bend`](Self::bend) into slopes in its inputs.
+    /// Turns slopes in the `outputs` of [`bend`](Self::bend) into slopes in its inputs. Both are padded.
     fn unbend(curve: Curve, outputs: &[Self], slopes: &mut [Self]);
 
     /// Adam's step, given β₂ and ε, on weights, means and mean squares. The caller corrects for
@@ -42,12 +61,30 @@ pub trait Kernels: Real {
 macro_rules! kernels {
     ($($type:ty),*) => {$(
         impl Kernels for $type {
-            fn add_product(left: Left<'_, Self>, right: &[Self], width: usize, sum: &mut [Self]) {
-                layers::add_product(left, right, width, sum);
+            fn multiply(product: Product<'_, Self>, out: &mut [Self]) {
+                product.write(out);
             }
 
             fn add_sparse_product(left: &[Entry<Self>], first: usize, right: &[Self], width: usize, sum: &mut [Self]) {
-                layers::add_sparse_product(left, first, right, width, sum);
+                sparse::add_sparse_product(left, first, right, width, sum);
+            }
+
+            fn find_active(lines: &[Self], width: usize, active: &mut Active<Self>) {
+                active.find(lines, width);
+            }
+
+            fn active_product(
+                groups: &[&Active<Self>],
+                inputs: &[Self],
+                width: usize,
+                soon: &[Range<usize>],
+                out: &mut [Self],
+            ) {
+                active::product(groups, inputs, width, soon, out);
+            }
+
+            fn add_to(values: &[Self], sum: &mut [Self]) {
+                crate::dense::add_scaled(1.0, values, sum);
             }
 
             fn transpose(lines: &[Self], width: usize, out: &mut [Self], out_width: usize) {

@@ -43,14 +43,13 @@ impl Update {
             weights.chunks_exact_mut(lanes).zip(gradient.chunks_exact(lanes)).zip(past)
         {
             let weight = T::Native::<S>::from_slice(simd, weights);
-            let slope = weight * number(self.penalty) + T::Native::<S>::from_slice(simd, gradient);
+            let slope = weight.mul_add(number(self.penalty), T::Native::<S>::from_slice(simd, gradient));
             let mean = T::Native::<S>::from_slice(simd, means) * number(self.momentum);
-            let mean = slope * number(1.0 - self.momentum) + mean;
+            let mean = slope.mul_add(number(1.0 - self.momentum), mean);
             let square = T::Native::<S>::from_slice(simd, squares) * number(square_decay);
-            let square = slope * number(1.0 - square_decay) * slope + square;
+            let square = (slope * number(1.0 - square_decay)).mul_add(slope, square);
             // Infinity times 0 is NaN: an overflow spoils the weight instead of freezing it.
-            let spoilt = square * T::default();
-            let step = mean * number(self.rate) / (square.sqrt() + number(epsilon)) + spoilt;
+            let step = square.mul_add(T::default(), mean * number(self.rate) / (square.sqrt() + number(epsilon)));
             store_above::<S, T>(simd, weight - step, NEGLIGIBLE_WEIGHT, weights);
             store_above::<S, T>(simd, mean, NEGLIGIBLE_MEAN, means);
             store_above::<S, T>(simd, square, NEGLIGIBLE_MEAN, squares);

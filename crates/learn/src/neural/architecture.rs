@@ -2,6 +2,7 @@
 
 use schuss_core::{Choice, Error, Result, Rng};
 use schuss_kernels::network::{Curve, Kernels};
+use schuss_kernels::product::padded;
 use serde::{Deserialize, Serialize};
 
 /// The most numbers that a network's weights may take in memory.
@@ -31,9 +32,9 @@ impl Activation {
 
     /// Its derivative at `z`.
     pub fn slope(self, z: f64) -> f64 {
-        let mut slope = [1.0];
-        self.chain(&[self.value(z)], &mut slope);
-        slope[0]
+        let mut slopes = vec![1.0; padded::<f64>(1)];
+        self.chain(&vec![self.value(z); slopes.len()], &mut slopes);
+        slopes[0]
     }
 
     pub(super) fn apply<T: Kernels>(self, sums: &mut [T]) {

@@ -4,15 +4,13 @@ use std::f64::consts::PI;
 
 use schuss_core::{Error, History, Result, Rng, Run, WarningKind};
 
-use super::head::{Bench, Exam};
+use super::crew::Crew;
+use super::head::Exam;
 use super::layers::{Layers, Precision};
-use super::updater::{Updater, WORTH_SHARING};
 use super::{NeuralNetwork, Schedule};
 
 /// The loss before the first step is estimated from at most so many rows.
 const FIRST_LOOK: usize = 1024;
-/// The fewest rows that are worth a thread of their own.
-const SHARD_ROWS: usize = 48;
 /// Training has diverged if it ends with so many times the loss that it began with.
 const BLOWN_UP: f64 = 100.0;
 /// The adaptive schedule ends below this rate.
@@ -34,10 +32,8 @@ impl NeuralNetwork {
         rng: &mut Rng,
         run: &Run,
     ) -> Result<(Vec<f64>, History)> {
-        // Batches are as equal as can be, since a last one of a few rows would be a wild step.
         let (weight, steps) = (exam.total_weight(&rows), rows.len().div_ceil(self.batch_size));
-        let mut crew = Crew::new(rows.len() / steps, &layers, run);
-        let mut updater = Updater::new(&layers, self.rule(), self.nesterov);
+        let mut crew = Crew::new(rows.len() / steps, &layers, self.rule(), self.nesterov, run);
         let validated = !validation.rows.is_empty();
 
         let mut history = History::default();
@@ -60,13 +56,13 @@ impl NeuralNetwork {
             if self.shuffle {
                 rng.shuffle(&mut rows);
             }
-            let (mut loss, mut left) = (0.0, &rows[..]);
+            let (mut loss, mut batches) = (0.0, equal_batches(&rows, steps));
+            let mut batch = batches.next().unwrap_or_default();
+            crew.begin(&mut layers, exam.x, batch);
             for step in 0..steps {
                 run.check()?;
-                let batch;
-                (batch, left) = left.split_at(left.len() / (steps - step));
                 let factor = rows.len() as f64 / batch.len() as f64 / weight;
-                loss += crew.loss(&layers, &exam, batch, Some(factor)) / weight;
+                loss += crew.study(&layers, &exam, batch, factor) / weight;
                 if !loss.is_finite() {
                     return Err(self.diverged(epoch));
                 }
@@ -74,7 +70,8 @@ impl NeuralNetwork {
                     let done = ((epoch - 1) as f64 + step as f64 / steps as f64) / self.epochs as f64;
                     rate = self.learning_rate * (1.0 + (PI * done).cos()) / 2.0;
                 }
-                updater.step(&mut layers, crew.benches.iter().map(|bench| &bench.tape), rate, self.l2 / weight, run);
+                batch = batches.next().unwrap_or_default();
+                crew.step(&mut layers, [rate, self.l2 / weight], exam.x, batch);
             }
             history.training.push(loss);
             if validated {
@@ -121,6 +118,11 @@ impl NeuralNetwork {
     }
 }
 
+/// Batches that are as equal as can be, since a last one of a few rows would be a wild step.
+fn equal_batches(mut rows: &[usize], steps: usize) -> impl Iterator<Item = &[usize]> {
+    (1..=steps).rev().filter_map(move |left| rows.split_off(..rows.len() / left))
+}
+
 /// The least loss so far, and how many epochs ago the loss last fell by enough.
 struct Watch {
     least: f64,
@@ -138,46 +140,5 @@ impl Watch {
         let is_least = loss < self.least;
         self.least = self.least.min(loss);
         is_least
-    }
-}
-
-/// A bench for each shard of a batch. The threads have no say in their number, and so none in the bits.
-struct Crew<'a, T> {
-    benches: Vec<Bench<T>>,
-    run: &'a Run,
-}
-
-impl<'a, T: Precision> Crew<'a, T> {
-    fn new(batch: usize, layers: &Layers<T>, run: &'a Run) -> Self {
-        let weights: usize = layers.spans.iter().map(|span| span.inputs * span.units).sum();
-        let shards = if batch.saturating_mul(weights) < WORTH_SHARING { 1 } else { batch / (SHARD_ROWS + batch / 64) };
-        Self { benches: vec![Bench::default(); 1 << shards.max(1).ilog2()], run }
-    }
-
-    /// [`Exam::loss`], with the rows shared among the benches.
-    fn loss(&mut self, layers: &Layers<T>, exam: &Exam<'_>, rows: &[usize], factor: Option<f64>) -> f64 {
-        fn halves<T: Precision>(
-            benches: &mut [Bench<T>],
-            rows: &[usize],
-            run: &Run,
-            work: &(impl Fn(&[usize], &mut Bench<T>) -> f64 + Sync),
-        ) -> f64 {
-            if let [bench] = benches {
-                return work(rows, bench);
-            }
-            let (benches, rows) = (benches.split_at_mut(benches.len() / 2), rows.split_at(rows.len() / 2));
-            let sums = run.join(|| halves(benches.0, rows.0, run, work), || halves(benches.1, rows.1, run, work));
-            sums.0 + sums.1
-        }
-        halves(&mut self.benches, rows, self.run, &|rows, bench| exam.loss(layers, rows, factor, bench))
-    }
-
-    fn mean_loss(&mut self, layers: &Layers<T>, exam: &Exam<'_>, rows: &[usize]) -> Result<f64> {
-        let mut total = 0.0;
-        for rows in rows.chunks(2 * SHARD_ROWS * self.benches.len()) {
-            self.run.check()?;
-            total += self.loss(layers, exam, rows, None);
-        }
-        Ok(total / exam.total_weight(rows))
     }
 }

@@ -122,8 +122,19 @@ impl<'a> Exam<'a> {
         factor: Option<f64>,
         bench: &mut Bench<T>,
     ) -> f64 {
+        layers.forward(self.x, rows.iter().copied(), &mut bench.tape);
+        self.judge(layers, rows, factor, bench)
+    }
+
+    /// Likewise for rows that have gone forward already.
+    pub fn judge<T: Precision>(
+        &self,
+        layers: &Layers<T>,
+        rows: &[usize],
+        factor: Option<f64>,
+        bench: &mut Bench<T>,
+    ) -> f64 {
         let (Bench { tape, room }, units, width) = (bench, layers.last().units, layers.last().width);
-        layers.forward(self.x, rows.iter().copied(), tape);
         let (outputs, slopes) = layers.ends(tape);
         unpad(outputs, units, &mut room.outputs);
         self.head.prepare(units, room);

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use schuss_core::{Features, Float, Matrix, Scratch};
 use schuss_kernels::aligned::Aligned;
-use schuss_kernels::network::{Entry, Kernels, Left};
+use schuss_kernels::network::{Active, Entry, Kernels, Left, Product, Start};
 use schuss_kernels::product::padded;
 
+use super::bands::{Band, add_up};
 use super::{Activation, Architecture};
 
 /// Sparse rows with more than one number in so many columns are quicker to use as dense ones.
@@ -29,7 +30,7 @@ pub(super) struct Span {
 }
 
 impl Span {
-    fn all(&self) -> Range<usize> {
+    pub fn all(&self) -> Range<usize> {
         self.start..self.start + (self.inputs + 1) * self.width
     }
 }
@@ -47,25 +48,39 @@ pub(super) struct Layers<T> {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tape<T> {
     pub rows: usize,
-    /// The rows, unless they are held as `entries`.
-    input: Vec<T>,
+    /// The rows in padded lines, unless they are held as `entries`.
+    input: Aligned<T>,
     entries: Vec<Entry<T>>,
     /// For each layer, a line of outputs for each row.
     pub outputs: Vec<Aligned<T>>,
     /// Likewise, the cost's slope in each unit's weighted sum.
     pub slopes: Vec<Aligned<T>>,
+    /// After [`condense`](Layers::condense), the first layer's slopes in groups of rows, if it has rectifiers.
+    pub active: Vec<Active<T>>,
+    /// Likewise for each layer, the gradient of its biases, and of its weights too if they are few.
+    condensed: Vec<Aligned<T>>,
     converted: Vec<T>,
     scratch: Scratch,
+}
+
+/// Whether rows are so sparse that they are best used as entries.
+pub(super) fn is_thin(x: &Matrix<'_>) -> bool {
+    x.is_sparse() && x.stored() * SPARSE_ENOUGH <= x.rows().saturating_mul(x.columns())
 }
 
 impl<T: Precision> Tape<T> {
     fn load(&mut self, x: &Matrix<'_>, rows: impl ExactSizeIterator<Item = usize>) {
         self.rows = rows.len();
-        self.input.clear();
         self.entries.clear();
-        if !x.is_sparse() || x.stored() * SPARSE_ENOUGH > x.rows().saturating_mul(x.columns()) {
-            return rows.for_each(|row| self.input.extend_from_slice(x.dense_block(row..row + 1, &mut self.converted)));
+        if !is_thin(x) {
+            let width = padded::<T>(x.columns());
+            self.input.set_len(self.rows * width);
+            for (row, line) in rows.zip(self.input.chunks_exact_mut(width)) {
+                line[..x.columns()].copy_from_slice(x.dense_block(row..row + 1, &mut self.converted));
+            }
+            return;
         }
+        self.input.set_len(0);
         for (place, row) in rows.enumerate() {
             let Features::Sparse(stored) = x.block(row..row + 1, &mut self.scratch) else { continue };
             let entry = |(column, value)| Entry { row: place as u32, column: column as u32, value: T::from_f64(value) };
@@ -119,17 +134,34 @@ impl<T: Precision> Layers<T> {
     /// Runs these rows of `x` through every layer.
     pub fn forward(&self, x: &Matrix<'_>, rows: impl ExactSizeIterator<Item = usize>, tape: &mut Tape<T>) {
         tape.load(x, rows);
+        self.forward_from(0, tape);
+    }
+
+    /// Likewise for these of the rows that the bands have summed.
+    pub fn forward_from_bands(&self, bands: &[Band<T>], rows: Range<usize>, tape: &mut Tape<T>) {
+        let Span { width, activation, .. } = self.spans[0];
+        tape.rows = rows.len();
+        tape.entries.clear();
         tape.outputs.resize_with(self.spans.len(), Aligned::default);
-        for (layer, span) in self.spans.iter().enumerate() {
-            let (biases, weights) = self.weights[span.all()].split_at(span.width);
+        tape.outputs[0].set_len(rows.len() * width);
+        add_up(bands, rows.start * width..rows.end * width, &mut tape.outputs[0]);
+        activation.apply(&mut tape.outputs[0]);
+        self.forward_from(1, tape);
+    }
+
+    fn forward_from(&self, lowest: usize, tape: &mut Tape<T>) {
+        tape.outputs.resize_with(self.spans.len(), Aligned::default);
+        for (layer, span) in self.spans.iter().enumerate().skip(lowest) {
+            let (biases, right) = self.weights[span.all()].split_at(span.width);
             let (earlier, own) = tape.outputs.split_at_mut(layer);
             own[0].set_len(tape.rows * span.width);
-            let sums = &mut *own[0];
-            sums.chunks_exact_mut(span.width).for_each(|line| line.copy_from_slice(biases));
-            match earlier.last() {
-                Some(before) => T::add_product(by_rows(before, self.spans[layer - 1].width), weights, span.width, sums),
-                None if tape.input.is_empty() => T::add_sparse_product(&tape.entries, 0, weights, span.width, sums),
-                None => T::add_product(by_rows(&tape.input, span.inputs), weights, span.width, sums),
+            let (start, inputs, sums) = (Start::Line(biases), earlier.last().unwrap_or(&tape.input), &mut *own[0]);
+            if inputs.is_empty() {
+                start.write(sums);
+                T::add_sparse_product(&tape.entries, 0, right, span.width, sums);
+            } else {
+                let left = by_rows(inputs, padded::<T>(span.inputs));
+                T::multiply(Product { start, left, right, width: span.width, soon: &[] }, sums);
             }
             span.activation.apply(sums);
         }
@@ -148,62 +180,125 @@ impl<T: Precision> Layers<T> {
             let (earlier, own) = tape.slopes.split_at_mut(layer);
             span.activation.chain(&tape.outputs[layer], &mut own[0]);
             if let Some(before) = earlier.last_mut() {
-                let width = self.spans[layer - 1].width;
-                let before = before.zeroed(tape.rows * width);
-                T::add_product(by_rows(&own[0], span.width), &self.turned[layer - 1], width, before);
+                carry_back(span, &own[0], &self.turned[layer - 1], before);
             }
         }
-        // The gradient needs sparse rows column by column.
-        tape.entries.iter_mut().for_each(|entry| (entry.row, entry.column) = (entry.column, entry.row));
-        tape.entries.sort_unstable_by_key(|entry| u64::from(entry.row) << 32 | u64::from(entry.column));
+        sort_by_column(&mut tape.entries);
+    }
+
+    /// After [`backward`](Self::backward), leaves less for other threads to read: gradients that
+    /// are smaller than what they are made of, and the slopes that the first layer's rectifiers have left.
+    pub fn condense(&self, tape: &mut Tape<T>) {
+        let mut condensed = std::mem::take(&mut tape.condensed);
+        condensed.resize_with(self.spans.len(), Aligned::default);
+        for ((layer, span), gradient) in self.spans.iter().enumerate().zip(&mut condensed) {
+            let is_small = layer > 0 && span.inputs * span.width < tape.rows * (span.inputs + span.width);
+            gradient.set_len(if is_small { span.all().len() } else { span.width });
+            let (biases, weights) = gradient.split_at_mut(span.width);
+            tape.add_lines(span, layer, 0, Start::Zero, biases);
+            tape.add_lines(span, layer, 1, Start::Zero, weights);
+        }
+        tape.condensed = condensed;
+        let Span { width, activation: Activation::Relu, .. } = self.spans[0] else { return };
+        let rows = tape.rows.div_ceil(tape.rows.div_ceil(Active::<T>::MOST_ROWS).max(1)).max(1);
+        let groups = tape.slopes[0].chunks(rows * width);
+        tape.active.resize_with(groups.len(), Active::default);
+        groups.zip(&mut tape.active).for_each(|(slopes, active)| T::find_active(slopes, width, active));
     }
 
     /// After [`backward`](Self::backward), sets `slopes` to a padded line of the cost's slope in
     /// each input for each row.
     pub fn input_slopes(&self, tape: &Tape<T>, turned: &mut Aligned<T>, slopes: &mut Aligned<T>) {
-        let (first, width) = (&self.spans[0], padded::<T>(self.spans[0].inputs));
-        turn(first, &self.weights, turned);
-        T::add_product(by_rows(&tape.slopes[0], first.width), turned, width, slopes.zeroed(tape.rows * width));
+        turn(&self.spans[0], &self.weights, turned);
+        carry_back(&self.spans[0], &tape.slopes[0], turned, slopes);
     }
 
     /// After [`backward`](Self::backward), adds the gradient of every weight and bias.
     pub fn add_gradient(&self, tape: &Tape<T>, gradient: &mut [T]) {
         for (layer, span) in self.spans.iter().enumerate() {
             let (biases, weights) = gradient[span.all()].split_at_mut(span.width);
-            add_lines(&self.spans, tape, layer, 0, biases);
-            add_lines(&self.spans, tape, layer, 1, weights);
+            tape.add_lines(span, layer, 0, Start::Sum, biases);
+            tape.add_lines(span, layer, 1, Start::Sum, weights);
         }
     }
 }
 
-/// Adds the gradient of a layer's lines from `first` on: its biases alone, or some of its weights.
-pub(super) fn add_lines<T: Precision>(spans: &[Span], tape: &Tape<T>, layer: usize, first: usize, gradient: &mut [T]) {
-    if tape.rows == 0 {
-        return;
+impl<T: Precision> Tape<T> {
+    /// What a layer was given, in padded lines; nothing for sparse rows.
+    fn inputs(&self, layer: usize) -> &[T] {
+        layer.checked_sub(1).map_or(&self.input, |before| &self.outputs[before])
     }
-    let (width, slopes) = (spans[layer].width, &*tape.slopes[layer]);
-    let Some(input) = first.checked_sub(1) else {
-        return T::add_product(
-            Left { values: &[T::from_f64(1.0)], row_step: 0, column_step: 0 },
-            slopes,
-            width,
-            gradient,
-        );
-    };
-    let (inputs, column_step) = match layer {
-        0 if tape.input.is_empty() => {
-            let place = |input| tape.entries.partition_point(|entry| (entry.row as usize) < input);
-            let entries = &tape.entries[place(input)..place(input + gradient.len() / width)];
-            return T::add_sparse_product(entries, input, slopes, width, gradient);
+
+    /// Adds to `start` the gradient of a layer's lines from `first` on: its biases alone, or some of its weights.
+    fn add_lines(&self, span: &Span, layer: usize, first: usize, start: Start<'_, T>, gradient: &mut [T]) {
+        let (width, slopes, inputs, one) = (span.width, &*self.slopes[layer], self.inputs(layer), [T::from_f64(1.0)]);
+        let left = match first.checked_sub(1) {
+            None if self.rows > 0 => Left { values: &one, row_step: 0, column_step: 0 },
+            Some(input) if !inputs.is_empty() => {
+                Left { values: &inputs[input..], row_step: 1, column_step: padded::<T>(span.inputs) }
+            }
+            input => {
+                start.write(gradient);
+                return add_by_column(&self.entries, input.unwrap_or(0), slopes, width, gradient);
+            }
+        };
+        T::multiply(Product { start, left, right: slopes, width, soon: &[] }, gradient);
+    }
+
+    /// Sets `gradient` to the sum over the tapes of those lines.
+    pub fn sum_lines<'t>(
+        tapes: impl Iterator<Item = &'t Self>,
+        (span, layer, first): (&Span, usize, usize),
+        gradient: &mut [T],
+    ) {
+        let (mut start, lines) = (Start::Zero, first * span.width..first * span.width + gradient.len());
+        for tape in tapes {
+            match tape.condensed.get(layer).and_then(|own| own.get(lines.clone())) {
+                Some(own) => {
+                    start.write(gradient);
+                    T::add_to(own, gradient);
+                }
+                None => tape.add_lines(span, layer, first, start, gradient),
+            }
+            start = Start::Sum;
         }
-        0 => (&tape.input[..], spans[0].inputs),
-        _ => (&tape.outputs[layer - 1][..], spans[layer - 1].width),
-    };
-    T::add_product(Left { values: &inputs[input..], row_step: 1, column_step }, slopes, width, gradient);
+        start.write(gradient);
+    }
+}
+
+/// Exchanges the entries' rows and columns, since a gradient needs them column by column.
+pub(super) fn sort_by_column<T>(entries: &mut [Entry<T>]) {
+    entries.iter_mut().for_each(|entry| (entry.row, entry.column) = (entry.column, entry.row));
+    entries.sort_unstable_by_key(|entry| u64::from(entry.row) << 32 | u64::from(entry.column));
+}
+
+/// Adds the gradient of the weights from input `first` on, given entries that are [sorted](sort_by_column).
+pub(super) fn add_by_column<T: Precision>(
+    entries: &[Entry<T>],
+    first: usize,
+    slopes: &[T],
+    width: usize,
+    gradient: &mut [T],
+) {
+    let place = |input| entries.partition_point(|entry| (entry.row as usize) < input);
+    T::add_sparse_product(
+        &entries[place(first)..place(first + gradient.len() / width)],
+        first,
+        slopes,
+        width,
+        gradient,
+    );
 }
 
 fn by_rows<T>(values: &[T], row_step: usize) -> Left<'_, T> {
     Left { values, row_step, column_step: 1 }
+}
+
+/// Sets `before` to the slopes in a layer's inputs, from those in its weighted sums.
+fn carry_back<T: Precision>(span: &Span, slopes: &[T], turned: &[T], before: &mut Aligned<T>) {
+    let (left, width) = (by_rows(slopes, span.width), padded::<T>(span.inputs));
+    before.set_len(slopes.len() / span.width * width);
+    T::multiply(Product { start: Start::Zero, left, right: turned, width, soon: &[] }, before);
 }
 
 fn turn<T: Precision>(span: &Span, weights: &[T], turned: &mut Aligned<T>) {

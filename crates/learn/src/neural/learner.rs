@@ -8,7 +8,6 @@ use super::head::Exam;
 use super::holdout::set_aside;
 use super::layers::Layers;
 use super::{Activation, Architecture, Head, Network, NetworkCost};
-use crate::layout::by_rows;
 use crate::link::{ABSENT_CLASS, Link};
 
 /// How the cost is minimised.
@@ -128,7 +127,7 @@ impl Learner for NeuralNetwork {
 
         let (numbers, given_numbers) =
             (scale.standardise(rows), given.map_or(Vec::new(), |given| scale.standardise(given)));
-        let x = by_rows(rows.x())?.unwrap_or_else(|| rows.x().view());
+        let x = rows.x().by_rows(run);
         let exam = Exam { x: &x, numbers: &numbers, ..Exam::new(head, rows) };
         let (mut theta, mut history) = if self.solver == Solver::Lbfgs {
             self.minimise(&architecture, exam, start, run)?

@@ -4,7 +4,9 @@
 //! optimiser, and a [`Stack`] is the layers alone, for a cost that the caller differentiates.
 
 mod architecture;
+mod bands;
 mod cost;
+mod crew;
 mod epochs;
 mod head;
 mod holdout;

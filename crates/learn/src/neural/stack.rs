@@ -159,7 +159,7 @@ impl Stepper {
     /// A stepper that has not yet seen a gradient of `stack`. It fails if a constant of the rule is out of range.
     pub fn new(stack: &Stack, rule: UpdateRule, learning_rate: f64) -> Result<Self> {
         optimize::Updater::new(rule)?;
-        let (architecture, updater) = (stack.architecture.clone(), Updater::new(&stack.layers, rule, false));
+        let (architecture, updater) = (stack.architecture.clone(), Updater::new(&stack.layers, 0, rule, false));
         Ok(Self { learning_rate, penalty: 0.0, architecture, updater })
     }
 
@@ -179,7 +179,7 @@ impl Stepper {
         }
         let traces = traces.into_iter();
         traces.clone().try_for_each(|trace| stack.require(trace, true))?;
-        self.updater.step(&mut stack.layers, traces.map(|trace| &trace.tape), self.learning_rate, self.penalty, run);
+        self.updater.step(&mut stack.layers, traces.map(|trace| &trace.tape), [self.learning_rate, self.penalty], run);
         Ok(())
     }
 }

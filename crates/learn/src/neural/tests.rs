@@ -7,6 +7,9 @@ use schuss_core::{Learner, Matrix, Model, Order, Output, Rng, Rows, Run, Target}
 use schuss_kernels::distances::{Batch, Compressed};
 use schuss_testing::assert_close;
 
+use super::crew::Crew;
+use super::head::Exam;
+use super::layers::Layers;
 use super::*;
 
 const ACTIVATIONS: [Activation; 4] = [Activation::Relu, Activation::Sigmoid, Activation::Tanh, Activation::Identity];
@@ -114,6 +117,32 @@ fn a_fused_step_is_the_cost_s_gradient_under_each_rule() {
             updater.step(&mut theta, &gradient, 0.02);
         }
         assert_close(&stack.parameters(), &theta, 1e-5);
+    }
+}
+
+#[test]
+fn bands_take_the_cost_s_gradient_on_rows_of_each_kind() {
+    // Four bands of two blocks, and two shards. The last run of inputs is not whole.
+    let (run, order) = (Run::new(), Rng::new(1).permutation(200));
+    let (thin, thick) = (features(200, 790, 0.02), features(200, 790, 0.1));
+    let single = Matrix::new(200, 790, thick.dense_block::<f32>(0..200, &mut Vec::new()).to_vec()).unwrap();
+    for (x, activation) in
+        [(sparse(&thin), Activation::Relu), (sparse(&thick), Activation::Relu), (single, Activation::Tanh)]
+    {
+        let (rows, rule) = (labelled(x, Some(3)), UpdateRule::Momentum(0.5));
+        let architecture = Architecture::new(790, &[30], activation, 3).unwrap();
+        let mut cost = NetworkCost::new(&architecture, Head::Softmax, &rows, 2.0, &run).unwrap();
+        let mut theta = architecture.random_parameters(&mut Rng::new(1));
+        let (mut layers, mut gradient) = (Layers::<f64>::new(&architecture, &theta), theta.clone());
+        let (mut crew, mut updater) = (Crew::new(100, &layers, rule, false, &run), Updater::new(rule).unwrap());
+        crew.begin(&mut layers, rows.x(), &order[..101]);
+        for (batch, next) in [(&order[..101], &order[101..]), (&order[101..], &[])] {
+            crew.study(&layers, &Exam::new(Head::Softmax, &rows), batch, 1.0 / batch.len() as f64);
+            crew.step(&mut layers, [0.3, 2.0 / 200.0], rows.x(), next);
+            cost.eval_rows(&theta, batch, &mut gradient).unwrap();
+            updater.step(&mut theta, &gradient, 0.3);
+        }
+        assert_close(&layers.flatten(&layers.weights), &theta, 1e-12);
     }
 }
 

@@ -5,27 +5,59 @@ use schuss_core::optimize::UpdateRule;
 use schuss_kernels::aligned::Aligned;
 use schuss_kernels::network::Update;
 
-use super::layers::{Layers, Precision, Tape, add_lines};
+use super::bands::{self, Band, Batch, Lesson};
+use super::layers::{Layers, Precision, Span, Tape};
 
 /// The lines of weights whose gradient is held at once: a multiple of every tile's height.
 const BLOCK_LINES: usize = 48;
 /// A pass over the rows with fewer multiplications than this is not worth a second thread.
 pub(super) const WORTH_SHARING: usize = 1 << 21;
 
-/// Consecutive lines of one layer.
+/// What a rule remembers of some weights.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Memory<T> {
+    means: Aligned<T>,
+    squares: Aligned<T>,
+}
+
+/// One step of a rule.
 #[derive(Clone, Copy, Debug)]
-struct Block {
+pub(super) struct Step {
+    update: Update,
+    /// Adam's β₂ and ε.
+    squaring: Option<[f64; 2]>,
+    nesterov: bool,
+}
+
+impl Step {
+    pub fn without_penalty(self) -> Self {
+        Self { update: Update { penalty: 0.0, ..self.update }, ..self }
+    }
+
+    pub fn take<T: Precision>(self, gradient: &[T], Memory { means, squares }: &mut Memory<T>, weights: &mut [T]) {
+        means.set_len(weights.len());
+        let Some(squaring) = self.squaring else {
+            return T::descend(self.update, self.nesterov, gradient, [weights, means]);
+        };
+        squares.set_len(weights.len());
+        T::adam(self.update, squaring, gradient, [weights, means, squares]);
+    }
+}
+
+/// Consecutive lines of one layer.
+#[derive(Clone, Debug)]
+struct Block<T> {
     layer: usize,
     first: usize,
     len: usize,
+    memory: Memory<T>,
 }
 
-/// Consecutive blocks that one thread updates, with what the rule remembers of their weights.
+/// Consecutive blocks that one thread updates.
 #[derive(Clone, Debug, Default)]
 struct Part<T> {
-    blocks: Vec<Block>,
-    means: Aligned<T>,
-    squares: Aligned<T>,
+    blocks: Vec<Block<T>>,
+    len: usize,
     gradient: Aligned<T>,
 }
 
@@ -40,22 +72,20 @@ pub(super) struct Updater<T> {
 }
 
 impl<T: Precision> Updater<T> {
-    pub fn new(layers: &Layers<T>, rule: UpdateRule, nesterov: bool) -> Self {
-        let total = layers.weights.len();
+    /// An updater of the layers from `lowest` on.
+    pub fn new(layers: &Layers<T>, lowest: usize, rule: UpdateRule, nesterov: bool) -> Self {
+        let total: usize = layers.spans[lowest..].iter().map(|span| span.all().len()).sum();
         let count = 1 << (total >> 14).clamp(1, 64).ilog2();
         let (mut parts, mut start) = (vec![Part::<T>::default(); count], 0);
-        for (layer, span) in layers.spans.iter().enumerate() {
+        for (layer, span) in layers.spans.iter().enumerate().skip(lowest) {
             let weights = (0..span.inputs).step_by(BLOCK_LINES).map(|at| (at + 1, BLOCK_LINES.min(span.inputs - at)));
             for (first, lines) in [(0, 1)].into_iter().chain(weights) {
                 let len = lines * span.width;
-                parts[(start + len / 2) / total.div_ceil(count)].blocks.push(Block { layer, first, len });
+                let part = &mut parts[(start + len / 2) / total.div_ceil(count)];
+                part.blocks.push(Block { layer, first, len, memory: Memory::default() });
+                part.len += len;
                 start += len;
             }
-        }
-        for part in &mut parts {
-            let len = part.blocks.iter().map(|block| block.len).sum();
-            part.means.set_len(len);
-            part.squares.set_len(if matches!(rule, UpdateRule::Adam { .. }) { len } else { 0 });
         }
         Self { rule, nesterov, steps: 0.0, parts }
     }
@@ -65,14 +95,38 @@ impl<T: Precision> Updater<T> {
         &mut self,
         layers: &mut Layers<T>,
         tapes: impl Iterator<Item = &'t Tape<T>> + Clone + Sync,
-        rate: f64,
-        penalty: f64,
+        [rate, penalty]: [f64; 2],
         run: &Run,
     ) {
+        let step = self.next_step(rate, penalty);
+        self.update(&layers.spans, &mut layers.weights, tapes, step, run);
+        layers.refresh();
+    }
+
+    /// Likewise when `bands` have the first layer. They go on to the `next` rows.
+    pub fn step_with_bands(
+        &mut self,
+        layers: &mut Layers<T>,
+        tapes: &[&Tape<T>],
+        [rate, penalty]: [f64; 2],
+        (bands, next): (&mut [Band<T>], Batch<'_>),
+        run: &Run,
+    ) {
+        let (lesson, spans) = (Lesson { tapes, step: self.next_step(rate, penalty) }, &layers.spans);
+        let (first, rest) = layers.weights.split_at_mut(spans[0].all().end);
+        run.join(
+            || {
+                self.update(spans, rest, tapes.iter().copied(), lesson.step, run);
+            },
+            || bands::advance(bands, (&spans[0], first), Some(&lesson), next, run),
+        );
+        layers.refresh();
+    }
+
+    fn next_step(&mut self, rate: f64, penalty: f64) -> Step {
         self.steps += 1.0;
-        let (rule, nesterov, spans) = (self.rule, self.nesterov, &layers.spans);
         let (mut update, mut squaring) = (Update { rate, penalty, momentum: 0.0 }, None);
-        match rule {
+        match self.rule {
             UpdateRule::Plain => {}
             UpdateRule::Momentum(momentum) => update.momentum = momentum,
             UpdateRule::Adam { beta1, beta2, epsilon } => {
@@ -82,24 +136,29 @@ impl<T: Precision> Updater<T> {
                 squaring = Some([beta2, epsilon * warmth]);
             }
         }
+        Step { update, squaring, nesterov: self.nesterov }
+    }
+
+    fn update<'t>(
+        &mut self,
+        spans: &[Span],
+        weights: &mut [T],
+        tapes: impl Iterator<Item = &'t Tape<T>> + Clone + Sync,
+        step: Step,
+        run: &Run,
+    ) {
         let rows: usize = tapes.clone().map(|tape| tape.rows).sum();
-        let threads = (rows * layers.weights.len() >= WORTH_SHARING).then_some(run);
-        let work = |Part { blocks, means, squares, gradient }: &mut Part<T>, weights: &mut [T]| {
+        let threads = (rows * weights.len() >= WORTH_SHARING).then_some(run);
+        each_part(&mut self.parts, weights, threads, &|Part { blocks, gradient, .. }, weights| {
             let mut start = 0;
-            for &Block { layer, first, len } in &*blocks {
-                let (gradient, own) = (gradient.zeroed(len), start..start + len);
-                tapes.clone().for_each(|tape| add_lines(spans, tape, layer, first, gradient));
-                let update = if first == 0 { Update { penalty: 0.0, ..update } } else { update };
-                let (weights, means) = (&mut weights[own.clone()], &mut means[own.clone()]);
-                match squaring {
-                    Some(squaring) => T::adam(update, squaring, gradient, [weights, means, &mut squares[own]]),
-                    None => T::descend(update, nesterov, gradient, [weights, means]),
-                }
-                start += len;
+            for Block { layer, first, len, memory } in blocks {
+                gradient.set_len(*len);
+                Tape::sum_lines(tapes.clone(), (&spans[*layer], *layer, *first), gradient);
+                let step = if *first == 0 { step.without_penalty() } else { step };
+                step.take(gradient, memory, &mut weights[start..][..*len]);
+                start += *len;
             }
-        };
-        each_part(&mut self.parts, &mut layers.weights, threads, &work);
-        layers.refresh();
+        });
     }
 }
 
@@ -114,7 +173,7 @@ fn each_part<T: Precision>(
         return work(part, weights);
     }
     let (first, second) = parts.split_at_mut(parts.len() / 2);
-    let (first_weights, second_weights) = weights.split_at_mut(first.iter().map(|part| part.means.len()).sum());
+    let (first_weights, second_weights) = weights.split_at_mut(first.iter().map(|part| part.len).sum());
     let mut first = || each_part(first, first_weights, threads, work);
     let mut second = || each_part(second, second_weights, threads, work);
     match threads {
