@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use schuss_kernels::columns::gather_rows;
-use schuss_kernels::dense::concatenate;
+use schuss_kernels::dense::{concatenate, convert_into};
 use schuss_kernels::sparse::SparseRows;
 
 use crate::{Error, Result, Run};
@@ -78,8 +78,7 @@ impl Values<'_> {
         if let Some(same) = T::peek(self) {
             return &same[range];
         }
-        buffer.clear();
-        each_precision!(self, slice => buffer.extend(slice[range].iter().map(|&v| convert::<_, T>(v))));
+        each_precision!(self, slice => convert_into(&slice[range], buffer));
         buffer
     }
 

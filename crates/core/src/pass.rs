@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use schuss_kernels::aligned::Aligned;
+use schuss_kernels::dense::add_scaled;
 use schuss_kernels::extended::Extended;
 use schuss_kernels::gram::Gram;
 use serde::Serialize;
@@ -61,6 +63,12 @@ impl Merge for f64 {
 impl Merge for Extended {
     fn merge(&mut self, later: Self) {
         self.add_scaled(1.0, later);
+    }
+}
+
+impl Merge for Aligned<f64> {
+    fn merge(&mut self, later: Self) {
+        add_scaled(1.0, &later, self);
     }
 }
 

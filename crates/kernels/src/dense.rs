@@ -1,9 +1,11 @@
 //! Vectors, and a block of rows times a vector.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 
 use crate::Real;
-use crate::simd::vectorised;
+use crate::simd::{prefetch, vectorised};
 
 /// The inner product of two vectors of one length.
 pub fn dot<T: Real>(a: &[T], b: &[T]) -> T {
@@ -62,6 +64,30 @@ pub fn add_moments(rows: &[f64], shift: &[f64], weights: &[f64], sums: &mut [f64
             }
         }
     });
+}
+
+/// Makes `out` a copy of `values` in its own precision.
+pub fn convert_into<A: Real, B: Real>(values: &[A], out: &mut Vec<B>) {
+    vectorised!(_ => {
+        out.resize(values.len(), B::default());
+        for (out, value) in out.iter_mut().zip(values) {
+            *out = B::from_f64(value.to_f64());
+        }
+    });
+}
+
+/// The `span` of `values` for each of `rows`, one after another.
+pub fn concatenate<T: Copy>(values: &[T], rows: &[usize], span: impl Fn(usize) -> Range<usize>) -> Vec<T> {
+    /// Rows may lie far apart, so the first two cache lines of a later one are asked for early.
+    const AHEAD: usize = 8;
+    let mut copy = Vec::with_capacity(rows.iter().map(|&row| span(row).len()).sum());
+    for (at, &row) in rows.iter().enumerate() {
+        if let Some(&later) = rows.get(at + AHEAD) {
+            span(later).step_by(64 / size_of::<T>()).take(2).for_each(|place| prefetch(values, place));
+        }
+        copy.extend_from_slice(&values[span(row)]);
+    }
+    copy
 }
 
 #[inline(always)]

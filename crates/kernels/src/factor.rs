@@ -36,9 +36,14 @@ impl Cholesky {
         Some(Self { size, upper: matrix })
     }
 
+    /// A row of `U`, from its diagonal on.
+    pub fn row(&self, i: usize) -> &[f64] {
+        &self.upper[i * self.size..][i..self.size]
+    }
+
     /// Replaces `vector` by the matrix's inverse times it.
     pub fn solve(&self, vector: &mut [f64]) {
-        let row = |i: usize| &self.upper[i * self.size..][i..self.size];
+        let row = |i: usize| self.row(i);
         for i in 0..self.size {
             vector[i] /= row(i)[0];
             add_scaled(-vector[i], &row(i)[1..], &mut vector[i + 1..]);
