@@ -1,19 +1,16 @@
 //! Linear models that learn from one row at a time.
 
 mod model;
+mod relay;
 mod scorer;
+mod training;
 
-use schuss_core::{
-    Abilities, Choice, Error, Features, History, Learner, Model, Params, Reach, Result, Rows, Run, Scratch, Task,
-    Value, WarningKind,
-};
-use schuss_kernels::dense::dot;
+use schuss_core::{Abilities, Choice, Error, Learner, Model, Params, Reach, Result, Rows, Run, Task, WarningKind};
 
 pub use self::model::SgdModel;
 use self::model::State;
-use self::scorer::{Step, Tally};
+use self::training::Training;
 use super::hessian::weighted_mean;
-use super::model::too_large;
 use super::require_learnable;
 
 /// What a row's score costs.
@@ -182,136 +179,4 @@ fn spread(rows: &Rows<'_>) -> Option<f64> {
     let y = Some(rows.target().numbers()).filter(|y| !y.is_empty())?;
     let mean = weighted_mean(y, rows);
     Some(y.iter().enumerate().map(|(row, y)| rows.weight(row) * (y - mean).powi(2)).sum::<f64>() / (2 * y.len()) as f64)
-}
-
-/// A learner at work on some rows.
-struct Training<'a> {
-    learner: &'a Sgd,
-    rows: &'a Rows<'a>,
-    run: &'a Run,
-    loss: SgdLoss,
-    /// The rows that have weight.
-    order: Vec<usize>,
-    /// The squared length of each row, intercept included.
-    squares: Vec<f64>,
-    /// The share of a step that the intercept takes.
-    intercept_pace: f64,
-    suited_rate: f64,
-    /// How many steps of the last epoch were cut short at their row's target.
-    cut_short: usize,
-}
-
-impl<'a> Training<'a> {
-    fn new(learner: &'a Sgd, rows: &'a Rows<'a>, run: &'a Run) -> Result<Self> {
-        let x = rows.x();
-        let measures = x.map_blocks(2, run, |range, scratch, out| {
-            let measure = |(values, out): (&[f64], &mut [f64])| {
-                out.copy_from_slice(&[
-                    dot(values, values),
-                    values.iter().filter(|&&value| value != 0.0).count() as f64,
-                ]);
-            };
-            match x.block(range, scratch) {
-                Features::Dense(lines) => {
-                    lines.chunks_exact(x.columns()).zip(out.chunks_exact_mut(2)).for_each(measure)
-                }
-                Features::Sparse(lines) => {
-                    lines.iter().map(|line| line.values).zip(out.chunks_exact_mut(2)).for_each(measure)
-                }
-            }
-        })?;
-        if measures.require_finite(run).is_err() {
-            x.require_finite(run)?;
-            return Err(too_large());
-        }
-        let (measures, order): (_, Vec<_>) =
-            (measures.into_vec(), (0..x.rows()).filter(|&row| rows.weight(row) > 0.0).collect());
-        let mean = |of: &dyn Fn(usize) -> f64| order.iter().map(|&row| of(row)).sum::<f64>() / order.len() as f64;
-        // Every row moves the intercept, which would shake it far more than the coefficients of rare columns.
-        let density = mean(&|row| measures[2 * row + 1]) / x.columns() as f64;
-        let intercept_pace = f64::from(learner.intercept) * (10.0 * density).clamp(0.01, 1.0);
-        let squares: Vec<f64> = measures.iter().step_by(2).map(|square| square + intercept_pace).collect();
-        let loss = match (learner.loss, rows.target().task()) {
-            (SgdLoss::Auto, Task::Regression) => SgdLoss::Squared,
-            (SgdLoss::Auto, _) => SgdLoss::Log,
-            (chosen, _) => chosen,
-        };
-        let boldness = if loss == SgdLoss::Log { 4.0 } else { 0.5 };
-        let suited_rate = Some(boldness / mean(&|row| rows.weight(row) * squares[row])).filter(|rate| rate.is_finite());
-        let suited_rate = suited_rate.unwrap_or(1.0);
-        Ok(Self { learner, rows, run, loss, order, squares, intercept_pace, suited_rate, cut_short: 0 })
-    }
-
-    /// One pass over the rows. Returns the mean loss that they had before their own steps, plus the penalty.
-    fn epoch(&mut self, state: &mut State) -> Result<f64> {
-        let (learner, rows, run) = (self.learner, self.rows, self.run);
-        if state.steps == 0 {
-            state.suited_rate = self.suited_rate;
-        }
-        let mut order = self.order.clone();
-        if learner.shuffle {
-            run.rng(state.steps).shuffle(&mut order);
-        }
-        // Shuffled rows lie far apart, so the next batch is fetched while this one is learnt.
-        let mut batches = order.chunks(2 * rows.x().block_rows());
-        let fetch = |batch: Option<&[usize]>| batch.map(|batch| (batch.to_vec(), rows.take(batch)));
-        let (mut fetched, mut scratch, mut loss, mut cut_short) = (fetch(batches.next()), Scratch::new(), 0.0, 0);
-        while let Some((places, batch)) = fetched {
-            run.check()?;
-            let (block, next) = (batch.block(0..batch.len(), &mut scratch), batches.next());
-            let learn = || {
-                let steps: Vec<Step> = places.iter().map(|&row| self.next_step(state, row)).collect();
-                let first_class = u32::from(state.scorers.len() == 1);
-                run.map(state.scorers.iter_mut().zip(first_class..), |(scorer, class)| {
-                    scorer.learn(&block, class, &steps, self.loss, self.intercept_pace)
-                })
-            };
-            let tallies: Vec<Tally>;
-            (tallies, fetched) = run.join(learn, || fetch(next));
-            cut_short += tallies[0].cut_short;
-            for row in 0..places.len() {
-                let own = tallies.iter().map(|tally| tally.losses[row]).sum::<f64>() / tallies.len() as f64;
-                state.record(own, learner.window);
-                loss += own;
-            }
-        }
-        self.cut_short = cut_short;
-        let penalty: f64 = state.scorers.iter_mut().map(|scorer| scorer.penalty(learner.l1, learner.l2)).sum();
-        let cost = loss / self.order.len() as f64 + penalty / state.scorers.len() as f64;
-        if !cost.is_finite() {
-            return Err(Error::usage(format!("the cost overflowed at the learning rate {}", self.rate(state)))
-                .with_help("lower the rate, or scale the columns and the target"));
-        }
-        Ok(cost)
-    }
-
-    fn rate(&self, state: &State) -> Value {
-        Value::Number(self.learner.rate.unwrap_or(state.suited_rate))
-    }
-
-    fn next_step(&self, state: &mut State, row: usize) -> Step {
-        let Sgd { l1, l2, rate, schedule, power, decay, average_from, .. } = *self.learner;
-        let (first, before) = (rate.unwrap_or(state.suited_rate), state.steps as f64);
-        let rate = match schedule {
-            SgdSchedule::Constant => first,
-            SgdSchedule::Decaying => first * (before + 1.0).powf(-power),
-            SgdSchedule::Inverse => first / (1.0 + first * decay.unwrap_or(l1 + l2) * before),
-            SgdSchedule::Adaptive => first * state.slowdown,
-        };
-        state.steps = state.steps.saturating_add(1);
-        state.owed += rate * l1;
-        let averaged = average_from.is_some_and(|first| state.steps >= first as u64);
-        state.averaged = state.averaged.saturating_add(averaged.into());
-        let owed = (l1 > 0.0).then_some(state.owed);
-        Step { rate, shrinkage: (1.0 - rate * l2).max(0.0), owed, averaged, square: self.squares[row] }
-    }
-
-    fn finish(&self, state: State, costs: Vec<f64>, class_weights: &[f64]) -> Result<SgdModel> {
-        if 2 * self.cut_short > self.order.len() && self.learner.rate.is_some() {
-            let cause = format!("the learning rate {} is too large, so most steps were cut short", self.rate(&state));
-            self.run.warn(WarningKind::Convergence, format!("{cause}: lower it, or scale the columns"));
-        }
-        let history = History { iterations: costs.len(), training: costs, validation: Vec::new() };
-        SgdModel::new(state, self.rows.target().classes(), self.loss == SgdLoss::Log, class_weights, history)
-    }
 }

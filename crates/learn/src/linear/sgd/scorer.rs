@@ -3,11 +3,20 @@
 use schuss_core::{Block, Features};
 use schuss_kernels::dense::{add_scaled, dot};
 use schuss_kernels::sparse::SparseRow;
+use schuss_kernels::transcendental::softplus;
 
 use super::SgdLoss;
 
 /// Below this, the scale is multiplied into the vector before it costs digits.
 const LEAST_SCALE: f64 = 1e-4;
+
+/// What all steps have in common.
+#[derive(Clone, Copy)]
+pub(super) struct Rule {
+    pub loss: SgdLoss,
+    /// The share of a step that the intercept takes.
+    pub intercept_pace: f64,
+}
 
 /// What every score's step on one row has in common.
 pub(super) struct Step {
@@ -18,15 +27,17 @@ pub(super) struct Step {
     pub owed: Option<f64>,
     /// Whether the parameters after this step count in the average.
     pub averaged: bool,
-    /// The row's squared length.
+    /// Under squared loss, the row's squared length.
     pub square: f64,
 }
 
-/// How a block went.
+/// How some rows went.
 pub(super) struct Tally {
     /// Each row's weighted loss before its step.
     pub losses: Vec<f64>,
     pub cut_short: usize,
+    /// Whether a score was not finite.
+    pub overflowed: bool,
 }
 
 /// One score's parameters, each vector with the intercept's number last.
@@ -50,36 +61,41 @@ impl Scorer {
     }
 
     /// Takes a step on each row. If the target is classes, the score is that of `class` against the rest.
-    pub fn learn(
-        &mut self,
-        block: &Block<'_>,
-        class: u32,
-        steps: &[Step],
-        loss: SgdLoss,
-        intercept_pace: f64,
-    ) -> Tally {
+    pub fn learn(&mut self, block: &Block<'_>, class: u32, steps: &[Step], rule: Rule) -> Tally {
+        let mut tally = Tally { losses: Vec::with_capacity(block.rows), cut_short: 0, overflowed: false };
         match block.x {
-            Features::Dense(x) => self.each(x.chunks_exact(block.columns), block, class, steps, loss, intercept_pace),
-            Features::Sparse(x) => self.each(x.iter(), block, class, steps, loss, intercept_pace),
+            Features::Dense(x) => self.each(x.chunks_exact(block.columns), block, class, steps, rule, &mut tally),
+            Features::Sparse(x) => self.each(x.iter(), block, class, steps, rule, &mut tally),
         }
+        // No step waits for a loss, so they are left until they can be found together.
+        let losses = &mut tally.losses;
+        tally.overflowed = !losses.iter().fold(true, |all, miss| all & miss.is_finite());
+        match rule.loss {
+            SgdLoss::Auto | SgdLoss::Squared => losses.iter_mut().for_each(|miss| *miss *= *miss / 2.0),
+            SgdLoss::Hinge => losses.iter_mut().for_each(|miss| *miss = (1.0 + *miss).max(0.0)),
+            SgdLoss::Log => softplus(losses),
+        }
+        losses.iter_mut().zip(block.weights.unwrap_or_default()).for_each(|(loss, weight)| *loss *= weight);
+        tally
     }
 
+    /// Leaves each row's miss where its loss belongs.
     fn each(
         &mut self,
         lines: impl Iterator<Item = impl Line>,
         block: &Block<'_>,
         class: u32,
         steps: &[Step],
-        loss: SgdLoss,
-        intercept_pace: f64,
-    ) -> Tally {
-        let (size, mut tally) = (block.columns, Tally { losses: Vec::with_capacity(block.rows), cut_short: 0 });
+        Rule { loss, intercept_pace }: Rule,
+        tally: &mut Tally,
+    ) {
+        let size = block.columns;
         for (row, (line, step)) in lines.zip(steps).enumerate() {
-            let target =
-                block.classes.get(row).map_or_else(|| block.numbers[row], |&own| if own == class { 1.0 } else { -1.0 });
+            let sign = |&own: &u32| f64::from(2 * i32::from(own == class) - 1);
+            let target = block.classes.get(row).map_or_else(|| block.numbers[row], sign);
             let score = self.scale * line.times(&self.current[..size]) + self.current[size];
-            let (cost, slope) = cost_and_slope(loss, score, target);
-            tally.losses.push(block.weight(row) * cost);
+            let (miss, slope) = miss_and_slope(loss, score, target);
+            tally.losses.push(miss);
             let mut rate = step.rate * block.weight(row);
             if loss == SgdLoss::Squared && rate * step.square > 1.0 {
                 rate = 1.0 / step.square;
@@ -91,7 +107,7 @@ impl Scorer {
                 self.settle();
             }
             if slope != 0.0 {
-                let amount = -rate * slope / self.scale;
+                let amount = -rate / self.scale * slope;
                 line.add(amount, &mut self.current[..size]);
                 if self.pending > 0.0 {
                     line.add(-self.pending * amount, &mut self.sums[..size]);
@@ -108,7 +124,6 @@ impl Scorer {
                 self.sums[size] += self.current[size];
             }
         }
-        tally
     }
 
     /// Pulls a coefficient towards zero by all the L1 penalty that it has yet to pay.
@@ -159,18 +174,14 @@ fn after_paying(value: f64, paid: f64, owed: f64) -> f64 {
     if value > 0.0 { (value - (owed + paid)).max(0.0) } else { (value + (owed - paid)).min(0.0) }
 }
 
+/// The miss is the error under squared loss, and otherwise minus the margin.
 #[inline]
-fn cost_and_slope(loss: SgdLoss, score: f64, target: f64) -> (f64, f64) {
+fn miss_and_slope(loss: SgdLoss, score: f64, target: f64) -> (f64, f64) {
     let margin = score * target;
     match loss {
-        SgdLoss::Auto | SgdLoss::Squared => ((score - target).powi(2) / 2.0, score - target),
-        SgdLoss::Hinge if margin > 1.0 => (0.0, 0.0),
-        SgdLoss::Hinge => (1.0 - margin, -target),
-        SgdLoss::Log => {
-            let small = (-margin.abs()).exp();
-            let wrong = if margin > 0.0 { small } else { 1.0 } / (1.0 + small);
-            ((-margin).max(0.0) + small.ln_1p(), -target * wrong)
-        }
+        SgdLoss::Auto | SgdLoss::Squared => (score - target, score - target),
+        SgdLoss::Hinge => (-margin, if margin > 1.0 { 0.0 } else { -target }),
+        SgdLoss::Log => (-margin, -target / (1.0 + margin.exp())),
     }
 }
 
