@@ -1,7 +1,7 @@
 //! From raw scores to predictions, for linear models and trees alike.
 
 use schuss_core::{Matrix, Output, Result, Target};
-use schuss_kernels::transcendental::{exp, sigmoid};
+use schuss_kernels::transcendental::sigmoid;
 
 /// The score of a class that training never saw: its probability is exactly 0.
 pub(crate) const ABSENT_CLASS: f64 = -1e30;
@@ -86,18 +86,7 @@ impl Link {
 /// Replaces the first `classes` scores of each row of `stride` by probabilities, and tells `each`
 /// the row's number and the logarithm of its sum of exponentials.
 pub(crate) fn softmax(scores: &mut [f64], classes: usize, stride: usize, mut each: impl FnMut(usize, f64)) {
-    let shift = |row: &mut [f64]| {
-        let largest = row[..classes].iter().fold(f64::NEG_INFINITY, |a, &b| if b > a { b } else { a });
-        row.iter_mut().for_each(|score| *score -= largest);
-        largest
-    };
-    let largest: Vec<f64> = scores.chunks_exact_mut(stride).map(shift).collect();
-    exp(scores);
-    for (i, (row, largest)) in scores.chunks_exact_mut(stride).zip(largest).enumerate() {
-        let total: f64 = row[..classes].iter().sum();
-        let share = 1.0 / total;
-        row[..classes].iter_mut().for_each(|value| *value *= share);
-        row[classes..].fill(0.0);
-        each(i, largest + total.ln());
+    for (row, (largest, total)) in schuss_kernels::softmax::softmax(scores, classes, stride).into_iter().enumerate() {
+        each(row, largest + total.ln());
     }
 }

@@ -8,8 +8,6 @@ use super::steering::{Heading, Limits, Steering};
 use super::{Minimum, Objective, Optimizer, Point, difference};
 use crate::{Result, Run};
 
-/// Curvature is measured again once the cost has fallen by this share of the size it then had.
-const STALE_CURVATURE: f64 = 0.1;
 const REMEMBERED_STEPS: usize = 12;
 
 /// A quasi-Newton optimiser that needs no learning rate, and little memory.
@@ -81,7 +79,7 @@ struct Memory {
 impl Steering for Memory {
     /// Minus the inverse Hessian times the gradient, by the two-loop recursion.
     fn heading(&mut self, point: &Point, objective: &mut dyn Objective, _: &Run) -> Result<Heading> {
-        if self.measured_at.is_none_or(|then| then - point.cost > STALE_CURVATURE * then.abs()) {
+        if self.measured_at.is_none_or(|then| then - point.cost > objective.curvature_lasts() * then.abs()) {
             self.measured_at = Some(point.cost);
             if objective.measure_curvature(&point.theta)? {
                 self.secants.clear();

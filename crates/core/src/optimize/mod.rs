@@ -58,6 +58,11 @@ pub trait Objective {
         Ok(false)
     }
 
+    /// The share of its size by which the cost must fall before the curvature is measured again.
+    fn curvature_lasts(&self) -> f64 {
+        0.1
+    }
+
     /// Multiplies `vector` by an approximate inverse of the Hessian, for [`Lbfgs`].
     fn precondition(&self, _vector: &mut [f64]) {}
 

@@ -1,9 +1,10 @@
 //! A block of rows times a linear model's parameters, and the way back for a gradient.
 
 use schuss_core::Features;
+use schuss_kernels::aligned::Aligned;
 use schuss_kernels::dense::{add_rows, times_vector};
 use schuss_kernels::product::{Strided, add_product, padded};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 /// The map from a row to its scores, laid out for the kernels.
 ///
@@ -13,16 +14,51 @@ use serde::Serialize;
 pub(super) struct Affine {
     pub outputs: usize,
     pub stride: usize,
-    lines: Vec<f64>,
+    #[serde(serialize_with = "as_slice")]
+    lines: Aligned<f64>,
+}
+
+fn as_slice<S: Serializer>(lines: &Aligned<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+    lines[..].serialize(serializer)
+}
+
+/// The length of a padded line of so many numbers.
+pub(super) fn stride_for(outputs: usize) -> usize {
+    if outputs == 1 { 1 } else { padded::<f64>(outputs) }
+}
+
+/// Turns `scores` from zeros into the rows of `x` times a line for each column.
+pub(super) fn multiply(x: Features<'_>, lines: &[f64], stride: usize, scores: &mut [f64]) {
+    match (x, stride) {
+        (Features::Dense(x), 1) => times_vector(x, lines, scores),
+        (Features::Dense(x), _) => {
+            add_product(Strided::new(x, scores.len() / stride, lines.len() / stride), lines, stride, scores);
+        }
+        (Features::Sparse(x), 1) => x.times_vector(lines, scores),
+        (Features::Sparse(x), _) => x.add_product(lines, stride, scores),
+    }
+}
+
+/// Adds the columns of `x` times a line for each row to `sums`.
+pub(super) fn add_transposed(x: Features<'_>, lines: &[f64], stride: usize, sums: &mut [f64]) {
+    match (x, stride) {
+        (Features::Dense(x), 1) => add_rows(x, lines, sums),
+        (Features::Dense(x), _) => {
+            add_product(Strided::new(x, lines.len() / stride, sums.len() / stride).transposed(), lines, stride, sums);
+        }
+        (Features::Sparse(x), 1) => x.iter().zip(lines).for_each(|(row, &factor)| row.add_to(factor, sums)),
+        (Features::Sparse(x), _) => x.add_transposed_product(lines, stride, sums),
+    }
 }
 
 impl Affine {
     pub fn new(theta: &[f64], outputs: usize) -> Self {
-        if outputs == 1 {
-            return Self { outputs, stride: 1, lines: theta.to_vec() };
+        let stride = stride_for(outputs);
+        let mut lines = Aligned::zeros(theta.len() / outputs * stride);
+        if stride == outputs {
+            lines.copy_from_slice(theta);
+            return Self { outputs, stride, lines };
         }
-        let stride = padded::<f64>(outputs);
-        let mut lines = vec![0.0; theta.len() / outputs * stride];
         for (line, given) in lines.chunks_exact_mut(stride).zip(theta.chunks_exact(outputs)) {
             line[..outputs].copy_from_slice(given);
         }
@@ -32,6 +68,11 @@ impl Affine {
     /// The length of the padded parameters, and so of a gradient for [`Self::add_gradient`].
     pub fn len(&self) -> usize {
         self.lines.len()
+    }
+
+    /// The padded parameters.
+    pub fn lines(&self) -> &[f64] {
+        &self.lines
     }
 
     /// Copies padded lines, of parameters or of scores, without their padding.
@@ -50,36 +91,28 @@ impl Affine {
         let (coefficients, intercepts) = self.lines.split_at(self.len() - stride);
         scores.clear();
         scores.resize(rows * stride, 0.0);
-        match (x, stride) {
-            (Features::Dense(x), 1) => times_vector(x, coefficients, scores),
-            (Features::Dense(x), _) => {
-                add_product(Strided::new(x, rows, coefficients.len() / stride), coefficients, stride, scores);
-            }
-            (Features::Sparse(x), 1) => {
-                x.iter().zip(&mut *scores).for_each(|(row, score)| *score = row.dot(coefficients))
-            }
-            (Features::Sparse(x), _) => x.add_product(coefficients, stride, scores),
-        }
-        for line in scores.chunks_exact_mut(stride) {
-            line.iter_mut().zip(intercepts).for_each(|(score, intercept)| *score += intercept);
+        multiply(x, coefficients, stride, scores);
+        match intercepts {
+            [intercept] => scores.iter_mut().for_each(|score| *score += intercept),
+            _ => scores.chunks_exact_mut(stride).for_each(|line| add(intercepts, line)),
         }
     }
 
     /// Adds the parameters' gradient, given the cost's slope in each score.
     pub fn add_gradient(&self, x: Features<'_>, slopes: &[f64], gradient: &mut [f64]) {
-        let stride = self.stride;
-        let (coefficients, intercepts) = gradient.split_at_mut(self.len() - stride);
-        match (x, stride) {
-            (Features::Dense(x), 1) => add_rows(x, slopes, coefficients),
-            (Features::Dense(x), _) => {
-                let x = Strided::new(x, slopes.len() / stride, coefficients.len() / stride);
-                add_product(x.transposed(), slopes, stride, coefficients);
-            }
-            (Features::Sparse(x), 1) => x.iter().zip(slopes).for_each(|(row, &slope)| row.add_to(slope, coefficients)),
-            (Features::Sparse(x), _) => x.add_transposed_product(slopes, stride, coefficients),
+        let (coefficients, intercepts) = gradient.split_at_mut(self.len() - self.stride);
+        add_transposed(x, slopes, self.stride, coefficients);
+        match intercepts {
+            [intercept] => *intercept += slopes.iter().sum::<f64>(),
+            _ => slopes.chunks_exact(self.stride).for_each(|line| add(line, intercepts)),
         }
-        for line in slopes.chunks_exact(stride) {
-            intercepts.iter_mut().zip(line).for_each(|(sum, slope)| *sum += slope);
-        }
+    }
+}
+
+/// Padded lines are short, and have a whole number of pairs.
+#[inline]
+fn add(line: &[f64], sum: &mut [f64]) {
+    for (pair, sum) in line.as_chunks::<2>().0.iter().zip(sum.as_chunks_mut::<2>().0) {
+        *sum = [sum[0] + pair[0], sum[1] + pair[1]];
     }
 }

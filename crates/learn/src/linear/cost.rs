@@ -2,12 +2,13 @@
 
 use schuss_core::optimize::{Objective, Optimizer, RowObjective};
 use schuss_core::{Block, Error, History, Pass, Result, Rows, Run, Scratch, Task};
+use schuss_kernels::aligned::Aligned;
 use schuss_kernels::dense::{add_scaled, dot};
 use serde::Serialize;
 
 use super::affine::Affine;
 use super::log_loss::LogLoss;
-use super::{LinearModel, curvature, normal_equation};
+use super::{LinearModel, normal_equation, survey};
 use crate::link::Link;
 
 /// The mean loss of a linear model over `m` rows, plus `l2 / 2m` times its squared coefficients.
@@ -112,7 +113,7 @@ impl Objective for LinearCost<'_> {
         let (size, theta) = (self.rows.x().columns(), self.intercepts_last(theta)?);
         let gram = match self.link {
             Link::Identity => normal_equation::products(self.rows, &vec![0.0; size], 0.0, &self.run)?,
-            Link::Logit => curvature::products(self.rows, &theta, &vec![0.0; size], &self.run)?,
+            Link::Logit => survey::products(self.rows, &theta, &vec![0.0; size], &self.run)?,
             Link::Softmax(_) => return Ok(false),
         };
         let column = |parameter: usize| parameter.checked_sub(1).unwrap_or(size + 1);
@@ -146,10 +147,10 @@ struct SquaredLoss<'a> {
 }
 
 impl Pass for SquaredLoss<'_> {
-    type Sum = (f64, Vec<f64>);
+    type Sum = (f64, Aligned<f64>);
 
     fn zero(&self) -> Self::Sum {
-        (0.0, vec![0.0; self.affine.len()])
+        (0.0, Aligned::zeros(self.affine.len()))
     }
 
     fn sum_size(&self) -> usize {

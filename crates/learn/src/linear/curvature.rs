@@ -1,26 +1,25 @@
 //! An approximate Hessian of the log loss that is cheap to invert.
 //!
 //! It is a matrix over classes times a matrix over centred columns, plus the penalty. For two
-//! classes that is the true Hessian, up to sampling. With too many columns the second matrix is
-//! only a diagonal.
+//! classes that is the true Hessian, up to sampling; for more, a [`Span`] mends its worst errors.
+//! With too many columns the second matrix is only a diagonal.
 
-use schuss_core::{Block, Pass, Result, Rows, Run, Scratch};
+use schuss_core::{Result, Rng, Rows, Run};
 use schuss_kernels::dense::{add_rows, add_scaled, dot, times_vector};
-use schuss_kernels::factor::{Cholesky, symmetric_eigen};
+use schuss_kernels::factor::Cholesky;
 use schuss_kernels::gram::Gram;
-use schuss_kernels::transcendental::sigmoid;
-use serde::Serialize;
 
 use super::affine::Affine;
 use super::log_loss::PenalisedLogLoss;
 use super::model::too_large;
-use super::moments::{
-    GRAM_BLOCK_ROWS, MOST_GRAM_COLUMNS, Moments, WIDE_DISCOUNT, add_products, inverse_diagonal, shift_if_dense,
-};
-use crate::link::softmax;
+use super::moments::{MOST_GRAM_COLUMNS, WIDE_DISCOUNT, middle, probe_rows, typical_row};
+use super::span::Span;
+use super::survey::{Products, Survey};
 
-/// The most classes whose coupling is modelled.
-const MOST_COUPLED_CLASSES: usize = 128;
+/// What [`WIDE_DISCOUNT`] is for more rows than columns.
+const TALL_DISCOUNT: f64 = 0.7;
+/// Up to this, a [`Curvature::overstatement`] is that of ordinary skewed columns.
+pub(super) const HARMLESS_OVERSTATEMENT: f64 = 20.0;
 
 /// How many rows to estimate the columns' products from; `None` if the matrix would cost more
 /// than the iterations that it saves.
@@ -33,80 +32,13 @@ pub(super) fn sample_size(rows: &Rows<'_>) -> Option<usize> {
     affordable.then(|| (2_000_000_000 / columns.pow(2)).clamp(16 * columns, 128 * columns).max(4096))
 }
 
-/// Each row's curvature, `weight · Σ p·(1 − p)`, and for many classes its probabilities.
-fn row_curvatures(affine: &Affine, block: &Block<'_>, probabilities: &mut Vec<f64>) -> Vec<f64> {
-    affine.scores(block.x, block.rows, probabilities);
-    if affine.outputs == 1 {
-        probabilities.iter_mut().for_each(|score| *score = -score.abs());
-        sigmoid(probabilities);
-    } else {
-        softmax(probabilities, affine.outputs, affine.stride, |_, _| {});
-    }
-    let lines = probabilities.chunks_exact(affine.stride).enumerate();
-    lines.map(|(row, line)| block.weight(row) * line.iter().map(|p| p * (1.0 - p)).sum::<f64>()).collect()
-}
-
-/// The pass that sums the columns' moments, weighted by curvature, and the matrix over classes.
-#[derive(Serialize)]
-struct Diagonal<'a> {
-    affine: &'a Affine,
-    shift: &'a [f64],
-    /// The size of the matrix over classes; 0 if they are not coupled.
-    coupled: usize,
-}
-
-impl Pass for Diagonal<'_> {
-    type Sum = (Moments, Gram);
-
-    fn zero(&self) -> Self::Sum {
-        (Moments::new(self.shift.len()), Gram::new(self.coupled))
-    }
-
-    fn sum_size(&self) -> usize {
-        2 * self.shift.len() + self.coupled.pow(2)
-    }
-
-    fn add(&self, block: &Block<'_>, (moments, classes): &mut Self::Sum, scratch: &mut Scratch) {
-        let mut probabilities = Vec::new();
-        moments.add(block, self.shift, &row_curvatures(self.affine, block, &mut probabilities));
-        if self.coupled > 0 {
-            let roots: Vec<f64> = (0..block.rows).map(|row| block.weight(row).sqrt()).collect();
-            classes.add_dense::<f64>(&probabilities, &vec![0.0; self.coupled], &roots, &roots, scratch);
-        }
-    }
-}
-
-/// The Hessian of the summed log loss of two classes at `theta`, over the shifted columns.
-pub(super) fn products(rows: &Rows<'_>, theta: &[f64], shift: &[f64], run: &Run) -> Result<Gram> {
-    rows.sum(&Products { affine: &Affine::new(theta, 1), shift }, run)
-}
-
-/// The pass that sums the columns' products, weighted by curvature.
-#[derive(Serialize)]
-struct Products<'a> {
-    affine: &'a Affine,
-    shift: &'a [f64],
-}
-
-impl Pass for Products<'_> {
-    type Sum = Gram;
-
-    fn zero(&self) -> Gram {
-        Gram::new(self.shift.len())
-    }
-
-    fn sum_size(&self) -> usize {
-        2 * self.shift.len().pow(2)
-    }
-
-    fn least_block_rows(&self) -> usize {
-        GRAM_BLOCK_ROWS
-    }
-
-    fn add(&self, block: &Block<'_>, gram: &mut Gram, scratch: &mut Scratch) {
-        let curvatures = row_curvatures(self.affine, block, &mut Vec::new());
-        add_products::<f64>(block, self.shift, &curvatures, curvatures.iter().copied(), gram, scratch);
-    }
+/// A random part of the rows, if there are many more than it takes to estimate the curvature.
+pub(super) fn sample(rows: &Rows<'_>) -> Option<Rows<'static>> {
+    let wanted = sample_size(rows).filter(|wanted| 3 * wanted < rows.len())?;
+    // One row from each stretch, with a fixed seed: the optimum does not depend on the sample.
+    let (stretch, mut rng) = (rows.len() / wanted, Rng::new(0));
+    let picks: Vec<usize> = (0..rows.len() / stretch).map(|i| i * stretch + rng.below(stretch)).collect();
+    Some(rows.take(&picks)).filter(|sample| sample.total_weight() > 0.0)
 }
 
 /// The inverse over columns along one direction among the classes.
@@ -116,78 +48,163 @@ enum Inverse {
 }
 
 pub(super) struct Curvature {
-    outputs: usize,
+    /// The share by which the cost must fall before it pays to measure again.
+    pub lasts: f64,
+    intercept: bool,
+    l2: f64,
+    /// The rows' summed curvature, and by it the columns' means and squares around them.
+    total: f64,
     means: Vec<f64>,
+    spreads: Vec<f64>,
+    /// The share of the spreads that a diagonal counts beside a penalty.
+    discount: f64,
+    /// The upper triangle of the columns' products, centred if there is an intercept.
+    products: Option<Vec<f64>>,
+    single_precision: bool,
     /// Orthonormal directions among the classes, one after another; empty for the classes themselves.
     directions: Vec<f64>,
-    /// For each direction, the inverse over the columns and that of the intercept.
-    inverses: Vec<(Inverse, f64)>,
+    /// For each direction, its share of the total and the inverse over the columns.
+    shares: Vec<f64>,
+    inverses: Vec<Inverse>,
+    span: Option<Span>,
 }
 
 impl Curvature {
-    pub fn measure(cost: &PenalisedLogLoss<'_>, theta: &[f64]) -> Result<Self> {
-        let (outputs, size) = (cost.outputs, cost.rows.x().columns());
-        let (affine, shift) = (&Affine::new(theta, outputs), &shift_if_dense(cost.rows, cost.intercept));
-        let coupled = if (2..=MOST_COUPLED_CLASSES).contains(&outputs) { affine.stride } else { 0 };
-        let (moments, classes) = cost.rows.sum(&Diagonal { affine, shift, coupled }, cost.run)?;
-        if !moments.is_finite() {
+    pub fn measure(cost: &PenalisedLogLoss<'_>, theta: &[f64], survey: Survey) -> Result<Self> {
+        if !survey.moments.is_finite() {
             return Err(too_large());
         }
-        let (means, spreads) = moments.means_and_spreads(shift, cost.intercept);
-        let total = moments.weight.max(f64::MIN_POSITIVE);
-        let products = match sample_size(cost.rows) {
-            Some(_) => {
-                let gram = cost.sample.unwrap_or(cost.rows).sum(&Products { affine, shift }, cost.run)?;
-                Some(centred_products(&gram, &spreads, total, cost.intercept))
-            }
-            None => None,
-        };
-        let coupling = (coupled > 0).then(|| class_shares(&classes, outputs, coupled, total)).flatten();
+        let (outputs, x, intercept) = (cost.outputs, cost.rows.x(), cost.intercept);
+        let (sampled, total, shift) = (cost.sample.unwrap_or(cost.rows), survey.total(), &survey.shift);
+        let affordable = sample_size(cost.rows).is_some();
+        let (means, spreads) = survey.moments.means_and_spreads(shift, intercept || !affordable);
+        let coupling = survey.class_shares(outputs);
         let (shares, directions) = coupling.unwrap_or_else(|| (vec![1.0 / outputs as f64; outputs], Vec::new()));
-        let inverses = cost.run.map(shares, |share| {
-            let full = products.as_ref().and_then(|products| {
-                let mut matrix: Vec<f64> = products.iter().map(|product| share * product).collect();
-                for diagonal in matrix.iter_mut().step_by(size + 1) {
-                    // The slight excess keeps dependent columns factorable; a constant one never moves.
-                    *diagonal = if *diagonal > 0.0 { *diagonal * (1.0 + 1e-10) + cost.l2 } else { cost.l2.max(1.0) };
-                }
-                Cholesky::new(matrix, size)
-            });
-            let intercept = f64::from(cost.intercept) / (share * total).max(f64::MIN_POSITIVE);
-            match full {
-                Some(cholesky) => (Inverse::Full(cholesky), intercept),
-                None => {
-                    let spreads: Vec<f64> = spreads.iter().map(|spread| share * spread).collect();
-                    let discount = if cost.l2 > 0.0 { WIDE_DISCOUNT } else { 1.0 };
-                    (Inverse::Diagonal(inverse_diagonal(&spreads, cost.l2)), intercept / discount)
-                }
+        let work = sampled.len() * x.columns().pow(2);
+        let moderate = |value: f64| value == 0.0 || (1e-10..1e12).contains(&value);
+        let single_precision = !x.is_sparse()
+            && work >= 1 << 20
+            && moderate(total / cost.rows.len() as f64)
+            && spreads.iter().all(|spread| moderate(spread / total))
+            && cost.curvature.as_ref().is_none_or(|earlier| earlier.single_precision);
+        let dear = !affordable || work > 100 * x.stored() * outputs;
+        let mut curvature = Self {
+            lasts: if dear { 0.5 } else { 0.25 },
+            discount: if x.columns() > x.rows() { WIDE_DISCOUNT } else { TALL_DISCOUNT },
+            products: None,
+            inverses: Vec::new(),
+            span: None,
+            intercept,
+            l2: cost.l2,
+            total,
+            means,
+            spreads,
+            single_precision,
+            directions,
+            shares,
+        };
+        let affine = &Affine::new(theta, outputs);
+        loop {
+            if affordable {
+                let pass = Products { affine, shift, single_precision: curvature.single_precision };
+                curvature.products = Some(curvature.centred_products(&sampled.sum(&pass, cost.run)?));
             }
+            if curvature.penalise(cost.l2, cost.run) {
+                break;
+            }
+            curvature.single_precision = false;
+        }
+        if let Some(products) = curvature.products.as_ref().filter(|_| curvature.knows_correlations()) {
+            let coupling = (&curvature.shares[..], &curvature.directions[..]);
+            curvature.span = Span::measure(cost, theta, products, &curvature.means, total, coupling)?;
+        }
+        Ok(curvature)
+    }
+
+    /// The upper triangle of the centred products, scaled from a sample up to all rows.
+    fn centred_products(&self, gram: &Gram) -> Vec<f64> {
+        let size = self.spreads.len();
+        let sampled = gram.get(size + 1, size + 1).max(f64::MIN_POSITIVE);
+        let sums = Vec::from_iter((0..size).map(|a| gram.get(a, size + 1)));
+        let (mut products, scale) = (vec![0.0; size * size], (self.total / sampled).min(f64::MAX));
+        for (a, line) in products.chunks_exact_mut(size).enumerate() {
+            let offset = f64::from(self.intercept) * sums[a] / sampled;
+            for (b, product) in line.iter_mut().enumerate().skip(a) {
+                *product = (gram.get(a, b) - offset * sums[b]) * scale;
+            }
+            // A sample can miss the few rows in which a column is large or not zero.
+            line[a] = line[a].max(0.7 * self.spreads[a]);
+        }
+        products
+    }
+
+    /// Prepares the inverse under this penalty. Fails if the columns are so near to dependent that
+    /// their products must be measured again, in double precision.
+    pub fn penalise(&mut self, l2: f64, run: &Run) -> bool {
+        /// The share of a column that others must leave unexplained, for single precision to do.
+        const INDEPENDENT: f64 = 1e-3;
+        self.l2 = l2;
+        let size = self.spreads.len();
+        let factorise = |share: f64, products: &[f64]| {
+            let mut matrix: Vec<f64> = products.iter().map(|product| share * product).collect();
+            for diagonal in matrix.iter_mut().step_by(size + 1) {
+                // The slight excess keeps dependent columns factorable; a constant one never moves.
+                *diagonal = if *diagonal > 0.0 { *diagonal * (1.0 + 1e-10) + l2 } else { l2.max(1.0) };
+            }
+            let independent = |cholesky: &Cholesky| {
+                (0..size).all(|j| cholesky.row(j)[0].powi(2) > INDEPENDENT * share * products[j * (size + 1)])
+            };
+            Cholesky::new(matrix, size).filter(|cholesky| !self.single_precision || independent(cholesky))
+        };
+        let diagonal = |share: f64| {
+            let share = share * if l2 > 0.0 { self.discount } else { 1.0 };
+            // Without an intercept, a constant column has a part in the scores.
+            let least = |mean: f64| f64::from(!self.intercept) * 1e-6 * self.total * mean * mean;
+            let inverse = |(spread, &mean): (&f64, _)| 1.0 / (share * spread.max(least(mean)) + l2);
+            self.spreads.iter().zip(&self.means).map(inverse).map(|x| if x.is_finite() { x } else { 0.0 }).collect()
+        };
+        self.inverses = run.map(&self.shares, |&share| {
+            let full = self.products.as_ref().and_then(|products| factorise(share, products));
+            full.map_or_else(|| Inverse::Diagonal(diagonal(share)), Inverse::Full)
         });
-        Ok(Self { outputs, means, directions, inverses })
+        self.span = self.span.take().and_then(|span| span.penalised(l2));
+        self.products.is_none() || !self.single_precision || self.knows_correlations()
     }
 
     /// Whether it holds the columns' products, and not only their squares.
     pub fn knows_correlations(&self) -> bool {
-        self.inverses.iter().all(|(inverse, _)| matches!(inverse, Inverse::Full(_)))
+        self.inverses.iter().all(|inverse| matches!(inverse, Inverse::Full(_)))
+    }
+
+    /// By what factor a few far rows may have raised a column's curvature above what typical rows
+    /// give it. Their part vanishes as soon as they are on the right side.
+    pub fn overstatement(&self, rows: &Rows<'_>) -> f64 {
+        if rows.x().is_sparse() {
+            return 1.0;
+        }
+        let (probes, centres) = (probe_rows(rows), typical_row(rows, self.intercept));
+        let factor = |(column, (spread, centre)): (usize, (&f64, f64))| {
+            let distance = middle(probes.iter().map(|&row| (rows.x().get(row, column) - centre).abs()));
+            // A column that is mostly one value, such as a category's, has no typical distance.
+            if distance > 0.0 { spread / (2.0 * self.total * distance * distance + self.l2) } else { 1.0 }
+        };
+        self.spreads.iter().zip(centres).enumerate().map(factor).fold(1.0, f64::max)
     }
 
     /// Multiplies `vector` by the inverse.
     pub fn invert(&self, vector: &mut [f64]) {
-        let (outputs, size) = (self.outputs, self.means.len());
+        let (outputs, size) = (self.shares.len(), self.means.len());
+        if outputs == 1 {
+            return self.invert_along(0, vector);
+        }
+        let correction = self.span.as_ref().map(|span| span.correction(vector));
         let mut along = vec![0.0; outputs * (size + 1)];
-        for (k, (part, (inverse, intercept))) in along.chunks_exact_mut(size + 1).zip(&self.inverses).enumerate() {
+        for (k, part) in along.chunks_exact_mut(size + 1).enumerate() {
             match self.directions.chunks_exact(outputs).nth(k) {
                 Some(direction) => times_vector(vector, direction, part),
                 None => part.iter_mut().zip(vector[k..].iter().step_by(outputs)).for_each(|(out, value)| *out = *value),
             }
-            // Centring the columns makes the intercept independent of the coefficients.
-            let (columns, constant) = part.split_at_mut(size);
-            add_scaled(-constant[0], &self.means, columns);
-            match inverse {
-                Inverse::Full(cholesky) => cholesky.solve(columns),
-                Inverse::Diagonal(inverses) => columns.iter_mut().zip(inverses).for_each(|(value, by)| *value *= by),
-            }
-            constant[0] = constant[0] * intercept - dot(&self.means, columns);
+            self.invert_along(k, part);
         }
         let mut amounts = vec![0.0; outputs];
         for (j, line) in vector.chunks_exact_mut(outputs).enumerate() {
@@ -200,32 +217,32 @@ impl Curvature {
                 add_rows(&self.directions, &amounts, line);
             }
         }
-    }
-}
-
-/// The upper triangle of the centred products, scaled from a sample up to all rows.
-fn centred_products(gram: &Gram, spreads: &[f64], total: f64, intercept: bool) -> Vec<f64> {
-    let size = spreads.len();
-    let sampled = gram.get(size + 1, size + 1).max(f64::MIN_POSITIVE);
-    let mut products = vec![0.0; size * size];
-    for (a, line) in products.chunks_exact_mut(size).enumerate() {
-        let offset = f64::from(intercept) * gram.get(a, size + 1) / sampled;
-        for (b, product) in line.iter_mut().enumerate().skip(a) {
-            *product = (gram.get(a, b) - offset * gram.get(b, size + 1)) / sampled * total;
+        if let Some(correction) = correction {
+            add_scaled(1.0, &correction, vector);
         }
-        // A sample can miss the few rows in which a column is large or not zero.
-        line[a] = line[a].max(0.7 * spreads[a]);
     }
-    products
-}
 
-/// The eigenvalues and eigenvectors of `Σ weight · (diag(p) − p·pᵀ) / total`.
-fn class_shares(gram: &Gram, classes: usize, width: usize, total: f64) -> Option<(Vec<f64>, Vec<f64>)> {
-    let cell = |at: usize| {
-        let (a, b) = (at / classes, at % classes);
-        (f64::from(a == b) * gram.get(a, width + 1) - gram.get(a, b)) / total
-    };
-    let matrix: Vec<f64> = (0..classes * classes).map(cell).collect();
-    let (shares, directions) = matrix.iter().all(|x| x.is_finite()).then(|| symmetric_eigen(&matrix, classes))??;
-    Some((shares.into_iter().map(|share| share.max(1e-6)).collect(), directions))
+    /// The same for the coefficients and the intercept of one direction among the classes.
+    fn invert_along(&self, direction: usize, part: &mut [f64]) {
+        let (columns, constant) = part.split_at_mut(self.means.len());
+        let mut weight = (self.shares[direction] * self.total).max(f64::MIN_POSITIVE);
+        if let (Inverse::Diagonal(inverses), false) = (&self.inverses[direction], self.intercept) {
+            // What the columns' means have in common is far the largest curvature, and is of rank one.
+            let (mut along, mut length) = (0.0, 1.0 / weight);
+            for ((value, mean), inverse) in columns.iter().zip(&self.means).zip(inverses) {
+                (along, length) = (along + mean * inverse * value, length + mean * inverse * mean);
+            }
+            constant[0] = along / length;
+        }
+        // Centring the columns makes the intercept independent of the coefficients.
+        add_scaled(-constant[0], &self.means, columns);
+        match &self.inverses[direction] {
+            Inverse::Full(cholesky) => cholesky.solve(columns),
+            Inverse::Diagonal(inverses) => {
+                columns.iter_mut().zip(inverses).for_each(|(value, by)| *value *= by);
+                weight *= self.discount;
+            }
+        }
+        constant[0] = if self.intercept { constant[0] / weight - dot(&self.means, columns) } else { 0.0 };
+    }
 }

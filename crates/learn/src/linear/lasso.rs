@@ -7,9 +7,10 @@ use schuss_kernels::dense::{add_scaled, dot};
 use super::coordinate::{Descent, Goal};
 use super::hessian::{Columns, Explicit, Hessian, ManyScores, OneScore, is_worth_a_matrix, weighted_mean};
 use super::log_loss::PenalisedLogLoss;
+use super::logistic::Solution;
 use super::model::too_large;
 use super::moments::shift_if_dense;
-use super::{LinearModel, LinearRegression, Penalty, curvature, normal_equation};
+use super::{LinearModel, LinearRegression, Penalty, normal_equation, survey};
 use crate::link::Link;
 
 /// The squared error as a quadratic in the parameters. It is measured once for a path of penalties.
@@ -83,8 +84,7 @@ pub(super) struct ProximalNewton {
 }
 
 impl ProximalNewton {
-    /// The parameters, the cost at the start and after each step, and whether it converged.
-    pub fn minimize(&self, cost: &mut PenalisedLogLoss<'_>, mut theta: Vec<f64>) -> Result<(Vec<f64>, Vec<f64>, bool)> {
+    pub fn minimize(&self, cost: &mut PenalisedLogLoss<'_>, mut theta: Vec<f64>) -> Result<Solution> {
         const MOST_HALVINGS: i32 = 60;
         let penalised = theta.len() - cost.outputs;
         let penalty = |theta: &[f64]| self.l1 * theta[..penalised].iter().map(|value| value.abs()).sum::<f64>();
@@ -157,7 +157,7 @@ fn hessian<'a>(
     let (rows, run) = (cost.rows, cost.run);
     let Some(columns) = columns else {
         let shift = shift_if_dense(rows, cost.intercept);
-        return Ok(Box::new(Explicit::new(&curvature::products(rows, theta, &shift, run)?, &shift, cost.intercept)));
+        return Ok(Box::new(Explicit::new(&survey::products(rows, theta, &shift, run)?, &shift, cost.intercept)));
     };
     let model = LinearModel::new(Link::of(rows.target()), theta.to_vec(), History::default())?;
     let all = model.apply(Output::Probabilities, rows.x(), run)?;

@@ -2,13 +2,15 @@
 
 use schuss_core::optimize::Objective;
 use schuss_core::{Block, Pass, Result, Rows, Run, Scratch};
+use schuss_kernels::aligned::Aligned;
 use schuss_kernels::dense::{add_scaled, dot};
-use schuss_kernels::transcendental::{sigmoid, softplus};
+use schuss_kernels::transcendental::sigmoid_and_softplus;
 use serde::Serialize;
 
 use super::affine::Affine;
 use super::curvature::Curvature;
 use super::model::too_large;
+use super::survey::Survey;
 use crate::link::{ABSENT_CLASS, Link, softmax};
 
 /// The pass that sums the log loss and its gradient. A block is read from memory once.
@@ -18,41 +20,44 @@ pub(super) struct LogLoss {
 }
 
 impl Pass for LogLoss {
-    type Sum = (f64, Vec<f64>);
+    type Sum = (f64, Aligned<f64>);
 
     fn zero(&self) -> Self::Sum {
-        (0.0, vec![0.0; self.affine.len()])
+        (0.0, Aligned::zeros(self.affine.len()))
     }
 
     fn sum_size(&self) -> usize {
         self.affine.len()
     }
 
+    /// Leaves the loss's slope in each score in `scores`.
     fn add(&self, block: &Block<'_>, (loss, gradient): &mut Self::Sum, scores: &mut Scratch) {
         self.affine.scores(block.x, block.rows, scores);
-        *loss += match self.affine.outputs {
-            1 => two_classes(block, scores),
-            classes => many_classes(block, scores, classes, self.affine.stride),
-        };
+        *loss += loss_and_slopes(block, scores, self.affine.outputs, self.affine.stride);
         self.affine.add_gradient(block.x, scores, gradient);
     }
 }
 
-/// Returns the block's loss, and replaces each log-odds by the loss's slope in it.
+/// Returns the block's loss, and replaces each score by the loss's slope in it.
+pub(super) fn loss_and_slopes(block: &Block<'_>, scores: &mut Scratch, outputs: usize, stride: usize) -> f64 {
+    if outputs == 1 { two_classes(block, scores) } else { many_classes(block, scores, outputs, stride) }
+}
+
 fn two_classes(block: &Block<'_>, scores: &mut Scratch) -> f64 {
-    let sign = |row: usize| 1.0 - 2.0 * f64::from(block.classes[row]);
-    scores.iter_mut().enumerate().for_each(|(row, score)| *score *= sign(row));
-    scores.extend_from_within(..);
+    let signs = || block.classes.iter().map(|&class| 1.0 - f64::from(2 * class as i32));
+    scores.resize(2 * block.rows, 0.0);
     let (slopes, losses) = scores.split_at_mut(block.rows);
-    sigmoid(slopes);
-    softplus(losses);
-    slopes.iter_mut().enumerate().for_each(|(row, slope)| *slope *= sign(row) * block.weight(row));
+    slopes.iter_mut().zip(signs()).for_each(|(score, sign)| *score *= sign);
+    sigmoid_and_softplus(slopes, losses);
+    slopes.iter_mut().zip(signs()).for_each(|(slope, sign)| *slope *= sign);
+    if let Some(weights) = block.weights {
+        slopes.iter_mut().zip(weights).for_each(|(slope, weight)| *slope *= weight);
+    }
     let loss = block.weights.map_or_else(|| losses.iter().sum(), |weights| dot(losses, weights));
     scores.truncate(block.rows);
     loss
 }
 
-/// Returns the block's loss, and replaces each score by the loss's slope in it.
 fn many_classes(block: &Block<'_>, scores: &mut [f64], classes: usize, stride: usize) -> f64 {
     let own: Vec<f64> = scores.chunks_exact(stride).zip(block.classes).map(|(row, &k)| row[k as usize]).collect();
     let mut loss = 0.0;
@@ -76,9 +81,11 @@ pub(super) struct PenalisedLogLoss<'a> {
     pub outputs: usize,
     pub run: &'a Run,
     prior: Vec<f64>,
-    curvature: Option<Curvature>,
-    /// The first parameters evaluated, with their cost and gradient: a start is judged before it is used.
-    first: (Vec<f64>, f64, Vec<f64>),
+    pub curvature: Option<Curvature>,
+    /// Whether any cost has been found yet. Only the first tells of the rows rather than the step.
+    has_begun: bool,
+    /// The parameters given to `begin_at`, with their cost, gradient and survey.
+    beginning: Option<(Vec<f64>, f64, Vec<f64>, Survey)>,
 }
 
 impl<'a> PenalisedLogLoss<'a> {
@@ -94,8 +101,48 @@ impl<'a> PenalisedLogLoss<'a> {
             run,
             prior,
             curvature: None,
-            first: Default::default(),
+            has_begun: false,
+            beginning: None,
         }
+    }
+
+    /// The cost at `theta`. The same sweep gathers what an optimiser that begins there asks for first.
+    pub fn begin_at(&mut self, theta: &[f64]) -> Result<f64> {
+        let (pass, mut gradient) = (LogLoss { affine: Affine::new(theta, self.outputs) }, vec![0.0; theta.len()]);
+        let ((loss, sums), survey) = Survey::take(&pass, self.rows, self.intercept, self.run)?;
+        pass.affine.unpad(&sums, &mut gradient);
+        let cost = self.penalise(theta, loss, &mut gradient)?;
+        self.beginning = Some((theta.to_vec(), cost, gradient, survey));
+        Ok(cost)
+    }
+
+    /// Turns the loss and its `gradient` at `theta` into those of the cost.
+    pub fn penalise(&mut self, theta: &[f64], loss: f64, gradient: &mut [f64]) -> Result<f64> {
+        if !self.has_begun && !(loss.is_finite() && gradient.iter().all(|slope| slope.is_finite())) {
+            self.rows.x().require_finite(self.run)?;
+            return Err(too_large());
+        }
+        let (coefficients, _) = theta.split_at(theta.len() - self.outputs);
+        let (slopes, intercept_slopes) = gradient.split_at_mut(coefficients.len());
+        add_scaled(self.l2, coefficients, slopes);
+        if !self.intercept {
+            intercept_slopes.fill(0.0);
+        }
+        self.has_begun = true;
+        Ok(loss + self.l2 * dot(coefficients, coefficients) / 2.0)
+    }
+
+    /// Measures the curvature at `theta`.
+    pub fn measure(&mut self, theta: &[f64]) -> Result<&Curvature> {
+        let survey = match self.beginning.take() {
+            Some((beginning, _, _, survey)) if beginning == theta => survey,
+            _ => {
+                let pass = LogLoss { affine: Affine::new(theta, self.outputs) };
+                Survey::take(&pass, self.rows, self.intercept, self.run)?.1
+            }
+        };
+        let curvature = Curvature::measure(self, theta, survey)?;
+        Ok(self.curvature.insert(curvature))
     }
 
     /// The parameters that ignore the columns.
@@ -133,34 +180,22 @@ impl<'a> PenalisedLogLoss<'a> {
 
 impl Objective for PenalisedLogLoss<'_> {
     fn eval(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        if self.first.0 == theta {
-            gradient.copy_from_slice(&self.first.2);
-            return Ok(self.first.1);
+        if let Some((_, cost, slopes, _)) = self.beginning.as_ref().filter(|(beginning, ..)| beginning == theta) {
+            gradient.copy_from_slice(slopes);
+            return Ok(*cost);
         }
         let pass = LogLoss { affine: Affine::new(theta, self.outputs) };
         let (loss, sums) = self.rows.sum(&pass, self.run)?;
         pass.affine.unpad(&sums, gradient);
-        let first_evaluation = self.first.0.is_empty();
-        if first_evaluation && !(loss.is_finite() && gradient.iter().all(|slope| slope.is_finite())) {
-            self.rows.x().require_finite(self.run)?;
-            return Err(too_large());
-        }
-        let (coefficients, _) = theta.split_at(theta.len() - self.outputs);
-        let (slopes, intercept_slopes) = gradient.split_at_mut(coefficients.len());
-        add_scaled(self.l2, coefficients, slopes);
-        if !self.intercept {
-            intercept_slopes.fill(0.0);
-        }
-        let cost = loss + self.l2 * dot(coefficients, coefficients) / 2.0;
-        if first_evaluation {
-            self.first = (theta.to_vec(), cost, gradient.to_vec());
-        }
-        Ok(cost)
+        self.penalise(theta, loss, gradient)
     }
 
     fn measure_curvature(&mut self, theta: &[f64]) -> Result<bool> {
-        let curvature = Curvature::measure(self, theta)?;
-        Ok(self.curvature.insert(curvature).knows_correlations())
+        Ok(self.measure(theta)?.knows_correlations())
+    }
+
+    fn curvature_lasts(&self) -> f64 {
+        self.curvature.as_ref().map_or(0.0, |curvature| curvature.lasts)
     }
 
     fn precondition(&self, vector: &mut [f64]) {

@@ -1,18 +1,29 @@
 //! Logistic regression for two classes, and softmax regression for more.
 
 use schuss_core::optimize::{Lbfgs, Objective};
-use schuss_core::{Abilities, History, Learner, Params, Reach, Result, Rng, Rows, Run, Task, WarningKind};
+use schuss_core::{Abilities, History, Learner, Params, Reach, Result, Rows, Run, Task, WarningKind};
 
 use super::LinearModel;
-use super::curvature::sample_size;
+use super::curvature::{HARMLESS_OVERSTATEMENT, sample};
+use super::dual::{self, DualDescent};
 use super::lasso::ProximalNewton;
 use super::log_loss::PenalisedLogLoss;
+use super::row_space::RowSpace;
 use crate::link::Link;
+
+/// The dual problem has no use for a start, so a caller who allows fewer iterations must keep theirs.
+const DUAL_ITERATIONS: usize = 50;
+/// With the true curvature, two classes take fewer steps than this.
+const STALE_STEPS: usize = 10;
+
+/// The parameters, the cost at the start and after each iteration, and whether it converged.
+pub(super) type Solution = (Vec<f64>, Vec<f64>, bool);
 
 /// Logistic regression with L2 and L1 penalties, for two classes or more.
 ///
 /// It minimises `Σ weight · −ln p(y | x) + l2 · Σw² / 2 + l1 · Σ|w|`. Without `l1` it uses L-BFGS,
 /// begun from the measured curvature, so neither the columns' units nor their correlation slows it.
+/// With more columns than rows it solves the dual problem, which has an unknown for each row.
 /// With `l1` it takes Newton steps, each found by coordinate descent.
 #[derive(Clone, Debug, Params)]
 #[params(name = "logistic")]
@@ -51,24 +62,20 @@ impl Learner for LogisticRegression {
 
     fn train(&self, rows: &Rows<'_>, start: Option<&LinearModel>, run: &Run) -> Result<LinearModel> {
         let (link, weight) = (Link::of(rows.target()), rows.total_weight());
-        let sample = if self.l1 == 0.0 { sample(rows) } else { None };
-        let mut cost = PenalisedLogLoss::new(rows, sample.as_ref(), self.l2, self.intercept, run);
-        let start = match (start.and_then(|model| model.as_start(link, rows.x().columns())), &sample) {
-            (Some(given), _) => cost.admissible(given),
-            (None, Some(sample)) => self.start_from_sample(sample, &mut cost, weight, run)?,
-            (None, None) => cost.class_shares(),
-        };
-
+        let start = start.and_then(|model| model.as_start(link, rows.x().columns()));
         // Below this cost every row is on its own side by a wide margin, and larger coefficients
         // would lower the cost for ever.
-        let lightest = (0..rows.len()).map(|row| rows.weight(row)).filter(|&w| w > 0.0).fold(weight, f64::min);
-        let separated = if self.l1 + self.l2 == 0.0 { 1e-4 * lightest } else { f64::NEG_INFINITY };
-        let Self { l1, tolerance, max_iterations, .. } = *self;
+        let lightest = || (0..rows.len()).map(|row| rows.weight(row)).filter(|&w| w > 0.0).fold(weight, f64::min);
+        let separated = if self.l1 + self.l2 == 0.0 { 1e-4 * lightest() } else { f64::NEG_INFINITY };
+        let Self { l1, l2, intercept, tolerance, max_iterations } = *self;
         let (theta, costs, converged) = if l1 > 0.0 {
+            let mut cost = PenalisedLogLoss::new(rows, None, l2, intercept, run);
+            let start = start.map_or_else(|| cost.class_shares(), |given| cost.admissible(given));
             ProximalNewton { l1, tolerance, max_iterations }.minimize(&mut cost, start)?
+        } else if l2 > 0.0 && dual::suits(rows) && (start.is_none() || max_iterations >= DUAL_ITERATIONS) {
+            self.by_rows(rows, start, run)?
         } else {
-            let found = Lbfgs { tolerance, max_iterations, low_enough: separated }.minimize(&mut cost, start, run)?;
-            (found.theta, found.costs, found.converged)
+            self.by_columns(rows, start, separated, run)?
         };
 
         let iterations = costs.len() - 1;
@@ -85,34 +92,94 @@ impl Learner for LogisticRegression {
 }
 
 impl LogisticRegression {
+    /// Solves for an unknown of each row, and goes on by columns if that is slow.
+    fn by_rows(&self, rows: &Rows<'_>, start: Option<Vec<f64>>, run: &Run) -> Result<Solution> {
+        let Self { l2, intercept, tolerance, max_iterations, .. } = *self;
+        for single_precision in [true, false].into_iter().filter(|single| !single || tolerance >= 1e-8) {
+            let Some(space) = RowSpace::of(rows, l2, intercept, single_precision, run)? else { continue };
+            let narrow = space.rows()?;
+            let (theta, costs, converged) = match dual::suits(&narrow) {
+                true => self.by_rows(&narrow, None, run)?,
+                false => self.by_columns(&narrow, None, f64::NEG_INFINITY, run)?,
+            };
+            // A row's curvature is below its loss, so an error in the scores adds less than its square as a share.
+            let (theta, error) = space.widen(&theta, run)?;
+            if !single_precision || error * error <= tolerance / 4.0 {
+                return Ok((theta, costs, converged));
+            }
+        }
+        let mut cost = PenalisedLogLoss::new(rows, None, l2, intercept, run);
+        let (theta, mut costs, converged) = DualDescent { tolerance, max_iterations }.minimize(&cost)?;
+        if converged {
+            return Ok((theta, costs, true));
+        }
+        let other = start.map_or_else(|| cost.class_shares(), |given| cost.admissible(given));
+        let mut gradient = vec![0.0; other.len()];
+        let start = if cost.eval(&other, &mut gradient)? > cost.eval(&theta, &mut gradient)? { theta } else { other };
+        costs.pop();
+        let rest = self.clone().max_iterations(max_iterations - costs.len());
+        let (theta, later, converged) = rest.by_columns(rows, Some(start), f64::NEG_INFINITY, run)?;
+        Ok((theta, [costs, later].concat(), converged))
+    }
+
+    /// Solves for the coefficients themselves. It stops below the cost `low_enough`.
+    fn by_columns(&self, rows: &Rows<'_>, start: Option<Vec<f64>>, low_enough: f64, run: &Run) -> Result<Solution> {
+        let Self { l2, intercept, tolerance, max_iterations, .. } = *self;
+        let sample = sample(rows);
+        let mut cost = PenalisedLogLoss::new(rows, sample.as_ref(), l2, intercept, run);
+        let guess = match (&start, &sample) {
+            (None, Some(sample)) => self.guess_from_sample(sample, &mut cost, run)?,
+            _ => None,
+        };
+        let start = match guess {
+            Some(guess) => guess,
+            None => {
+                let start = start.map_or_else(|| cost.class_shares(), |given| cost.admissible(given));
+                cost.begin_at(&start)?;
+                start
+            }
+        };
+        let (mut theta, mut costs, mut tolerance_now) = (start, Vec::new(), tolerance);
+        // The way that is left is judged by the curvature, so one that is too high hides it.
+        // If there is a sign of that, the search begins again where it ended.
+        loop {
+            let max_iterations = max_iterations - costs.len();
+            let optimizer = Lbfgs { tolerance: tolerance_now, max_iterations, low_enough };
+            let found = optimizer.minimize(&mut cost, theta, run)?;
+            let steps = found.iterations();
+            costs.extend(found.costs);
+            theta = found.theta;
+            let Some(curvature) = cost.curvature.as_ref().filter(|_| found.converged && steps < max_iterations) else {
+                return Ok((theta, costs, found.converged));
+            };
+            let safe = (tolerance / curvature.overstatement(rows)).max(1e-13);
+            let stale = cost.outputs == 1 && curvature.knows_correlations() && steps >= STALE_STEPS;
+            if !stale && safe * HARMLESS_OVERSTATEMENT >= tolerance_now {
+                return Ok((theta, costs, true));
+            }
+            tolerance_now = tolerance_now.min(safe);
+            costs.pop();
+            cost.begin_at(&theta)?;
+        }
+    }
+
     /// The first steps, far from the optimum, need only a few of the rows.
-    fn start_from_sample(
+    fn guess_from_sample(
         &self,
         sample: &Rows<'_>,
         cost: &mut PenalisedLogLoss<'_>,
-        weight: f64,
         run: &Run,
-    ) -> Result<Vec<f64>> {
-        let plain = cost.class_shares();
+    ) -> Result<Option<Vec<f64>>> {
         let present = |rows: &Rows<'_>| rows.class_weights().iter().filter(|&&weight| weight > 0.0).count();
         if present(sample) < present(cost.rows) || sample.x().require_finite(run).is_err() {
-            return Ok(plain);
+            return Ok(None);
         }
-        let share = sample.total_weight() / weight;
+        let (share, plain) = (sample.total_weight() / cost.rows.total_weight(), cost.class_shares());
         let mut on_sample = PenalisedLogLoss::new(sample, None, self.l2 * share, self.intercept, run);
+        on_sample.begin_at(&plain)?;
         let rough = Lbfgs { tolerance: 3e-3, max_iterations: 10, ..Lbfgs::default() };
-        let found = rough.minimize(&mut on_sample, plain.clone(), run)?;
+        let found = rough.minimize(&mut on_sample, plain, run)?;
         // A sample can mislead, as when it is separable and the whole is not.
-        let better = cost.eval(&found.theta, &mut vec![0.0; plain.len()])? < found.costs[0] / share;
-        Ok(if better { found.theta } else { plain })
+        Ok((cost.begin_at(&found.theta)? < found.costs[0] / share).then_some(found.theta))
     }
-}
-
-/// A random part of the rows, if there are many more than it takes to estimate the curvature.
-fn sample(rows: &Rows<'_>) -> Option<Rows<'static>> {
-    let wanted = sample_size(rows).filter(|wanted| 3 * wanted < rows.len())?;
-    // One row from each stretch, with a fixed seed: the optimum does not depend on the sample.
-    let (stretch, mut rng) = (rows.len() / wanted, Rng::new(0));
-    let picks: Vec<usize> = (0..rows.len() / stretch).map(|i| i * stretch + rng.below(stretch)).collect();
-    Some(rows.take(&picks)).filter(|sample| sample.total_weight() > 0.0)
 }

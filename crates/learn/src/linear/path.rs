@@ -1,11 +1,14 @@
 //! Linear models along a sequence of penalties, and the choice among them by cross-validation.
 
-use schuss_core::{Error, Learner, Model, Output, Result, Rows, Run, Task};
+use schuss_core::{Error, Learner, Merge, Model, Result, Rows, Run, Scratch, Task};
+use schuss_kernels::transcendental::softplus;
 
+use super::affine::Affine;
 use super::conjugate_gradient::Errors;
 use super::hessian::weighted_mean;
 use super::lasso::SquaredError;
-use super::{LinearModel, LinearRegression, LogisticRegression, require_learnable};
+use super::model::too_large;
+use super::{LinearModel, LinearRegression, LogisticRegression, folds, require_learnable};
 use crate::link::ABSENT_CLASS;
 
 /// What is added to the summed loss: `l1 · Σ|w| + l2 · Σw² / 2`.
@@ -37,7 +40,7 @@ impl Penalty {
             let slopes = Errors::sum(&[vec![0.0; size], vec![constant]].concat(), true, &numeric, run)?;
             if slopes.iter().any(|slope| !slope.is_finite()) {
                 rows.x().require_finite(run)?;
-                return Err(super::model::too_large());
+                return Err(too_large());
             }
             largest = slopes[..size].iter().fold(largest, |most, slope| most.max(slope.abs()));
         }
@@ -137,14 +140,18 @@ impl PenaltyPath {
 
     /// The model at each penalty.
     pub fn fit(&self, rows: &Rows<'_>, run: &Run) -> Result<Vec<LinearModel>> {
+        self.fit_rest(rows, Vec::new(), run)
+    }
+
+    /// Adds to `models` those of the penalties that follow theirs.
+    fn fit_rest(&self, rows: &Rows<'_>, mut models: Vec<LinearModel>, run: &Run) -> Result<Vec<LinearModel>> {
         require_supervised(rows)?;
         self.penalties.iter().try_for_each(|penalty| penalty.check())?;
         run.install(|| {
             let shares_products = rows.target().task() == Task::Regression
                 && (super::hessian::is_worth_a_matrix(rows) || self.penalties.iter().any(|penalty| penalty.l1 > 0.0));
             let squared = shares_products.then(|| SquaredError::measure(rows, self.intercept, run)).transpose()?;
-            let mut models = Vec::new();
-            for &penalty in &self.penalties {
+            for &penalty in &self.penalties[models.len()..] {
                 let learner = self.regression(self.on(rows, penalty));
                 let model =
                     match squared.as_ref().filter(|squared| learner.l1 > 0.0 || squared.is_steadied_by(learner.l2)) {
@@ -167,16 +174,25 @@ impl PenaltyPath {
     ) -> Result<Vec<FoldPath>> {
         require_supervised(rows)?;
         rows.x().require_finite(run)?;
-        run.try_map(folds.into_iter().zip(0..), |((train, validation), index)| {
-            let (train, validation, run) = (train.as_ref(), validation.as_ref(), &run.part(index));
-            if let Some(row) = train.iter().chain(validation).find(|&&row| row >= rows.len()) {
+        self.penalties.iter().try_for_each(|penalty| penalty.check())?;
+        let folds: Vec<(R, R)> = folds.into_iter().collect();
+        let folds: Vec<_> = folds.iter().map(|(train, validation)| (train.as_ref(), validation.as_ref())).collect();
+        for (index, (train, validation)) in folds.iter().enumerate() {
+            if let Some(row) = train.iter().chain(*validation).find(|&&row| row >= rows.len()) {
                 return Err(Error::usage(format!("fold {} names row {row}, but there are {}", index + 1, rows.len())));
             }
-            let models =
-                self.fit(&rows.take(train), run).map_err(|error| error.within(format!("fold {}", index + 1)))?;
-            let validation = rows.take(validation);
-            let losses = models.iter().map(|model| mean_loss(model, &validation, run)).collect::<Result<_>>()?;
-            Ok(FoldPath { models, losses, weight: validation.total_weight() })
+        }
+        let begun = run.install(|| folds::fit_together(self, rows, &folds, run))?;
+        run.try_map(folds.into_iter().zip(begun).zip(0..), |(((train, validation), mut models), index)| {
+            let run = &run.part(index);
+            if models.len() < self.penalties.len() {
+                let within = |error: Error| error.within(format!("fold {}", index + 1));
+                models = self.fit_rest(&rows.take(train), models, run).map_err(within)?;
+            }
+            let weight: f64 = validation.iter().map(|&row| rows.weight(row)).sum();
+            let sums = summed_losses(&models, rows, validation, run)?;
+            let losses = sums.into_iter().map(|sum| sum / weight.max(f64::MIN_POSITIVE)).collect();
+            Ok(FoldPath { models, losses, weight })
         })
     }
 
@@ -232,17 +248,39 @@ fn require_supervised(rows: &Rows<'_>) -> Result<()> {
     }
 }
 
-/// The mean squared error or log loss; 0 if no row has weight.
-fn mean_loss(model: &LinearModel, rows: &Rows<'_>, run: &Run) -> Result<f64> {
-    let (outputs, target) = (model.intercepts().len(), rows.target());
-    let loss = |row: usize, scores: &[f64]| match (target.codes().get(row), scores) {
-        (None, _) => (scores[0] - target.numbers()[row]).powi(2),
-        (Some(&code), &[score]) => log_loss(&[0.0, score], code as usize),
-        (Some(&code), _) => log_loss(scores, code as usize),
-    };
-    let scores = model.apply(Output::Scores, rows.x(), run)?.into_vec();
-    let losses = scores.chunks_exact(outputs).enumerate().map(|(row, scores)| rows.weight(row) * loss(row, scores));
-    Ok(losses.sum::<f64>() / rows.total_weight().max(f64::MIN_POSITIVE))
+/// Each model's weighted squared error or log loss, summed over these rows. One product scores them all.
+fn summed_losses(models: &[LinearModel], rows: &Rows<'_>, scored: &[usize], run: &Run) -> Result<Vec<f64>> {
+    let Some(first) = models.first() else { return Ok(Vec::new()) };
+    let (outputs, columns) = (first.intercepts().len(), first.inputs());
+    let line =
+        |column: usize| models.iter().flat_map(move |model| &model.coefficients()[column * outputs..][..outputs]);
+    let theta = (0..columns).flat_map(line).chain(models.iter().flat_map(LinearModel::intercepts));
+    let affine = Affine::new(&Vec::from_iter(theta.copied()), models.len() * outputs);
+    let parts = run.try_map(scored.chunks(rows.x().block_rows()), |part| {
+        let (part, mut scratch, mut scores) = (rows.take(part), Scratch::new(), Vec::new());
+        let block = part.block(0..part.len(), &mut scratch);
+        affine.scores(block.x, block.rows, &mut scores);
+        if !scores.iter().all(|score| score.is_finite()) {
+            return Err(too_large());
+        }
+        let mut sums = vec![0.0; models.len()];
+        for (row, line) in scores.chunks_exact_mut(affine.stride).enumerate() {
+            match block.classes.get(row) {
+                None => line.iter_mut().for_each(|score| *score = (*score - block.numbers[row]).powi(2)),
+                Some(&class) if outputs == 1 => {
+                    line.iter_mut().for_each(|score| *score *= 1.0 - 2.0 * f64::from(class));
+                    softplus(line);
+                }
+                Some(&class) => (0..models.len())
+                    .for_each(|at| line[at] = log_loss(&line[at * outputs..][..outputs], class as usize)),
+            }
+            sums.iter_mut().zip(&*line).for_each(|(sum, loss)| *sum += block.weight(row) * loss);
+        }
+        Ok(sums)
+    })?;
+    let mut sums = vec![0.0; models.len()];
+    parts.into_iter().for_each(|part| sums.merge(part));
+    Ok(sums)
 }
 
 fn log_loss(scores: &[f64], class: usize) -> f64 {

@@ -4,7 +4,7 @@ use schuss_core::{Abilities, History, Learner, Params, Reach, Result, Rows, Run,
 
 use super::lasso::SquaredError;
 use super::moments::MOST_GRAM_COLUMNS;
-use super::{LinearModel, conjugate_gradient, normal_equation};
+use super::{LinearModel, conjugate_gradient, normal_equation, row_space};
 use crate::link::Link;
 
 /// Linear regression, with optional L2 (ridge) and L1 (lasso) penalties.
@@ -64,7 +64,9 @@ impl Learner for LinearRegression {
         }
         let x = rows.x();
         let tall_and_dense = !x.is_sparse() && x.columns() <= x.rows().min(MOST_GRAM_COLUMNS);
-        let (theta, iterations) = if x.columns() <= ALWAYS_DIRECT || tall_and_dense {
+        let (theta, iterations) = if let Some(theta) = row_space::least_squares(self, rows, run)? {
+            (theta, 0)
+        } else if x.columns() <= ALWAYS_DIRECT || tall_and_dense {
             (normal_equation::solve(self, rows, run)?, 0)
         } else {
             // Without a penalty, only a start at zero leads to the shortest solution.

@@ -4,6 +4,7 @@ mod costs;
 mod one_vs_all;
 mod penalties;
 mod sgd;
+mod solvers;
 
 use std::sync::{Arc, Mutex};
 
@@ -126,7 +127,7 @@ fn a_large_problem_keeps_double_precision_in_any_units() {
     let (z, exact) = (normal(count, columns, 9), normal(columns, 1, 10));
     let y: Vec<f64> =
         z.chunks(columns).map(|row| 7.0 + row.iter().zip(&exact).map(|(z, w)| z * w).sum::<f64>()).collect();
-    for unit in [1.0, 1e-30, 1e30] {
+    for unit in [1.0, 1e-30, 1e-60, 1e30] {
         let x = z.chunks(columns).flat_map(|row| [row[0] * unit].into_iter().chain(row[1..].iter().copied())).collect();
         let mut found = LinearModel::parameters(&LinearRegression::new().fit(&regression(x, y.clone())).unwrap());
         found[1] *= unit;
