@@ -261,7 +261,8 @@ mod tests {
     #[test]
     fn a_partition_keeps_the_order_of_both_sides() {
         let bins: Vec<u8> = (0..1500_u32).map(|row| (row * 77 % 256) as u8).collect();
-        let tests: [(Test, fn(u8) -> bool); 4] = [
+        type GoesLeft = fn(u8) -> bool;
+        let tests: [(Test, GoesLeft); 4] = [
             (Test::AtMost { last: 200, gap_left: true }, |bin| bin <= 200),
             (Test::AtMost { last: 3, gap_left: false }, |bin| (1..=3).contains(&bin)),
             (Test::AtMost { last: 255, gap_left: false }, |bin| bin != GAP_BIN),

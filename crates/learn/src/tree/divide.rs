@@ -209,7 +209,10 @@ impl Divider {
                 let last = rng.below(seen.len() - 1);
                 last..last + 1
             } else {
-                let amount = |bin: usize| slot.map_or(tally.cells[bin].amount, |&slot| tally.slots_of(bin)[slot]);
+                // Of two classes, the share of the first rises as the amount falls.
+                let sign = if targets.are_classes() { -1.0 } else { 1.0 };
+                let amount =
+                    |bin: usize| slot.map_or(sign * tally.cells[bin].amount, |&slot| tally.slots_of(bin)[slot]);
                 let mean = |&bin: &usize| amount(bin) / tally.cells[bin].weight;
                 seen.sort_unstable_by(|a, b| mean(a).total_cmp(&mean(b)).then(a.cmp(b)));
                 0..seen.len()

@@ -73,6 +73,10 @@ impl Targets {
         }
     }
 
+    pub fn are_classes(&self) -> bool {
+        !self.slot_of_class.is_empty()
+    }
+
     /// Turns to the node of these rows.
     pub fn load(&mut self, samples: &[Sample]) {
         let (origin, mut total, mut squares) = (samples[0].answer, Cell::default(), 0.0);
