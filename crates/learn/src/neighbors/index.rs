@@ -1,17 +1,18 @@
 //! Exact search among stored rows.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use schuss_core::{Choice, Error, Features, Matrix, Result, Run};
 use schuss_kernels::dense::dot;
 use schuss_kernels::distances::{Batch, Compressed, Measure, Points};
-use schuss_kernels::screen::{PANEL, Panel, Screen, Shortlist, Term};
+use schuss_kernels::screen::{PANEL, RIGHT_ANGLE, Shortlist, Term};
 use serde::{Deserialize, Serialize};
+
+use super::screened::Screened;
 
 /// [`Points`] measures squared distances to well within this share.
 const ESTIMATE_ERROR: f64 = 1e-4;
-/// The most points that decide how a [`Screen`] scales.
-const SCREEN_SAMPLE: usize = 255;
 
 /// How far apart two rows are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice, Serialize, Deserialize)]
@@ -54,11 +55,18 @@ impl Distance {
         largest == 0.0
     }
 
-    /// Prepared dense rows, and which of them have no direction.
-    fn dense(self, x: &Matrix<'_>, rows: Range<usize>) -> (Vec<f64>, Vec<bool>) {
-        let mut values = x.dense_block(rows, &mut Vec::new()).to_vec();
-        let blank = values.chunks_exact_mut(x.columns()).map(|row| self.prepare(row)).collect();
-        (values, blank)
+    /// Prepared dense rows. Those that have no direction are NaN.
+    fn dense<'a>(self, x: &'a Matrix<'_>, rows: Range<usize>, scratch: &'a mut Vec<f64>) -> &'a [f64] {
+        if self != Self::Cosine {
+            return x.dense_block(rows, scratch);
+        }
+        *scratch = x.dense_block(rows, &mut Vec::new()).to_vec();
+        for row in scratch.chunks_exact_mut(x.columns()) {
+            if self.prepare(row) {
+                row.fill(f64::NAN);
+            }
+        }
+        scratch
     }
 
     /// Prepared sparse rows, and which of them have no direction.
@@ -79,9 +87,9 @@ enum Aid {
     /// Dense rows under the Manhattan distance, for which no product helps.
     None,
     /// Other dense rows. For cosines they are also kept at length 1.
-    Screen { screen: Screen, panels: Vec<Panel>, directions: Option<Matrix<'static>> },
+    Screen { screened: Arc<Screened>, directions: Option<Matrix<'static>> },
     /// Sparse rows, prepared, and but for the Manhattan distance also laid out column by column.
-    Sparse { rows: Compressed, estimates: Option<Points> },
+    Sparse { rows: Compressed, blank: Vec<bool>, estimates: Option<Points> },
 }
 
 /// Rows to search among.
@@ -90,37 +98,35 @@ pub(super) struct Index {
     pub distance: Distance,
     /// The rows as given; if dense, one after another.
     pub points: Matrix<'static>,
-    blank: Vec<bool>,
     aid: Aid,
 }
 
 impl Index {
     /// `points` is at least one finite row.
     pub fn new(distance: Distance, points: Matrix<'static>, run: &Run) -> Result<Self> {
-        let (count, columns, mut blank) = (points.rows(), points.columns(), Vec::new());
+        let (count, columns) = (points.rows(), points.columns());
         let aid = if points.is_sparse() {
-            let rows;
-            (rows, blank) = distance.sparse(&points, 0..count);
+            let (rows, blank) = distance.sparse(&points, 0..count);
             let estimates = (distance != Distance::Manhattan)
                 .then(|| Points::new(Batch::Sparse(rows.view()), columns, Measure::SquaredDistance));
-            Aid::Sparse { rows, estimates }
+            Aid::Sparse { rows, blank, estimates }
         } else if distance == Distance::Manhattan {
             Aid::None
         } else {
-            let mut directions = None;
-            if distance == Distance::Cosine {
-                let values;
-                (values, blank) = distance.dense(&points, 0..count);
-                directions = Some(Matrix::new(count, columns, values)?);
-            }
-            let measured = directions.as_ref().unwrap_or(&points);
-            let sample: Vec<usize> = (0..count).step_by(count.div_ceil(SCREEN_SAMPLE)).collect();
-            let screen = Screen::new(&measured.take(&sample).into_vec(), columns);
-            let panel =
-                |first| Ok(screen.panel(measured.dense_block(first..count.min(first + PANEL), &mut Vec::new())));
-            Aid::Screen { panels: run.try_map((0..count).step_by(PANEL), panel)?, screen, directions }
+            let prepare = |rows, scratch: &mut Vec<f64>, out: &mut [f64]| {
+                out.copy_from_slice(distance.dense(&points, rows, scratch))
+            };
+            let directions =
+                (distance == Distance::Cosine).then(|| points.map_blocks(columns, run, prepare)).transpose()?;
+            Aid::Screen { screened: Arc::new(Screened::new(directions.as_ref().unwrap_or(&points))), directions }
         };
-        Ok(Self { distance, points, blank, aid })
+        Ok(Self { distance, points, aid })
+    }
+
+    /// Gets ready to find the `wanted` nearest points for so many `queries`.
+    pub fn expect(&self, queries: usize, wanted: usize, run: &Run) -> Result<()> {
+        let Aid::Screen { screened, directions } = &self.aid else { return Ok(()) };
+        screened.expect(directions.as_ref().unwrap_or(&self.points), queries, wanted, run)
     }
 
     /// For each of these rows of `x`, the `wanted` nearest points with their distances, nearest first.
@@ -133,24 +139,19 @@ impl Index {
     ) -> Result<Vec<Vec<(usize, f64)>>> {
         let mut lists: Vec<_> = rows.clone().map(|_| Shortlist::new(wanted)).collect();
         match &self.aid {
-            Aid::None => self.try_every_point(&self.distance.dense(x, rows).0, &mut lists, run)?,
-            Aid::Screen { screen, panels, directions } => {
-                let ((queries, blank), columns) = (self.distance.dense(x, rows), x.columns());
-                let (points, mut scratch) = (directions.as_ref().unwrap_or(&self.points), Vec::new());
-                screen.search(panels, &queries, &mut lists, &mut |query, point| {
-                    let (row, mut sum) = (&queries[query * columns..][..columns], [0.0]);
-                    Term::Square.dense(row, points.dense_block(point..point + 1, &mut scratch), &mut sum);
-                    self.unless_blank(blank[query], point, sum[0])
-                });
+            Aid::None => self.try_every_point(self.distance.dense(x, rows, &mut Vec::new()), &mut lists, run)?,
+            Aid::Screen { screened, directions } => {
+                screened.search(
+                    directions.as_ref().unwrap_or(&self.points),
+                    self.distance.dense(x, rows, &mut Vec::new()),
+                    &mut lists,
+                );
             }
-            Aid::Sparse { rows: points, estimates } => {
-                let (queries, blank) = self.distance.sparse(x, rows);
-                let exact = |query: usize, point: usize| {
-                    self.unless_blank(
-                        blank[query],
-                        point,
-                        self.distance.term().sparse(queries.row(query), points.row(point)),
-                    )
+            Aid::Sparse { rows: points, blank, estimates } => {
+                let (queries, blank_queries) = self.distance.sparse(x, rows);
+                let exact = |query: usize, point: usize| match blank_queries[query] || blank[point] {
+                    true => RIGHT_ANGLE,
+                    false => self.distance.term().sparse(queries.row(query), points.row(point)),
                 };
                 self.search_sparse(&queries, estimates.as_ref(), exact, &mut lists, run)?;
             }
@@ -164,16 +165,11 @@ impl Index {
         Ok(lists.into_iter().map(finish).collect())
     }
 
-    /// Two directions at a right angle are √2 apart.
-    fn unless_blank(&self, blank_query: bool, point: usize, sum: f64) -> f64 {
-        if blank_query || self.blank.get(point) == Some(&true) { 2.0 } else { sum }
-    }
-
     fn try_every_point(&self, queries: &[f64], lists: &mut [Shortlist], run: &Run) -> Result<()> {
         let (count, columns, mut scratch) = (self.points.rows(), self.points.columns(), Vec::new());
         for first in (0..count).step_by(PANEL) {
             run.check()?;
-            let points = self.points.dense_block(first..count.min(first + PANEL), &mut scratch);
+            let points: &[f64] = self.points.dense_block(first..count.min(first + PANEL), &mut scratch);
             let sums = &mut [0.0; PANEL][..points.len() / columns];
             for (query, list) in queries.chunks_exact(columns).zip(&mut *lists) {
                 self.distance.term().dense(query, points, sums);

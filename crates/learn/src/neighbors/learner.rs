@@ -1,12 +1,11 @@
 //! The learner of nearest neighbours.
 
-use schuss_core::{Abilities, Choice, Error, Learner, Params, Reach, Result, Rows, Run, Task};
+use schuss_core::{Abilities, Choice, Error, Float, Learner, Matrix, Params, Reach, Result, Rows, Run, Task};
 use serde::{Deserialize, Serialize};
 
 use super::index::{Index, require_measurable};
 use super::model::Ballot;
 use super::{Distance, Neighborhood};
-use crate::layout::by_rows;
 
 /// How much each neighbour counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice, Serialize, Deserialize)]
@@ -65,8 +64,11 @@ impl Learner for NearestNeighbors {
         }
         rows.x().require_finite(run)?;
         let kept: Vec<usize> = (0..rows.len()).filter(|&row| rows.weight(row) > 0.0).collect();
-        let points = rows.x().take(&kept);
-        let points = by_rows(&points)?.unwrap_or(points);
+        let points = match (rows.x().is_sparse(), rows.x().is_single_precision()) {
+            (true, _) => rows.x().take(&kept),
+            (_, true) => copied::<f32>(rows.x(), &kept, run)?,
+            (_, false) => copied::<f64>(rows.x(), &kept, run)?,
+        };
         if self.distance == Distance::Euclidean {
             require_measurable(&points)?;
         }
@@ -82,4 +84,20 @@ impl Learner for NearestNeighbors {
             Ballot { neighbors, vote, smoothing, weights_count_as_rows },
         ))
     }
+}
+
+/// These rising rows of a dense matrix, one after another.
+fn copied<T: Float>(x: &Matrix<'_>, rows: &[usize], run: &Run) -> Result<Matrix<'static>> {
+    let (step, mut values) = (x.block_rows(), vec![T::default(); rows.len() * x.columns()]);
+    run.try_map(rows.chunks(step).zip(values.chunks_mut(step * x.columns())), |(rows, mut out)| {
+        let mut scratch = Vec::new();
+        for stretch in rows.chunk_by(|a, b| a + 1 == *b) {
+            let block = x.dense_block(stretch[0]..stretch[0] + stretch.len(), &mut scratch);
+            let (own, rest) = out.split_at_mut(block.len());
+            own.copy_from_slice(block);
+            out = rest;
+        }
+        Ok(())
+    })?;
+    Matrix::new(rows.len(), x.columns(), values)
 }

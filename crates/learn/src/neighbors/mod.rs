@@ -4,6 +4,7 @@ mod index;
 mod learner;
 mod model;
 mod saving;
+mod screened;
 #[cfg(test)]
 mod tests;
 

@@ -10,9 +10,11 @@ use super::index::Index;
 use crate::link::ABSENT_CLASS;
 
 /// The most rows that are searched for together, which share each sweep over the stored rows.
-const QUERIES: usize = 192;
+const QUERIES: usize = 384;
 /// The most numbers that those rows, or their lists of neighbours, should take.
-const ROOM: usize = 1 << 20;
+const ROOM: usize = 1 << 21;
+/// The products that take longer than waking a thread.
+const WORTH_SHARING: usize = 1 << 20;
 
 /// Who votes, and how much.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -101,8 +103,13 @@ impl Neighborhood {
         work: impl Fn(Range<usize>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         x.require_finite(run)?;
+        self.index.expect(x.rows(), count, run)?;
         let room_per_row = count.max(self.points().stored() / self.places.len());
-        let step = (ROOM / room_per_row).clamp(6, QUERIES);
+        let mut step = (ROOM / room_per_row).clamp(16, QUERIES);
+        // No result depends on how the rows are cut, so they may be shared out evenly.
+        if self.points().stored().saturating_mul(x.rows()) > WORTH_SHARING {
+            step = x.rows().div_ceil(x.rows().div_ceil(step).next_multiple_of(run.threads())).next_multiple_of(16);
+        }
         run.try_map((0..x.rows()).step_by(step), |first| work(first..x.rows().min(first + step)))
     }
 

@@ -61,6 +61,22 @@ fn the_search_is_a_stable_sort_in_every_layout_near_and_far_from_the_origin() {
 }
 
 #[test]
+fn many_rows_in_either_precision_have_the_neighbours_that_a_sparse_search_finds() {
+    for (distance, origin) in [(Distance::Euclidean, 1e6), (Distance::Cosine, 0.0)] {
+        let mut rng = Rng::new(2);
+        let values: Vec<f64> = (0..4400 * 7).map(|_| origin + (rng.below(2) * rng.below(30)) as f64).collect();
+        let (points, queries) = values.split_at(4200 * 7);
+        let [dense, sparse] = layouts(points, 7);
+        let single = Matrix::new(4200, 7, points.iter().map(|&value| value as f32).collect::<Vec<_>>()).unwrap();
+        let [expected, found @ ..] = [sparse, dense, single].map(|x| {
+            let model = NearestNeighbors::new().distance(distance).fit(&Rows::new(x)).unwrap();
+            model.search(&Matrix::new(200, 7, queries).unwrap(), 8, &Run::new()).unwrap()
+        });
+        assert!(found.iter().all(|found| *found == expected), "{distance:?}");
+    }
+}
+
+#[test]
 fn votes_are_uniform_or_by_distance_and_may_be_smoothed() {
     let (x, three) = (column(&[0.0, 1.0, 4.0, 50.0]), NearestNeighbors::new().neighbors(3));
     let numbers = Rows::new(x.view()).with_numbers(vec![3.0, 6.0, 9.0, 100.0]).unwrap();
