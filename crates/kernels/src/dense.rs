@@ -19,6 +19,35 @@ pub fn add_scaled<T: Real>(factor: T, x: &[T], sum: &mut [T]) {
     vectorised!(simd => add_combination(simd, [x], [factor], sum));
 }
 
+/// Adds `factor` times `x` to `sum`, and returns the inner product of the result with `next`.
+pub fn add_scaled_then_dot(factor: f64, x: &[f64], sum: &mut [f64], next: &[f64]) -> f64 {
+    #[inline(always)]
+    fn fused<S: Simd>(simd: S, factor: f64, x: &[f64], sum: &mut [f64], next: &[f64]) -> f64 {
+        let (lanes, width, mut totals) = (S::f64s::LEN, sum.len(), [S::f64s::splat(simd, 0.0); 4]);
+        assert!(x.len() == width && next.len() == width);
+        let whole = width - width % lanes;
+        for first in (0..whole).step_by(4 * lanes) {
+            for (part, total) in totals.iter_mut().enumerate() {
+                let at = first + part * lanes;
+                if at < whole {
+                    // SAFETY: `at + lanes <= whole <= width`, the length of all three.
+                    let (x, old, next) = unsafe { (load(simd, x, at), load(simd, sum, at), load(simd, next, at)) };
+                    let new = x.mul_add(factor, old);
+                    new.store_slice(&mut sum[at..at + lanes]);
+                    *total = new.mul_add(next, *total);
+                }
+            }
+        }
+        let mut rest = 0.0;
+        for at in whole..width {
+            sum[at] += factor * x[at];
+            rest += sum[at] * next[at];
+        }
+        ((totals[0] + totals[1]) + (totals[2] + totals[3])).reduce_sum() + rest
+    }
+    vectorised!(simd => fused(simd, factor, x, sum, next))
+}
+
 /// Sets `out[i]` to the inner product of row `i` of `rows` with `vector`.
 ///
 /// A row's result has the same bits wherever the row lies in the block.
@@ -173,7 +202,10 @@ mod tests {
                 for (i, row) in rows.chunks(width).enumerate() {
                     assert_eq!(products[i], row.iter().zip(&vector).map(|(a, b)| a * b).sum::<f64>());
                     assert_eq!(products[i], dot(row, &vector));
+                    let mut fused = sum.clone();
                     add_scaled(-products[i], row, &mut sum);
+                    assert_eq!(add_scaled_then_dot(-products[i], row, &mut fused, &vector), dot(&sum, &vector));
+                    assert_eq!(fused, sum);
                 }
                 assert_eq!(sum, vector);
             }

@@ -1,7 +1,7 @@
 //! The steps of one score's parameters. A step costs time only for its row's stored values.
 
 use schuss_core::{Block, Features};
-use schuss_kernels::dense::{add_scaled, dot};
+use schuss_kernels::dense::{add_scaled, add_scaled_then_dot, dot};
 use schuss_kernels::sparse::SparseRow;
 use schuss_kernels::transcendental::softplus;
 
@@ -90,10 +90,14 @@ impl Scorer {
         tally: &mut Tally,
     ) {
         let size = block.columns;
-        for (row, (line, step)) in lines.zip(steps).enumerate() {
+        // A step finds the next row's product as it goes, unless an L1 penalty will change that.
+        let (mut lines, mut product) = (lines.peekable(), None);
+        for (row, step) in steps.iter().enumerate() {
+            let Some(line) = lines.next() else { break };
             let sign = |&own: &u32| f64::from(2 * i32::from(own == class) - 1);
             let target = block.classes.get(row).map_or_else(|| block.numbers[row], sign);
-            let score = self.scale * line.times(&self.current[..size]) + self.current[size];
+            let own = product.take().unwrap_or_else(|| line.times(&self.current[..size]));
+            let score = self.scale * own + self.current[size];
             let (miss, slope) = miss_and_slope(loss, score, target);
             tally.losses.push(miss);
             let mut rate = step.rate * block.weight(row);
@@ -108,7 +112,10 @@ impl Scorer {
             }
             if slope != 0.0 {
                 let amount = -rate / self.scale * slope;
-                line.add(amount, &mut self.current[..size]);
+                match lines.peek().filter(|_| step.owed.is_none()) {
+                    Some(&next) => product = Some(line.add_then_times(amount, &mut self.current[..size], next)),
+                    None => line.add(amount, &mut self.current[..size]),
+                }
                 if self.pending > 0.0 {
                     line.add(-self.pending * amount, &mut self.sums[..size]);
                 }
@@ -189,6 +196,10 @@ fn miss_and_slope(loss: SgdLoss, score: f64, target: f64) -> (f64, f64) {
 trait Line: Copy {
     fn times(self, vector: &[f64]) -> f64;
     fn add(self, factor: f64, sum: &mut [f64]);
+    fn add_then_times(self, factor: f64, sum: &mut [f64], next: Self) -> f64 {
+        self.add(factor, sum);
+        next.times(sum)
+    }
     /// Visits the columns that are not zero.
     fn each_column(self, visit: impl FnMut(usize));
 }
@@ -200,6 +211,10 @@ impl Line for &[f64] {
 
     fn add(self, factor: f64, sum: &mut [f64]) {
         add_scaled(factor, self, sum);
+    }
+
+    fn add_then_times(self, factor: f64, sum: &mut [f64], next: Self) -> f64 {
+        add_scaled_then_dot(factor, self, sum, next)
     }
 
     fn each_column(self, visit: impl FnMut(usize)) {
