@@ -12,7 +12,7 @@ use schuss_kernels::gram::Gram;
 use super::affine::Affine;
 use super::log_loss::PenalisedLogLoss;
 use super::model::too_large;
-use super::moments::{MOST_GRAM_COLUMNS, WIDE_DISCOUNT, middle, probe_rows, typical_row};
+use super::moments::{MOST_GRAM_COLUMNS, WIDE_DISCOUNT, probe_rows, typical_row};
 use super::span::Span;
 use super::survey::{Products, Survey};
 
@@ -184,9 +184,10 @@ impl Curvature {
         }
         let (probes, centres) = (probe_rows(rows), typical_row(rows, self.intercept));
         let factor = |(column, (spread, centre)): (usize, (&f64, f64))| {
-            let distance = middle(probes.iter().map(|&row| (rows.x().get(row, column) - centre).abs()));
+            let mut distances = Vec::from_iter(probes.iter().map(|&row| (rows.x().get(row, column) - centre).abs()));
+            let distance = *distances.select_nth_unstable_by(3 * probes.len() / 4, f64::total_cmp).1;
             // A column that is mostly one value, such as a category's, has no typical distance.
-            if distance > 0.0 { spread / (2.0 * self.total * distance * distance + self.l2) } else { 1.0 }
+            if distance > 0.0 { spread / (self.total * distance * distance + self.l2) } else { 1.0 }
         };
         self.spreads.iter().zip(centres).enumerate().map(factor).fold(1.0, f64::max)
     }

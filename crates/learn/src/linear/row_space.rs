@@ -96,6 +96,7 @@ impl<'a> RowSpace<'a> {
     pub fn of(rows: &'a Rows<'a>, l2: f64, intercept: bool, single_precision: bool, run: &Run) -> Result<Option<Self>> {
         let (x, size) = (rows.x(), rows.len());
         let most_rows = ROWS_A_SCORE * Link::of(rows.target()).scores().min(3);
+        let most_rows = if single_precision { MOST_GRAM_COLUMNS.min(3 * most_rows) } else { most_rows };
         if x.is_sparse() || size > most_rows || x.columns() < 3 * size || (single_precision && size < LEAST_SINGLE_ROWS)
         {
             return Ok(None);
