@@ -117,6 +117,11 @@ def test_many_anomalies_of_one_kind_call_for_a_classifier():
     assert shlex.split(trial["command"])[:5] == ["schuss", "fit", "data.csv", "--target", "y"]
 
 
+def test_a_common_class_is_called_a_job_for_fit():
+    summary = anomalies(orders(200).assign(y=np.arange(200) % 4 == 0), "--labels", "y", "--method", "gaussian")
+    assert "25% of the labelled rows" in findings(summary, "inconclusive")[0]["message"]
+
+
 @pytest.mark.parametrize(
     ("frame", "options", "status", "cause"),
     [

@@ -8,7 +8,17 @@ use super::quiet;
 const COLUMNS: usize = 4;
 
 /// Learners whose default draws or shuffles rows, and so cannot treat a weight as copies.
-const SAMPLING_ROWS: &[&str] = &["kmeans", "mini_batch_kmeans", "forest", "network", "sgd", "target_encoding", "anomalies", "isolation_forest", "neighbor_distance"];
+const SAMPLING_ROWS: &[&str] = &[
+    "kmeans",
+    "mini_batch_kmeans",
+    "forest",
+    "network",
+    "sgd",
+    "target_encoding",
+    "anomalies",
+    "isolation_forest",
+    "neighbor_distance",
+];
 
 /// A learner on one of its tasks.
 struct Case {

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use schuss_core::summary::{
-    DetectorCandidate, Finding, FindingKind, LabelledSplit, LabelledTest, Metric, Ranking, Scores, count,
+    DetectorCandidate, Finding, FindingKind, LabelledSplit, LabelledTest, Metric, Ranking, Scores, count, percent,
 };
 use schuss_core::{Error, Learner, Matrix, Model, Output, Result, Rows, Run, Target, Task};
 use schuss_learn::anomaly::{AnomalyDetector, Detector, Method, best_threshold};
@@ -17,6 +17,8 @@ use super::supervised;
 const METRICS: [Metric; 5] = [Metric::F1, Metric::Precision, Metric::Recall, Metric::RocAuc, Metric::AveragePrecision];
 /// With fewer known anomalies, the choice of a method is mostly luck.
 const FEW_ANOMALIES: usize = 20;
+/// Rows of a kind that has more than this share are hardly anomalies.
+const COMMON_SHARE: f64 = 0.2;
 
 /// Some labelled rows, weighted so that anomalies have the share that they have of all.
 pub(super) struct Panel {
@@ -88,6 +90,15 @@ impl Labels {
                  and the threshold, and in the scores."
             );
             findings.push(Finding::note(FindingKind::RareClass, message).in_columns([name]));
+        }
+        let share = anomalies as f64 / labels.data.row_count() as f64;
+        if share > COMMON_SHARE {
+            let message = format!(
+                "{name:?} is {label:?} in {} of the labelled rows. A detector looks for rare rows; schuss fit is made \
+                 for a class this common.",
+                percent(share)
+            );
+            findings.push(Finding::note(FindingKind::Inconclusive, message).in_columns([name]));
         }
         Ok(labels)
     }
