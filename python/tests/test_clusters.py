@@ -80,5 +80,5 @@ def test_find_clusters_gives_a_model_of_tables(tmp_path):
     model.save(tmp_path / "m.schuss")
     assert_array_equal(schuss.load(tmp_path / "m.schuss").outputs(table)["distance"], model.outputs(table)["distance"])
     for bad in [{"clusters": -1}, {"clusters": 5000}, {"by": "colour"}, {"by": "text"}]:
-        with pytest.raises(ValueError, match="clusters|text"):
+        with pytest.raises(ValueError, match=r"clusters|text"):
             schuss.find_clusters(table, **bad)

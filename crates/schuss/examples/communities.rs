@@ -35,7 +35,7 @@ pub(crate) fn run(folder: &Path) -> Result<f64> {
     for (seat, &person) in seats.iter().enumerate() {
         at[person] = (std::f64::consts::TAU * seat as f64 / PEOPLE as f64).sin_cos().into();
     }
-    let unmarked = || Axis::linear("").between(-1.1, 1.1).labelled([]);
+    let unmarked = || Axis::linear("").between(-1.1, 1.1).labelled([(0.0, String::new())]);
     let links = Layer::curves(friends.iter().map(|&[a, b]| vec![at[a], at[b]])).colour(Colour::Grey).thin();
     let mut picture = plot::blank(unmarked(), unmarked()).sized(480, 480).with(links);
     for community in 0..CLUBS {

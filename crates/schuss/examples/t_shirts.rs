@@ -25,7 +25,7 @@ fn sizes(people: &[[f64; 2]], names: &[&str]) -> Result<(Plot, f64)> {
         plot = plot.with(Layer::points(wearers).colour(Colour::nth(rank)).marker(Marker::nth(rank)).named(name));
     }
     let misfit = (model.inertia().unwrap_or_default() / people.len() as f64).sqrt();
-    println!("With {} sizes, a shirt is off by {misfit:.1} cm.", names.len());
+    println!("A shirt is then off by {misfit:.1} cm.");
     Ok((plot.with(Layer::rings(patterns.iter().map(|pattern| pattern.1)).colour(Colour::Black)), misfit))
 }
 

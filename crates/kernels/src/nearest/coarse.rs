@@ -4,6 +4,8 @@
 //! moved. A score is `|c|²/2 − x·c`, with the centre's number in its lowest bits.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use fearless_simd::prelude::*;
 
@@ -38,6 +40,8 @@ pub(super) struct Coarse {
     steps: f32,
     /// The most that rounding a row and two centres adds to a margin, in steps.
     slack: f32,
+    /// Whether a search was given up. That changes who finds a row's centre, but not which it is.
+    has_failed: Arc<AtomicBool>,
 }
 
 impl Coarse {
@@ -69,7 +73,12 @@ impl Coarse {
         }
         // A row moves by half a step in each column, and a little more by rounding in single precision.
         let slack = 2.0 * (worst.sqrt() + 0.51 * (columns as f64).sqrt()) as f32 + 0.1;
-        Some(Self { pairs, starts, number_bits, steps, slack })
+        Some(Self { pairs, starts, number_bits, steps, slack, has_failed: Arc::default() })
+    }
+
+    /// Whether the grid has told most rows' centres apart so far.
+    pub fn is_fine_enough(&self) -> bool {
+        !self.has_failed.load(Ordering::Relaxed)
     }
 
     /// Searches the `picked` rows. Only one whose margin comes out above 0 is settled.
@@ -89,7 +98,7 @@ impl Coarse {
         let rows_per_band = height.div_ceil(count.div_ceil(BAND));
         for (number, group) in picked.chunks(height).enumerate() {
             if number * height == TRIAL_ROWS && 3 * found.unsettled(TRIAL_ROWS).len() > TRIAL_ROWS {
-                return;
+                return self.has_failed.store(true, Ordering::Relaxed);
             }
             let mut own = [S::f32s::splat(simd, 0.0); VECTORS];
             for (v, group) in group.chunks(lanes).enumerate() {

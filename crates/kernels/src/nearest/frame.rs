@@ -95,19 +95,19 @@ impl Frame {
             let (rows, scale) = (bytemuck::cast_slice::<T, f32>(from.rows), self.scale as f32);
             let origin = S::f32s::from_slice(simd, &self.split_origin[0][column..][..lanes]);
             let rest = S::f32s::from_slice(simd, &self.split_origin[1][column..][..lanes]);
-            for lane in 0..lanes {
+            for (vector, &start) in vectors[..lanes].iter_mut().zip(&from.starts) {
                 // SAFETY: `rows` holds `width` numbers from each start on, and `column + lanes <= width`.
-                vectors[lane] = (unsafe { load(simd, rows, from.starts[lane] + column) } - origin).mul_add(scale, rest);
+                *vector = (unsafe { load(simd, rows, start + column) } - origin).mul_add(scale, rest);
             }
         } else {
             let (rows, origin) = (bytemuck::cast_slice::<T, f64>(from.rows), &self.origin[column..][..lanes]);
             let low_origin = S::f64s::from_slice(simd, &origin[..lanes / 2]);
             let high_origin = S::f64s::from_slice(simd, &origin[lanes / 2..]);
-            for lane in 0..lanes {
-                let at = from.starts[lane] + column;
+            for (vector, &start) in vectors[..lanes].iter_mut().zip(&from.starts) {
+                let at = start + column;
                 // SAFETY: as above; two vectors in double precision have `lanes` numbers.
                 let (low, high) = unsafe { (load(simd, rows, at), load(simd, rows, at + lanes / 2)) };
-                vectors[lane] = ((low - low_origin) * self.scale).narrow((high - high_origin) * self.scale);
+                *vector = ((low - low_origin) * self.scale).narrow((high - high_origin) * self.scale);
             }
         }
         vectors

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 use self::coarse::Coarse;
 use self::fine::Fine;
 use self::frame::Frame;
-pub use self::offsets::{Entry, add_offsets};
+pub use self::offsets::{Entry, add_offsets, squared_distances};
 use crate::distances::squared_distance;
 
 /// The vectors of rows that are scored at once.
@@ -98,6 +98,7 @@ impl Nearest {
         };
         let open = if picked.len() >= LEAST_COARSE_ROWS
             && let Some(coarse) = self.coarse.get_or_init(|| Coarse::new(&self.centres, frame))
+            && coarse.is_fine_enough()
         {
             coarse.screen(frame, rows, picked, &mut found);
             let open = found.unsettled(picked.len());
@@ -155,11 +156,14 @@ mod tests {
         for ((&row, centre), least) in picked.iter().zip(found.centres).zip(found.margins) {
             let cells = &values[row as usize * columns..][..columns];
             let mut squares: Vec<f64> = centres.chunks(columns).map(|c| squared_distance(cells, c)).collect();
+            let mut together = vec![0.0; squares.len()];
+            squared_distances(cells, centres, columns, &mut together);
+            assert!(together.iter().zip(&squares).all(|(a, b)| (a - b).abs() <= 1e-13 * b));
             let own = squares.remove(centre as usize);
             let margin = squares.into_iter().fold(f64::MAX, f64::min).sqrt() - own.sqrt();
             assert!(margin >= least.max(0.0), "{margin} is less than {least}");
             (inertia, claimed, available) = (inertia + own, claimed + least, available + margin);
-            entries.push(Entry { row, centre, weight: 1.0 });
+            entries.push(Entry { row: row as usize, centre, weight: 1.0 });
         }
         let summed = add_offsets(rows, centres, columns, &entries, &mut vec![0.0; centres.len()]);
         assert!((summed - inertia).abs() <= 1e-12 * inertia);

@@ -1,16 +1,17 @@
-//! Totals of the rows in each cluster.
+//! Rows' offsets from centres: their squared lengths, and their totals in each cluster.
 
 use fearless_simd::prelude::*;
 
 use super::DenseRows;
 use crate::Real;
+use crate::dense::load;
 use crate::simd::vectorised;
 
 /// A row that joins a cluster or, with a negative weight, leaves it.
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
     /// The row's number.
-    pub row: u32,
+    pub row: usize,
     /// The cluster's.
     pub centre: u32,
     /// The row's weight.
@@ -32,7 +33,7 @@ pub fn add_offsets(rows: DenseRows<'_>, centres: &[f64], columns: usize, entries
         let lanes = S::f64s::LEN;
         let (mut squares, mut last_squares) = (S::f64s::splat(simd, 0.0), 0.0);
         for &Entry { row, centre, weight } in entries {
-            let (row, at) = (&rows[row as usize * columns..][..columns], centre as usize * columns);
+            let (row, at) = (&rows[row * columns..][..columns], centre as usize * columns);
             let (centre, sum) = (&centres[at..][..columns], &mut sums[at..][..columns]);
             let mut row_squares = S::f64s::splat(simd, 0.0);
             let vectors = row.chunks_exact(lanes).zip(centre.chunks_exact(lanes));
@@ -54,4 +55,45 @@ pub fn add_offsets(rows: DenseRows<'_>, centres: &[f64], columns: usize, entries
         DenseRows::Single(rows) => vectorised!(simd => add(simd, rows, centres, columns, entries, sums)),
         DenseRows::Double(rows) => vectorised!(simd => add(simd, rows, centres, columns, entries, sums)),
     }
+}
+
+/// Fills `out` with the squared distance from each row to each centre, row after row.
+pub fn squared_distances(rows: &[f64], centres: &[f64], columns: usize, out: &mut [f64]) {
+    #[inline(always)]
+    fn to_some<S: Simd, const COUNT: usize>(simd: S, row: &[f64], centres: &[f64], out: &mut [f64]) -> usize {
+        let (lanes, columns) = (S::f64s::LEN, row.len());
+        let (whole, centres) = (columns / lanes * lanes, &centres[..COUNT * columns]);
+        let mut squares = [S::f64s::splat(simd, 0.0); COUNT];
+        for (vector, cells) in row.chunks_exact(lanes).enumerate() {
+            let cells = S::f64s::from_slice(simd, cells);
+            for (i, square) in squares.iter_mut().enumerate() {
+                // SAFETY: there are `COUNT` centres as long as the row, and this vector lies within the row.
+                let offset = cells - unsafe { load::<S, f64>(simd, centres, i * columns + vector * lanes) };
+                *square = offset.mul_add(offset, *square);
+            }
+        }
+        let mut sums = [0.0; COUNT];
+        for (sum, square) in sums.iter_mut().zip(squares) {
+            *sum = square.reduce_sum();
+        }
+        for (column, cell) in row.iter().enumerate().skip(whole) {
+            for (i, sum) in sums.iter_mut().enumerate() {
+                *sum += (cell - centres[i * columns + column]).powi(2);
+            }
+        }
+        out[..COUNT].copy_from_slice(&sums);
+        COUNT
+    }
+    let count = centres.len() / columns;
+    vectorised!(simd => for (row, out) in rows.chunks_exact(columns).zip(out.chunks_exact_mut(count)) {
+        let mut done = 0;
+        while done < count {
+            let (centres, out) = (&centres[done * columns..], &mut out[done..]);
+            done += match count - done {
+                4.. => to_some::<_, 4>(simd, row, centres, out),
+                2.. => to_some::<_, 2>(simd, row, centres, out),
+                _ => to_some::<_, 1>(simd, row, centres, out),
+            };
+        }
+    });
 }

@@ -5,10 +5,12 @@
 //! longest move of another (Hamerly's bound). Only a row whose margin is used up is searched again,
 //! and only one that changes cluster is added to the totals again.
 
+use std::cmp::Ordering;
+
 use schuss_core::{Float, Matrix, Merge, Result, Rows, Run};
 use schuss_kernels::dense::{add_scaled, dot};
 use schuss_kernels::distances::squared_distance;
-use schuss_kernels::nearest::Entry;
+use schuss_kernels::nearest::{DenseRows, Entry};
 
 use super::centres::{Centres, dense_rows, overflow};
 use super::lloyd::{Step, Totals};
@@ -18,7 +20,7 @@ const NONE: u32 = u32::MAX;
 /// A total that subtraction has shrunk so many times has lost too many digits, and is made anew.
 const MOST_SHRINKAGE: f64 = 1e3;
 /// The rows that are searched at once.
-const BLOCK: usize = 1024;
+const BLOCK: usize = 2048;
 
 /// What is remembered from one step to the next.
 pub(super) struct Bounds<'a> {
@@ -36,14 +38,25 @@ pub(super) struct Bounds<'a> {
 /// One step's work on some consecutive rows.
 struct Sweep<'a> {
     rows: &'a Rows<'a>,
+    values: DenseRows<'a>,
     centres: &'a Centres,
     /// What the centres' moves take from a margin in each cluster; `None` if no row has one.
     losses: Option<Vec<f64>>,
     run: &'a Run,
 }
 
+/// What a sweep over some rows changes in the totals.
+#[derive(Default)]
+struct Change {
+    totals: Option<Totals>,
+    /// Entries that are not in those yet.
+    pending: Vec<Entry>,
+    /// How many rows with weight changed cluster.
+    rows: u64,
+}
+
 impl<'a> Bounds<'a> {
-    /// `rows` should lie [one after another](row_major).
+    /// `rows` must lie [one after another](row_major).
     pub fn new(rows: &'a Rows<'a>, centres: &Centres) -> Self {
         let (clusters, margins, totals) = (vec![0; rows.len()], vec![0.0; rows.len()], Totals::zero(centres));
         Self { rows, clusters, margins, centres: Vec::new(), totals, peaks: (0.0, Vec::new()), changes: 0 }
@@ -86,14 +99,17 @@ impl<'a> Bounds<'a> {
     fn sweep(&mut self, centres: &Centres, losses: Option<Vec<f64>>, run: &Run) -> Result<u64> {
         const LEAST_PART_WORK: usize = 1 << 20;
         const MOST_PARTS: usize = 128;
-        let least_rows = (LEAST_PART_WORK / (centres.columns + 8) / (centres.count() + 8)).max(48);
+        let least_rows = (LEAST_PART_WORK / (centres.columns + 8) / (centres.count() + 8)).max(60);
         let parts = 1 << (self.rows.len() / least_rows).clamp(1, MOST_PARTS).ilog2();
-        let sweep = Sweep { rows: self.rows, centres, losses, run };
-        let (change, count) = sweep.in_parts(parts, 0, &mut self.clusters, &mut self.margins)?;
-        self.totals.merge(change);
+        let (mut single, mut double) = (Vec::new(), Vec::new());
+        let values = dense_rows(self.rows.x(), 0..self.rows.len(), &mut single, &mut double);
+        let sweep = Sweep { rows: self.rows, values, centres, losses, run };
+        let change = sweep.in_parts(parts, 0, &mut self.clusters, &mut self.margins)?;
+        self.totals.enter(values, centres, &change.pending);
+        change.totals.into_iter().for_each(|totals| self.totals.merge(totals));
         self.peaks.0 = self.peaks.0.max(self.totals.cost);
         self.peaks.1.iter_mut().zip(&self.totals.weights).for_each(|(peak, &weight)| *peak = peak.max(weight));
-        Ok(count)
+        Ok(change.rows)
     }
 
     fn has_lost_digits(&self) -> bool {
@@ -103,8 +119,8 @@ impl<'a> Bounds<'a> {
 }
 
 impl Sweep<'_> {
-    /// The change to the totals from the rows that begin at `first`, and how many changed cluster.
-    fn in_parts(&self, parts: usize, first: usize, clusters: &mut [u32], margins: &mut [f64]) -> Result<(Totals, u64)> {
+    /// What changes in the rows that begin at `first`.
+    fn in_parts(&self, parts: usize, first: usize, clusters: &mut [u32], margins: &mut [f64]) -> Result<Change> {
         if parts > 1 {
             let half = clusters.len() / 2;
             let (clusters, margins) = (clusters.split_at_mut(half), margins.split_at_mut(half));
@@ -112,56 +128,79 @@ impl Sweep<'_> {
                 || self.in_parts(parts / 2, first, clusters.0, margins.0),
                 || self.in_parts(parts / 2, first + half, clusters.1, margins.1),
             );
-            let (mut earlier, later) = (earlier?, later?);
-            earlier.0.merge(later.0);
-            return Ok((earlier.0, earlier.1 + later.1));
+            let (mut change, later) = (earlier?, later?);
+            match (&mut change.totals, later.totals) {
+                (Some(totals), Some(later)) => totals.merge(later),
+                (totals, later) => *totals = totals.take().or(later),
+            }
+            change.pending.extend(later.pending);
+            change.rows += later.rows;
+            self.add_up(&mut change);
+            return Ok(change);
         }
-        let (mut change, mut count) = (Totals::zero(self.centres), 0);
+        let mut change = Change::default();
         for (block, (clusters, margins)) in clusters.chunks_mut(BLOCK).zip(margins.chunks_mut(BLOCK)).enumerate() {
             self.run.check()?;
-            count += self.block(first + block * BLOCK, clusters, margins, &mut change)?;
+            self.block(first + block * BLOCK, clusters, margins, &mut change)?;
+            self.add_up(&mut change);
         }
-        Ok((change, count))
+        Ok(change)
     }
 
-    fn block(&self, first: usize, clusters: &mut [u32], margins: &mut [f64], change: &mut Totals) -> Result<u64> {
-        // Rows are listed without a branch, which would often be mispredicted.
-        let (mut picked, mut due) = ([0; BLOCK], 0);
-        match &self.losses {
+    /// Totals are as large as the centres, so a part has its own only if it has enough to add to them.
+    fn add_up(&self, change: &mut Change) {
+        if change.totals.is_some() || change.pending.len() >= 2 * self.centres.count() {
+            let totals = change.totals.get_or_insert_with(|| Totals::zero(self.centres));
+            totals.enter(self.values, self.centres, &change.pending);
+            change.pending.clear();
+        }
+    }
+
+    fn block(&self, first: usize, clusters: &mut [u32], margins: &mut [f64], change: &mut Change) -> Result<()> {
+        let picked = match &self.losses {
             None => {
                 clusters.fill(NONE);
-                (picked, due) = (std::array::from_fn(|row| row as u32), clusters.len());
+                (0..clusters.len() as u32).collect()
             }
             Some(losses) => {
-                for (row, (&cluster, margin)) in clusters.iter().zip(margins.iter_mut()).enumerate() {
-                    let left = *margin - losses[cluster as usize];
-                    (*margin, picked[due % BLOCK]) = (left, row as u32);
-                    due += 1 - usize::from(left > 0.0);
-                }
+                margins.iter_mut().zip(&*clusters).for_each(|(margin, &cluster)| *margin -= losses[cluster as usize]);
+                places(margins, |_, margin| margin.partial_cmp(&0.0) != Some(Ordering::Greater))
             }
-        }
-        let (picked, mut single, mut double) = (&picked[..due], Vec::new(), Vec::new());
+        };
+        let (mut single, mut double) = (Vec::new(), Vec::new());
         let rows = dense_rows(self.rows.x(), first..first + clusters.len(), &mut single, &mut double);
-        let found = self.centres.search().find(rows, picked).ok_or_else(overflow)?;
-        let (mut movers, mut moving) = ([(0, 0); BLOCK], 0);
-        for ((&row, centre), margin) in picked.iter().zip(found.centres).zip(found.margins) {
-            (margins[row as usize], movers[moving % BLOCK]) = (margin, (row, centre));
-            moving += usize::from(clusters[row as usize] != centre);
-        }
-        let (mut entries, mut count) = (Vec::with_capacity(2 * moving), 0);
-        let weights = self.rows.weights().map(|weights| &weights[first..]);
-        for &(row, centre) in &movers[..moving] {
-            let before = std::mem::replace(&mut clusters[row as usize], centre);
-            let weight = weights.map_or(1.0, |weights| weights[row as usize]);
+        let found = self.centres.search().find(rows, &picked).ok_or_else(overflow)?;
+        picked.iter().zip(found.margins).for_each(|(&row, margin)| margins[row as usize] = margin);
+        let movers = places(&picked, |at, row| clusters[row as usize] != found.centres[at]);
+        change.pending.reserve(2 * movers.len());
+        let weights = self.rows.weights();
+        for at in movers {
+            let (row, centre) = (picked[at as usize] as usize, found.centres[at as usize]);
+            let before = std::mem::replace(&mut clusters[row], centre);
+            let (row, weight) = (first + row, weights.map_or(1.0, |weights| weights[first + row]));
             if weight > 0.0 {
-                entries.push(Entry { row, centre, weight });
-                entries.extend((before != NONE).then_some(Entry { row, centre: before, weight: -weight }));
-                count += 1;
+                change.pending.push(Entry { row, centre, weight });
+                change.pending.extend((before != NONE).then_some(Entry { row, centre: before, weight: -weight }));
+                change.rows += 1;
             }
         }
-        change.enter(rows, self.centres, &entries);
-        Ok(count)
+        Ok(())
     }
+}
+
+/// The places of the `wanted` items. They are marked as bits first, since a branch on each would often be mispredicted.
+fn places<T: Copy>(items: &[T], wanted: impl Fn(usize, T) -> bool) -> Vec<u32> {
+    let mut found = Vec::with_capacity(items.len());
+    for (first, chunk) in (0..).step_by(64).zip(items.chunks(64)) {
+        let mark = |marks: u64, (i, &item): (usize, &T)| 2 * marks + u64::from(wanted(first + i, item));
+        let mut marks = chunk.iter().enumerate().rfold(0, mark);
+        found.extend((0..marks.count_ones()).map(|_| {
+            let place = first as u32 + marks.trailing_zeros();
+            marks &= marks - 1;
+            place
+        }));
+    }
+    found
 }
 
 /// A copy of dense rows that lie one column after another, in which each can be read by itself.

@@ -6,12 +6,15 @@ use std::sync::OnceLock;
 use schuss_core::{Error, Features, Matrix};
 use schuss_kernels::dense::dot;
 use schuss_kernels::distances::{Batch, Compressed, Measure, Points, squared_distance};
-use schuss_kernels::nearest::{DenseRows, Nearest};
+use schuss_kernels::nearest::{DenseRows, Nearest, squared_distances};
 use schuss_kernels::screen::Term;
 use schuss_kernels::sparse::SparseRows;
 use serde::Serialize;
 
 use super::Distance;
+
+/// The distances to so few centres are quicker from differences than from a product of matrices.
+const FEW: usize = 12;
 
 /// At least one centre. Each layout that a kernel needs is made when it is first used.
 ///
@@ -71,6 +74,10 @@ impl Centres {
                 for row in rows.iter() {
                     out.extend(centres.view().iter().map(|centre| Term::Magnitude.sparse(row, centre)));
                 }
+            }
+            (Features::Dense(rows), _) if self.count() <= FEW => {
+                out.resize(rows.len() / self.columns * self.count(), 0.0);
+                squared_distances(rows, &self.values, self.columns, out);
             }
             (Features::Dense(rows), _) => (self.points)
                 .get_or_init(|| Points::new(Batch::Dense(&self.values), self.columns, Measure::SquaredDistance))

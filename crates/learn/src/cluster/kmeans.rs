@@ -126,6 +126,11 @@ impl KMeans {
             let unchanged = last_fingerprint.replace(step.fingerprint) == Some(step.fingerprint);
             let settled = (unchanged || is_still) && !step.weights.contains(&0.0);
             if settled || history.iterations == self.max_iterations {
+                // The step that finds nothing to move counts too.
+                if settled && !is_still && history.iterations < self.max_iterations {
+                    history.iterations += 1;
+                    history.training.push(step.cost);
+                }
                 return Ok(Descent {
                     model: Centroids::trained(centres, step.weights, history),
                     cost: step.cost,

@@ -99,7 +99,8 @@ impl Pass for LloydStep<'_> {
     }
 
     fn sum_size(&self) -> usize {
-        self.centres.values.len()
+        // Each stored number is multiplied once for each centre, which repays that centre's sum.
+        self.centres.columns
     }
 
     fn add(&self, block: &Block<'_>, totals: &mut Totals, scratch: &mut Scratch) {
@@ -117,7 +118,7 @@ impl LloydStep<'_> {
                 let (rows, picked) = (DenseRows::Double(rows), weighed.collect::<Vec<_>>());
                 let found = self.centres.search().find(rows, &picked)?.centres;
                 totals.fingerprint = found.iter().fold(totals.fingerprint, |hash, &centre| mixed(hash, centre.into()));
-                let entry = |(row, centre)| Entry { row, centre, weight: block.weight(row as usize) };
+                let entry = |(row, centre)| Entry { row: row as usize, centre, weight: block.weight(row as usize) };
                 totals.enter(rows, self.centres, &picked.into_iter().zip(found).map(entry).collect::<Vec<_>>());
             }
             Features::Sparse(rows) => {

@@ -1,6 +1,6 @@
 //! Choosing rows as centres: at the start, and when a cluster has emptied.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use schuss_core::{Choice, Error, Features, History, Result, Rng, Rows, Run, WarningKind};
 
@@ -24,7 +24,7 @@ pub(super) fn distinct_rows(
     most: usize,
     run: &Run,
 ) -> Result<Vec<usize>> {
-    let (mut seen, mut scratch, mut key, mut found) = (HashSet::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut seen, mut scratch, mut key, mut found) = (BTreeSet::new(), Vec::new(), Vec::new(), Vec::new());
     for row in candidates.filter(|&row| rows.weight(row) > 0.0) {
         run.check()?;
         let entry = |(column, value): (usize, f64)| (value != 0.0).then_some((column, value.to_bits()));

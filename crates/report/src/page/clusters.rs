@@ -36,7 +36,7 @@ fn shown(summary: &ClusterSummary) -> impl Iterator<Item = (usize, &Cluster)> + 
 fn verdict(summary: &ClusterSummary) -> Markup {
     let ClusterChoice { verdict, suggested, given, .. } = summary.choice;
     let sureness = match verdict {
-        Verdict::NoGroups => "but no real groups",
+        Verdict::NoGroups => "but no separate groups",
         _ if given && suggested != summary.clusters.len() => "as asked",
         Verdict::Clear => "clearly apart",
         Verdict::Likely => "a best guess",

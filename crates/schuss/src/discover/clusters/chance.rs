@@ -105,6 +105,6 @@ pub(super) fn word_salad(words: &Matrix<'_>, documents: &[usize], rng: &mut Rng,
         values.extend(row.iter().map(|cell| cell.1 / length));
         offsets.push(values.len());
     }
-    let (_, places) = latent_places(&Matrix::sparse(words.columns(), offsets, indices, values)?, run)?;
+    let (.., places) = latent_places(&Matrix::sparse(words.columns(), offsets, indices, values)?, run)?;
     Ok(places.x().clone())
 }

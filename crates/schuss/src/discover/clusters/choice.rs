@@ -113,7 +113,11 @@ impl Search {
 
     /// As a share of one cluster's. It is 0 from where each distinct row has a cluster.
     fn inertia(&self, clusters: usize) -> f64 {
-        let of = |clusters| self.centroids(clusters).and_then(Centroids::inertia).unwrap_or(0.0);
+        let of = |clusters| {
+            let inertia = self.centroids(clusters).and_then(Centroids::inertia).unwrap_or(0.0);
+            // Rows of length 1 have a spread of 1 − cos² around their mean; 1 − cos would always bend at 2.
+            if self.is_text { 1.0 - (1.0 - inertia / self.sample.len() as f64).powi(2) } else { inertia }
+        };
         of(clusters) / of(1).max(f64::MIN_POSITIVE)
     }
 
@@ -131,22 +135,26 @@ impl Search {
         splits_on_one_category(&self.models[trial.clusters - 1], &self.categories)
     }
 
-    /// Topics always divide further, so the silhouette only levels off. These are the bends from there on.
-    fn topic_counts(&self) -> Vec<&ClusterTrial> {
+    /// Topics always divide further, so the silhouette's lead over chance only levels off. These trials are at that level.
+    fn plateau(&self) -> impl Iterator<Item = &ClusterTrial> {
         let level = PLATEAU * self.trials.iter().map(excess).fold(0.0, f64::max);
-        let high = || self.trials.iter().filter(|trial| self.is_real(trial) && excess(trial) >= level);
-        let bends: Vec<&ClusterTrial> = high().filter(|trial| trial.elbow >= BEND).collect();
-        if bends.is_empty() { high().collect() } else { bends }
+        self.trials.iter().filter(move |trial| self.is_real(trial) && excess(trial) >= level)
+    }
+
+    fn best(&self) -> ClusterTrial {
+        self.is_text.then(|| self.best_for_topics()).flatten().unwrap_or_else(|| self.best_by_merit())
+    }
+
+    /// The first bend on the plateau, unless a later one is far sharper; without a bend, the plateau's start.
+    fn best_for_topics(&self) -> Option<ClusterTrial> {
+        // Among many clusters, the luck of the starts makes slight bends.
+        let bends = self.plateau().filter(|trial| trial.elbow >= BEND * (trial.clusters as f64 / 8.0).sqrt().max(1.0));
+        let bend = bends.reduce(|best, next| if next.elbow > 2.0 * best.elbow { next } else { best });
+        bend.or_else(|| self.plateau().next()).copied()
     }
 
     /// The trial of most merit, unless its groups are made of smaller ones that stand as clearly apart.
-    fn best(&self) -> ClusterTrial {
-        if self.is_text
-            && let Some(&&fewest) = self.topic_counts().first()
-        {
-            let sharpest = self.topic_counts().into_iter().find(|trial| trial.elbow > 2.0 * fewest.elbow.max(BEND));
-            return sharpest.copied().unwrap_or(fewest);
-        }
+    fn best_by_merit(&self) -> ClusterTrial {
         let rank = |trial: &&ClusterTrial| (self.is_real(trial), !self.is_mere_sorting(trial), merit(trial));
         let first = self.trials.iter().reduce(|best, next| if rank(&next) > rank(&best) { next } else { best });
         let first = first.expect("two clusters are always tried");
@@ -163,7 +171,7 @@ impl Search {
             let fits = merit(trial) >= RIVAL * merit(&best) || trial.clusters > best.clusters && stands_apart(trial);
             trial.clusters != best.clusters && self.is_real(trial) && fits && !self.is_mere_sorting(trial)
         };
-        let candidates = if self.is_text { self.topic_counts() } else { self.trials.iter().collect() };
+        let candidates: Vec<_> = if self.is_text { self.plateau().collect() } else { self.trials.iter().collect() };
         let mut rivals: Vec<&ClusterTrial> = candidates.into_iter().filter(is_rival).collect();
         rivals.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
         let mut alternatives: Vec<usize> = rivals.iter().take(3).map(|trial| trial.clusters).collect();
@@ -192,16 +200,14 @@ impl Search {
         let asked = if made == clusters { String::new() } else { format!("You asked for {}. ", count(made)) };
         match verdict {
             Verdict::Unknown => format!("{} rows are too few to tell real groups from chance.", self.sample.len()),
-            Verdict::NoGroups => {
-                let cause = match excess(best) > LEAST_EXCESS {
-                    true => "they do not thin out between any clusters, as groups would".to_owned(),
-                    false => format!("the silhouette of {clusters} clusters is {evidence}"),
-                };
-                format!(
-                    "The rows show no real groups: {cause}. They are one cloud, or groups that overlap too much to be \
-                     told from one. These clusters are slices of it, and another number would do as well."
-                )
-            }
+            Verdict::NoGroups if excess(best) > LEAST_EXCESS => format!(
+                "The rows show no separate groups: they do not thin out between any clusters. They are one cloud, of \
+                 which these clusters are slices, or else groups that overlap, most likely {clusters} of them."
+            ),
+            Verdict::NoGroups => format!(
+                "The rows show no groups: the silhouette of {clusters} clusters is {evidence}. These clusters are \
+                 slices of one cloud, and another number would do as well."
+            ),
             Verdict::Clear => format!(
                 "{asked}The rows fall into {clusters} clear groups: they thin out between every two, the elbow bends \
                  there, and the silhouette is {evidence}."

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use schuss_core::summary::{Finding, FindingKind, count};
 use schuss_core::{AnyModel, Error, Learner, Matrix, Model, Output, Result, Rows, Run};
+use schuss_kernels::dense::dot;
 use schuss_learn::cluster::{Centroids, Distance, KMeans};
 use schuss_learn::decompose::{Projection, TruncatedSvd};
 use schuss_learn::features::{ScaleBy, Scaler, Scaling};
@@ -36,6 +37,7 @@ pub(super) struct Documents {
     /// The balanced TF-IDF of each row.
     pub words: Matrix<'static>,
     latent: Projection,
+    centring: Scaling,
 }
 
 impl Documents {
@@ -53,8 +55,8 @@ impl Documents {
             Some(balance) => balance.apply(Output::Embedding, prepared.rows().x(), run)?,
             None => prepared.rows().x().clone(),
         };
-        let (latent, rows) = latent_places(&words, run)?;
-        Ok((Self { balance, words, latent }, rows))
+        let (latent, centring, rows) = latent_places(&words, run)?;
+        Ok((Self { balance, words, latent, centring }, rows))
     }
 }
 
@@ -162,7 +164,7 @@ impl Space {
             (0..self.rows.len()).filter(|&row| self.rows.weight(row) == 0.0).map(|row| all.lines()[row]).collect();
         if !wordless.is_empty() {
             let message = format!(
-                "{} {} no word that others share. Such a row is put in cluster 0, at a distance of 1.",
+                "{} {} no word that others share. Such a row is far from every centre, and its cluster means nothing.",
                 count(wordless.len()),
                 agreeing(wordless.len(), "row has", "rows have"),
             );
@@ -173,8 +175,9 @@ impl Space {
 
     pub fn into_model(self, centroids: Centroids, run: &Run) -> Result<TableModel> {
         match self.documents {
-            Some(Documents { balance, latent, .. }) => {
-                let steps = balance.map(AnyModel::new).into_iter().chain([AnyModel::new(latent)]);
+            Some(Documents { balance, latent, centring, .. }) => {
+                let steps =
+                    balance.map(AnyModel::new).into_iter().chain([AnyModel::new(latent), AnyModel::new(centring)]);
                 self.prepared.into_model("kmeans", ChainModel::of(steps, centroids), &self.data, run)
             }
             None => self.prepared.into_model("kmeans", centroids, &self.data, run),
@@ -183,13 +186,23 @@ impl Space {
 }
 
 /// Latent semantic analysis: documents along the main directions of their `words`, at length 1.
-pub(super) fn latent_places(words: &Matrix<'_>, run: &Run) -> Result<(Projection, Rows<'static>)> {
+///
+/// They are seen from the mean document, so that the words that all share draw none together.
+pub(super) fn latent_places(words: &Matrix<'_>, run: &Run) -> Result<(Projection, Scaling, Rows<'static>)> {
     let directions = (words.rows() / DOCUMENTS_PER_DIRECTION).clamp(*DIRECTIONS.start(), *DIRECTIONS.end());
     let latent = TruncatedSvd::new().components(directions).unit_rows(true).fit_with(&Rows::new(words.view()), run)?;
     let places = latent.apply(Output::Embedding, words, run)?;
-    let has_words = |row| f64::from((0..places.columns()).any(|column| places.get(row, column) != 0.0));
-    let weights: Vec<f64> = (0..places.rows()).map(has_words).collect();
-    Ok((latent, Rows::new(places).with_weights(weights)?))
+    let (height, width) = (places.rows(), places.columns());
+    let has_words = |row| f64::from((0..width).any(|column| places.get(row, column) != 0.0));
+    let weights: Vec<f64> = (0..height).map(has_words).collect();
+    let rows = Rows::new(places).with_weights(weights)?;
+    let centring = Scaler::new().divide(false).fit_with(&rows, run)?;
+    let mut values = centring.apply(Output::Embedding, rows.x(), run)?.into_vec();
+    for row in values.chunks_exact_mut(width) {
+        let length = dot(row, row).sqrt().max(f64::MIN_POSITIVE);
+        row.iter_mut().for_each(|value| *value /= length);
+    }
+    Ok((latent, centring, rows.with_features(Matrix::new(height, width, values)?)?))
 }
 
 fn mean_words(column: &Column) -> f64 {
