@@ -174,7 +174,9 @@ fn any_number_of_threads_gives_the_same_file() {
         let rows =
             case.rows(dense(if case.learner.abilities().reach == schuss::Reach::AllRows { 700 } else { 34_000 }));
         let mut learner = case.learner.clone();
-        for name in ["rounds", "epochs", "restarts"].into_iter().filter(|name| case.learner.get(name).is_some()) {
+        for name in
+            ["rounds", "epochs", "restarts", "kept_rows"].into_iter().filter(|name| case.learner.get(name).is_some())
+        {
             learner.set(name, &2_usize.into()).unwrap();
         }
         let file =
