@@ -8,15 +8,11 @@ use fearless_simd::Level;
 fn supported() -> Vec<(&'static str, Level)> {
     let best = Level::new();
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    let sets = [
-        ("avx512", best.as_avx512().map(Level::Avx512)),
-        ("avx2", best.as_avx2().map(Level::Avx2)),
-        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
-    ];
+    let sets = [("avx512", best.as_avx512().map(Level::Avx512)), ("avx2", best.as_avx2().map(Level::Avx2))];
     #[cfg(target_arch = "aarch64")]
     let sets = [("neon", best.as_neon().map(Level::Neon))];
     #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
-    let sets = [("native", Some(best))];
+    let sets = [("portable", Some(best)); 0];
     let found = sets.into_iter().filter_map(|(name, level)| Some((name, level?)));
     found.chain([("portable", Level::fallback())]).collect()
 }
@@ -69,9 +65,28 @@ pub(crate) fn prefetch<T>(values: &[T], index: usize) {
 
 /// Evaluates an expression that is generic over the SIMD token, for the instruction set in use.
 /// Whatever it calls must be `#[inline(always)]` to be compiled for that set.
+///
+/// The library's own dispatch would also compile everything for two levels of SSE, which almost doubles the build.
 macro_rules! vectorised {
+    (@with $token:expr, $simd:pat => $body:expr) => {{
+        let token = $token;
+        let $simd = token;
+        fearless_simd::Simd::vectorize(
+            token,
+            #[inline(always)]
+            || $body,
+        )
+    }};
     ($simd:pat => $body:expr) => {
-        fearless_simd::dispatch!($crate::simd::level(), $simd => $body)
+        match $crate::simd::level() {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            fearless_simd::Level::Avx512(token) => $crate::simd::vectorised!(@with token, $simd => $body),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            fearless_simd::Level::Avx2(token) => $crate::simd::vectorised!(@with token, $simd => $body),
+            #[cfg(target_arch = "aarch64")]
+            fearless_simd::Level::Neon(token) => $crate::simd::vectorised!(@with token, $simd => $body),
+            _ => $crate::simd::vectorised!(@with fearless_simd::Fallback::new(), $simd => $body),
+        }
     };
 }
 pub(crate) use vectorised;
