@@ -58,6 +58,7 @@ class _Centres(ClusterMixin, TransformerMixin, NativeEstimator):
     n_clusters: int
     init: Any
     n_init: int | str
+    _row_count: int
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Find the centres of the rows of `X`, each counted by its `sample_weight`. `y` is not used."""
@@ -221,4 +222,4 @@ class MiniBatchKMeans(_Centres):
     @learnt
     def n_iter_(self) -> int:
         """How many times all the rows the batches hold, rounded up."""
-        return -(-self.n_steps_ * min(int(self.batch_size), self._row_count) // self._row_count)
+        return -(-self._model.iterations * min(int(self.batch_size), self._row_count) // self._row_count)
