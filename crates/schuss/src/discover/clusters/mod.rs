@@ -179,8 +179,12 @@ fn map(shown: Matrix<'_>, clusters: &[u32], centroids: &Centroids, run: &Run) ->
     let places = |x: &Matrix<'_>| -> Result<Vec<[f64; 2]>> {
         Ok(plane.apply(Output::Embedding, x, run)?.into_vec().chunks(plane.dimensions()).map(pair).collect())
     };
-    let mut points = vec![Vec::new(); centroids.clusters()];
+    let mut points: Vec<Vec<[f64; 2]>> = vec![Vec::new(); centroids.clusters()];
     places(rows.x())?.into_iter().zip(clusters).for_each(|(place, &cluster)| points[cluster as usize].push(place));
-    let centres = places(&Matrix::new(centroids.clusters(), centroids.inputs(), centroids.centres())?)?;
+    let mut centres = places(&Matrix::new(centroids.clusters(), centroids.inputs(), centroids.centres())?)?;
+    // A centre for the cosine has length 1, which would put it far outside its rows.
+    for (centre, own) in centres.iter_mut().zip(&points).filter(|(_, own)| !own.is_empty()) {
+        *centre = pair(&[0, 1].map(|axis| own.iter().map(|place| place[axis]).sum::<f64>() / own.len() as f64));
+    }
     Ok(ClusterMap { shares: pair(&plane.variance_shares()), points, centres })
 }
