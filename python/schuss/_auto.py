@@ -86,7 +86,7 @@ def _shared_columns(training: _native.Table, test: Data) -> list[str]:
 
 
 class TableModel:
-    """A model with its preprocessing, from `fit`, `load` or a job without labels. It finds its columns in a table by name.
+    """A model with its preprocessing, from `fit`, `load` or a job without labels. It finds its columns by name.
 
     Its methods take a path, a `Table`, a pandas or Polars data frame, or a dict of columns, and for a path
     the options of `read_table`.

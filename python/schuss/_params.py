@@ -71,7 +71,8 @@ class Param(NamedTuple):
 
     def describe(self, learner: str) -> tuple[str, str]:
         """What it does and what it allows, in words."""
-        doc, allowed = Learner(learner).describe(self.native) if self.native else ("", "")
+        is_described = not self.native or (self.doc and self.allowed)
+        doc, allowed = ("", "") if is_described else Learner(learner).describe(self.native or "")
         return self.doc or doc, self.allowed.words if self.allowed else allowed
 
 

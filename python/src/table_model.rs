@@ -137,7 +137,12 @@ impl TableModel {
     }
 
     /// The names of the numbers that the command line gives for a row, and each row's in turn.
-    fn outputs<'py>(&self, py: Python<'py>, rows: NewRows, threads: usize) -> PyResult<(Vec<String>, Vector<'py, f64>)> {
+    fn outputs<'py>(
+        &self,
+        py: Python<'py>,
+        rows: NewRows,
+        threads: usize,
+    ) -> PyResult<(Vec<String>, Vector<'py, f64>)> {
         let outputs = |table: &_, run: &_| Ok((self.0.output_names(run)?, self.0.outputs(table, run)?.into_vec()));
         let (names, values) = self.applied(py, rows, threads, outputs)?;
         Ok((names, values.into_pyarray(py)))

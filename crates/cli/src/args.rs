@@ -43,7 +43,9 @@ pub enum Command {
     #[command(after_help = "Examples:\n  schuss cluster customers.csv\n  schuss cluster articles.csv --clusters 5")]
     Cluster(crate::cluster::Cluster),
     /// Reduce a table or documents to a few numbers for each row, by PCA
-    #[command(after_help = "Examples:\n  schuss reduce penguins.csv --components 2 --colour species\n  schuss predict penguins.schuss penguins.csv")]
+    #[command(
+        after_help = "Examples:\n  schuss reduce penguins.csv --components 2 --colour species\n  schuss predict penguins.schuss penguins.csv"
+    )]
     Reduce(crate::reduce::Reduce),
     /// Find the strangest rows of a table, and say what makes them strange
     #[command(after_help = "Examples:\n  schuss anomalies servers.csv\n  schuss anomalies servers.csv --labels failed")]

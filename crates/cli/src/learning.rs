@@ -33,7 +33,13 @@ impl Destination {
     }
 
     /// Saves the model and its report, and prints the summary.
-    pub fn deliver(&self, model: &Archive, summary: &impl Report, next: Option<String>, console: &Console) -> Result<()> {
+    pub fn deliver(
+        &self,
+        model: &Archive,
+        summary: &impl Report,
+        next: Option<String>,
+        console: &Console,
+    ) -> Result<()> {
         let [model_path, report_path] = [&self.model, &self.report].map(|path| Some(path.display().to_string()));
         let context = Context { model_path, report_path, next_command: next, ..console.context() };
         // Both are written in full before either replaces an older file.

@@ -76,7 +76,12 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
     }
 }
 
-fn header<'a>(model: &TableModel, kept: impl Iterator<Item = &'a str>, explain: bool, run: &Run) -> Result<Vec<String>> {
+fn header<'a>(
+    model: &TableModel,
+    kept: impl Iterator<Item = &'a str>,
+    explain: bool,
+    run: &Run,
+) -> Result<Vec<String>> {
     let mut own = Vec::from_iter((!model.classes().is_empty()).then(|| "prediction".to_owned()));
     own.extend(model.output_names(run)?);
     if explain {

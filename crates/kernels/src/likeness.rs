@@ -154,6 +154,7 @@ fn power_of_two<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
     // Adding this rounds to a whole number and leaves it in the low bits.
     const ROUND: f32 = 12_582_912.0;
     // The polynomial of least relative error between −½ and ½, highest power first.
+    #[expect(clippy::approx_constant, reason = "the best coefficient is near ln 2, but is not ln 2")]
     const SERIES: [f32; 6] = [1.326_472_7e-3, 9.671_513e-3, 5.550_733_6e-2, 0.240_222_42, 0.693_147, 1.0];
     let x = x.max(-64.0);
     let shifted = x + ROUND;

@@ -33,7 +33,9 @@ pub use outline::table_outline;
 pub use reading::{column_uses, reading_findings};
 pub use saved::{Saved, load};
 pub use schuss_core::*;
-pub use schuss_learn::{anomaly, bayes, cluster, decompose, features, linear, multiclass, neighbors, neural, recommend, svm, tree};
+pub use schuss_learn::{
+    anomaly, bayes, cluster, decompose, features, linear, multiclass, neighbors, neural, recommend, svm, tree,
+};
 pub use schuss_report as report;
 pub use schuss_table as table;
 pub use schuss_table::read::read_table;

@@ -118,7 +118,7 @@ impl<'a> PenalisedLogLoss<'a> {
 
     /// Turns the loss and its `gradient` at `theta` into those of the cost.
     pub fn penalise(&mut self, theta: &[f64], loss: f64, gradient: &mut [f64]) -> Result<f64> {
-        if !self.has_begun && !(loss.is_finite() && gradient.iter().all(|slope| slope.is_finite())) {
+        if !(self.has_begun || (loss.is_finite() && gradient.iter().all(|slope| slope.is_finite()))) {
             self.rows.x().require_finite(self.run)?;
             return Err(too_large());
         }

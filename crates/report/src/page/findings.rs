@@ -13,7 +13,8 @@ const FEW_LINES: usize = 30;
 
 /// A section of the problems and one of the notes, each only if there are any.
 pub fn sections(findings: &[Finding]) -> Markup {
-    let parts = [(Severity::Problem, "problems", "Problems", "problem"), (Severity::Note, "notes", "Worth knowing", "note")];
+    let parts =
+        [(Severity::Problem, "problems", "Problems", "problem"), (Severity::Note, "notes", "Worth knowing", "note")];
     html! {
         @for (severity, anchor, heading, class) in parts {
             @let chosen = findings.iter().filter(|finding| finding.severity == severity).collect::<Vec<_>>();

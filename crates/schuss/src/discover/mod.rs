@@ -47,10 +47,17 @@ impl Unlabelled {
         if data.features().columns().len() == 0 {
             let others = || table.columns().filter(|column| !aside.contains(&column.name()));
             return Err(match others().find(|column| column.kind() == Kind::Id) {
-                Some(id) => Error::data(format!("{source}: every column is constant or names rows, as {:?} does", id.name()))
-                    .with_help(format!("if it describes them, say so with --kind {}=number, category or text", id.name())),
+                Some(id) => {
+                    Error::data(format!("{source}: every column is constant or names rows, as {:?} does", id.name()))
+                        .with_help(format!(
+                            "if it describes them, say so with --kind {}=number, category or text",
+                            id.name()
+                        ))
+                }
                 None if others().count() == 0 => Error::data(format!("{source} has no other column to learn from")),
-                None => Error::data(format!("{source}: every column is constant, so its {} are all alike", rows(table))),
+                None => {
+                    Error::data(format!("{source}: every column is constant, so its {} are all alike", rows(table)))
+                }
             });
         }
         let mut findings = reading::reading_findings(table);
