@@ -7,7 +7,7 @@
 use schuss_core::{Error, Matrix, Result, Run};
 use schuss_kernels::aligned::Aligned;
 use schuss_kernels::dense::add_scaled;
-use schuss_kernels::factor::Cholesky;
+use schuss_kernels::factor::{Cholesky, symmetric_eigen};
 use schuss_kernels::preferences::Partners;
 use schuss_kernels::product::{Strided, add_product, padded};
 
@@ -17,8 +17,10 @@ use super::confidences::with_pairs;
 const BLOCK: usize = 192;
 /// About the length of a random vector.
 const FIRST_LENGTH: f64 = 0.25;
-/// Single precision knows nothing of a direction with less than this share of `G`'s trace.
+/// Single precision knows nothing of a direction with less than this share of `G`'s largest eigenvalue.
 const FAINT: f64 = 1e-6;
+/// A direction with less than this share of `G`'s trace needs an axis of its own, or the others' rounding swamps it.
+const WEAK: f64 = 1e-4;
 
 /// Square matrices here have lines of `width` numbers, and zeros beyond the factors.
 pub(super) struct Side {
@@ -56,12 +58,9 @@ impl Side {
     /// Moves each vector towards the best for its row of `pairs`, given the `fixed` side.
     pub fn fit(&mut self, pairs: &Matrix<'_>, fixed: &mut Self, penalty: f64, steps: usize, run: &Run) -> Result<()> {
         let (factors, width) = (self.factors, self.width);
-        let root = fixed.root(penalty, run)?;
-        let (upper, inverse) =
-            (square(factors, |i, j| if i <= j { root.row(i)[j - i] } else { 0.0 }), root.inverse_factor());
-        let inverse = square(factors, |i, j| inverse[i * factors + j]);
-        let (into, back) = (transposed(&upper, factors), transposed(&inverse, factors));
-        let turn = fixed.change_coordinates(&inverse, upper, run);
+        let [root, inverse] = fixed.root(penalty, run)?;
+        let (into, back) = (transposed(&root, factors), transposed(&inverse, factors));
+        let turn = fixed.change_coordinates(&inverse, root, run);
         run.map(fixed.vectors.chunks_mut(BLOCK * width), |block| multiply(block, &turn, width));
 
         let turn = self.change_coordinates(&into, back, run);
@@ -74,19 +73,28 @@ impl Side {
         Ok(())
     }
 
-    /// `G` as `UᵀU`, with a higher penalty if it would be singular to single precision.
-    fn root(&self, penalty: f64, run: &Run) -> Result<Cholesky> {
+    /// A matrix `R` with `RᵀR = G`, and its inverse: Cholesky's triangle, which is quick, or else `G`'s scaled axes.
+    fn root(&self, penalty: f64, run: &Run) -> Result<[Vec<f64>; 2]> {
         let (factors, width) = (self.factors, self.width);
         let half = product(&self.gram, &self.to_true, width, run);
         let gram = product(&transposed(&self.to_true, factors), &half, width, run);
-        let least = (FAINT * gram.iter().step_by(width + 1).sum::<f64>()).max(1e-20);
-        let with = |penalty: f64| {
-            let mut matrix = gram.chunks(width).take(factors).map(|line| &line[..factors]).collect::<Vec<_>>().concat();
-            matrix.iter_mut().step_by(factors + 1).for_each(|diagonal| *diagonal += penalty);
-            matrix.iter().all(|value| value.is_finite()).then(|| Cholesky::new(matrix, factors))?
-        };
-        let as_asked = with(penalty).filter(|root| penalty >= least || root.least_eigenvalue() >= least);
-        as_asked.or_else(|| with(least)).ok_or_else(overflow)
+        let mut matrix = gram.chunks(width).take(factors).map(|line| &line[..factors]).collect::<Vec<_>>().concat();
+        matrix.iter_mut().step_by(factors + 1).for_each(|diagonal| *diagonal += penalty);
+        if !matrix.iter().all(|value| value.is_finite()) {
+            return Err(overflow());
+        }
+        let least = (WEAK * matrix.iter().step_by(factors + 1).sum::<f64>()).max(1e-20);
+        let is_even = |root: &Cholesky| penalty >= least || root.least_eigenvalue() >= least;
+        if let Some(root) = Cholesky::new(matrix.clone(), factors).filter(is_even) {
+            let upper = square(factors, |i, j| if i <= j { root.row(i)[j - i] } else { 0.0 });
+            let inverse = root.inverse_factor();
+            return Ok([upper, square(factors, |i, j| inverse[i * factors + j])]);
+        }
+        let (values, axes) = symmetric_eigen(&matrix, factors).ok_or_else(overflow)?;
+        let least = (FAINT * values[factors - 1]).max(1e-20);
+        let lengths: Vec<f64> = values.iter().map(|value| value.max(least).sqrt()).collect();
+        let root = square(factors, |axis, i| axes[axis * factors + i] * lengths[axis]);
+        Ok([root, square(factors, |i, axis| axes[axis * factors + i] / lengths[axis])])
     }
 
     /// Takes the matrices into and out of new coordinates, and returns what the held vectors must be multiplied by.
