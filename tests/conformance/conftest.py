@@ -1,4 +1,4 @@
-"""Leaves out the numerical cases whose classes the package does not have."""
+"""Leaves out the numerical cases whose functions the package does not have."""
 
 import os
 

@@ -227,7 +227,7 @@ impl Search {
                     doubts.push(format!("{} would fit too", numbers.join(" or ")));
                 }
                 format!(
-                    "{asked}The rows are more than one cloud: the silhouette of {clusters} clusters is {evidence}. That \
+                    "{asked}The rows fall into groups: the silhouette of {clusters} clusters is {evidence}. That \
                      number is the best guess, but not a sure one: {}.",
                     doubts.join("; ")
                 )
