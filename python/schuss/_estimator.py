@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from ._files import pack, unpack
 from ._frames import column_names, require_same_names
 from ._input import Array, Data, Floats, Matrix, Rows, as_matrix, is_sparse
 from ._native import Learner, Model, write_file
-from ._params import declared, refusal, to_seed, to_threads
+from ._params import Param, declared, refusal, to_seed, to_threads
 from ._signals import not_fitted, warn
 from ._tables import Path
 from ._targets import as_labels, as_numbers, as_weights, class_factors, encode_known_labels, encode_labels
@@ -74,6 +75,20 @@ def _plain(parameter: Any) -> Any:
     return np.asarray(parameter) if hasattr(parameter, "__array__") and np.ndim(parameter) else parameter
 
 
+@functools.lru_cache(256)
+def _at_defaults(kind: Any) -> tuple[Learner, list[tuple[str, object, Param]]]:
+    """A class's learner with every parameter at its default, and those parameters with their defaults."""
+    learner, parameters = Learner(kind._learner_name), []
+    for name, value in kind._fixed:
+        learner.set(name, value)
+    for name, param in declared(kind).items():
+        default = kind.__dataclass_fields__[name].default
+        parameters.append((name, default, param))
+        if param.native:
+            learner.set(param.native, param.convert(default) if param.convert else default)
+    return learner, parameters
+
+
 class NativeEstimator(BaseEstimator):
     """Checks parameters and input, runs the learner called `_learner_name`, and applies its model."""
 
@@ -90,17 +105,23 @@ class NativeEstimator(BaseEstimator):
     _converged: bool
 
     @contextmanager
-    def _fitting(self, X: Data) -> Iterator[tuple[Learner, Matrix]]:
-        """The frame of every `fit`. If it fails or is interrupted, the estimator stays as it was."""
+    def _fitting(self, X: Data, *, resume: bool = False) -> Iterator[tuple[Learner, Matrix]]:
+        """The frame of every `fit`. If it fails or is interrupted, the estimator stays as it was.
+
+        With `resume`, a fitted estimator keeps its columns, and X must have the same.
+        """
         before = vars(self).copy()
         try:
             learner = self._make_learner()
             if is_sparse(X) and not learner.takes_sparse:
                 raise TypeError(f"{type(self).__name__} takes no sparse input: convert it with X.toarray()")
-            vars(self).pop("feature_names_in_", None)
-            if (names := column_names(X)) is not None:
-                self.feature_names_in_ = names
-            x = self._learn_columns(X)
+            if resume and "_model" in before:
+                x = self._matrix(X)
+            else:
+                vars(self).pop("feature_names_in_", None)
+                if (names := column_names(X)) is not None:
+                    self.feature_names_in_ = names
+                x = self._learn_columns(X)
             self.n_features_in_, self._learnt = x.shape[1], {}
             yield learner, x
         except BaseException:
@@ -108,11 +129,11 @@ class NativeEstimator(BaseEstimator):
             raise
 
     def _make_learner(self) -> Learner:
-        learner = Learner(self._learner_name)
-        for name, value in self._fixed:
-            learner.set(name, value)
-        for name, param in declared(self).items():
-            value = getattr(self, name)
+        usual, parameters = _at_defaults(type(self))
+        learner = usual.copy()
+        for name, default, param in parameters:
+            if (value := getattr(self, name)) is default:
+                continue
             if param.allowed and not param.allowed.admits(value):
                 raise refusal(self, name, param.allowed.words)
             if param.native:
@@ -127,22 +148,27 @@ class NativeEstimator(BaseEstimator):
             raise refusal(self, name, learner.describe(native)[1]) from None
 
     def _train(self, learner: Learner, rows: Rows, validation: Rows | None = None, start: Model | None = None) -> Model:
+        return self._run(learner.fit, rows, validation=validation, start=start)
+
+    def _run(self, fit: Callable[..., tuple[Model, list[tuple[bool, str]]]], *given: object, **named: object) -> Model:
+        """Call a native `fit` with this estimator's seed, threads and progress, and pass its warnings on."""
+
         def say(text: str) -> None:
             print(f"[{type(self).__name__}] {text}", flush=True)
 
         verbose = getattr(self, "verbose", False)
-        model, doubts = learner.fit(
-            rows,
-            validation=validation,
-            start=start,
+        model, doubts = fit(
+            *given,
+            **named,
             seed=to_seed(getattr(self, "random_state", 0)) if self._is_random else 0,
             threads=to_threads(getattr(self, "n_jobs", None)),
             progress=(lambda stage, done, total: say(f"{stage}: {done} of at most {total}")) if verbose else None,
         )
         if verbose:
             say(f"done after {model.iterations} iterations")
-        self._converged = not any(about_convergence for about_convergence, _ in doubts)
+        self._converged = True
         for about_convergence, message in doubts:
+            self._converged &= not about_convergence
             warn(message.replace("max_iterations", "max_iter"), "ConvergenceWarning" if about_convergence else None)
         return model
 
@@ -255,6 +281,21 @@ class Classifier(ClassifierMixin, Supervised):
         if class_weight is not None:
             weights = self._class_factors[codes] * (1.0 if weights is None else weights)
         return Rows(x, codes=codes, classes=len(self.classes_), weights=weights)
+
+    def _next_rows(self, x: Matrix, y: Data, sample_weight: Data, classes: Data) -> Rows:
+        """The same for `partial_fit`, whose first call lists all the `classes`."""
+        class_weight = getattr(self, "class_weight", None)
+        if isinstance(class_weight, str):
+            raise ValueError("class_weight 'balanced' needs all rows at once: give partial_fit a dict")
+        listed = None if classes is None else encode_labels(as_labels(classes, len(classes)))[0]
+        if not hasattr(self, "_model"):
+            if listed is None:
+                raise ValueError("classes must be passed on the first call to partial_fit.")
+            self.classes_ = listed
+        elif listed is not None and not np.array_equal(listed, self.classes_):
+            raise ValueError(f"classes is {listed}, but the model has learnt {self.classes_}")
+        self._class_factors = class_factors(class_weight, self.classes_, np.empty(0, np.uint32), None)
+        return self._rows(x, y, sample_weight, training=False)
 
     def predict(self, X: Data) -> Array:
         """The predicted class for each row."""

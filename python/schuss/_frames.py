@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ._arrow import as_frame
 from ._input import Array, Data, Floats, as_floats, is_pandas, require_table
 from ._signals import warn
 
@@ -19,7 +20,7 @@ def is_frame(X: Data) -> bool:
 
 def column_names(X: Data) -> Array | None:
     """The names of X's columns, if they are text."""
-    if not is_frame(X):
+    if type(X) is np.ndarray or not is_frame(X := as_frame(X)):
         return None
     names = list(X.columns)
     texts = sum(isinstance(name, str) for name in names)
@@ -50,12 +51,14 @@ def _listing(title: str, names: set[str], most: int = 5) -> str:
 
 def categorical_dtypes(X: Data) -> list[int]:
     """The columns whose type says that they hold categories."""
+    X = as_frame(X)
     kinds = map(str, X.dtypes) if is_frame(X) else ()
     return [place for place, kind in enumerate(kinds) if kind.startswith(("category", "Categorical", "Enum"))]
 
 
 def as_cells(X: Data) -> Data:
     """X as a frame or an array, with any text left as it is."""
+    X = as_frame(X)
     if not is_frame(X) and not isinstance(X, np.ndarray):
         cells = np.asarray(X)
         # Beside text, NumPy would write a list's numbers and gaps as text too.

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ._arrow import as_frame
+
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Data: TypeAlias = Any  # A list, an array, a SciPy sparse matrix or a data frame.
@@ -67,6 +69,8 @@ def as_matrix(X: Data) -> Matrix:
 
 def as_floats(data: Data, name: str) -> Array:
     """An array of float32 or float64, in which missing and masked values are NaN."""
+    if type(data) is np.ndarray and data.dtype in _BORROWED:
+        return data
     if is_sparse(data):
         raise TypeError(f"{name} must be dense, not sparse: convert it with toarray()")
     if is_pandas(data):
@@ -75,6 +79,11 @@ def as_floats(data: Data, name: str) -> Array:
             _require_real(dtype, name)
         precision = np.float32 if dtypes == {np.dtype(np.float32)} else np.float64
         data = data.to_numpy(dtype=precision, na_value=np.nan)
+    data = as_frame(data)
+    # Polars would turn a date beside numbers into a number.
+    for dtype in getattr(data, "dtypes", ()):
+        if str(dtype).lower().startswith(("date", "time", "duration")):
+            raise _temporal(name, dtype)
     array = np.asarray(data)
     _require_real(array.dtype, name)
     if array.dtype not in _BORROWED:
@@ -86,7 +95,8 @@ def as_floats(data: Data, name: str) -> Array:
 
 def as_vector(array: Array, dtype: type[np.generic] = np.float64) -> Array:
     """A contiguous, aligned array of this type."""
-    return np.require(array, dtype, ("C", "A"))
+    array = np.asarray(array, dtype, "C")
+    return array if array.flags.aligned else array.copy()
 
 
 def require_table(shape: tuple[int, ...]) -> None:
@@ -105,7 +115,11 @@ def _require_real(dtype: Any, name: str) -> None:
     if dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must hold real numbers")
     if dtype.kind in "mM":
-        raise ValueError(f"{name} holds dates or durations ({dtype}): turn them into numbers first")
+        raise _temporal(name, dtype)
+
+
+def _temporal(name: str, dtype: object) -> ValueError:
+    return ValueError(f"{name} holds dates or durations ({dtype}): turn them into numbers first")
 
 
 def _compress(X: Data) -> Compressed:

@@ -41,7 +41,7 @@ _CLASSES += [text.CountVectorizer, text.HashingVectorizer, text.TfidfTransformer
 _CLASSES += [anomaly.AnomalyDetector, anomaly.Gaussian, anomaly.NeighborDistance, anomaly.PCAReconstruction]
 _CLASSES += [covariance.EmpiricalCovariance]
 _CLASSES += [decomposition.PCA, decomposition.FastICA, decomposition.TruncatedSVD]
-_ESTIMATORS = {public_name(kind): kind for kind in _CLASSES}
+_ESTIMATORS = {public_name(kind): kind for kind in _CLASSES if isinstance(kind, type)}
 
 
 def load(path: Path) -> Any:

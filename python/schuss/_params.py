@@ -47,11 +47,14 @@ def instance_of(words: str, *types: type) -> Allowed:
 def at_least(low: float, *, whole: bool = False) -> Allowed:
     """Finite numbers from `low` upwards."""
     words = f"a {'whole' if whole else 'finite'} number, at least {low}"
-    return Allowed(words, lambda value: isinstance(value, Integral if whole else Real) and low <= float(value) < np.inf)
+    # The plain types come first, since abstract ones are slow to test for.
+    types = (int, Integral) if whole else (float, int, Real)
+    return Allowed(words, lambda value: isinstance(value, types) and low <= float(value) < np.inf)
 
 
 NONE = one_of(None)
 FLAG = instance_of("True or False", bool, np.bool_)
+FUNCTION = Allowed("a function", callable)
 POSITIVE = Allowed("a number above 0", lambda value: isinstance(value, Real) and float(value) > 0)
 ARRAY = Allowed(
     "an array", lambda value: isinstance(value, list | tuple) or (hasattr(value, "__array__") and np.ndim(value) > 0)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, TypedDict
 
 from . import _native
+from ._arrow import as_frame
 from ._columns import has_columns, split_columns, to_column
 from ._input import Data
 from ._native import Table
@@ -113,9 +114,9 @@ def typed_table(table: Table, target: str, reading: ReadingOptions, threads: int
 
 
 def _split(data: Data) -> list[tuple[str, Data]]:
-    if not has_columns(data):
+    if not has_columns(data := as_frame(data)):
         raise TypeError(
-            f"a table is a path, a schuss.Table, a pandas or Polars DataFrame or a dict of columns, "
+            f"a table is a path, a schuss.Table, a pandas, Polars or Arrow table or a dict of columns, "
             f"not {type(data).__name__}"
         )
     return split_columns(data)

@@ -49,6 +49,17 @@ def as_labels(y: Data, rows: int) -> Array:
     return labels
 
 
+def as_columns(y: Data, rows: int) -> Array | None:
+    """`y` as a table, if it holds several targets for each row."""
+    if y is None or (type(y) is np.ndarray and y.ndim == 1):
+        return None
+    table = y.toarray() if is_sparse(y) else np.asarray(y)
+    if table.ndim != 2 or table.shape[1] < 2:
+        return None
+    _require_length(table, rows, "y")
+    return table
+
+
 def encode_labels(labels: Array) -> tuple[Array, Codes]:
     """The distinct labels in rising order, and each row's place among them."""
     kind = labels.dtype.kind
@@ -133,7 +144,7 @@ def _require_given(y: Data) -> None:
 
 def _require_finite(y: Array) -> None:
     finite = np.isfinite(y)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:
         place = tuple(np.argwhere(~finite)[0])
         raise ValueError(f"Input y contains {'NaN' if np.isnan(y[place]) else 'infinity'} at row {place[0]} (from 0)")
 

@@ -14,7 +14,7 @@ from ._params import FLAG, estimator, own, passed
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-__all__ = ["EmpiricalCovariance"]
+__all__ = ["EmpiricalCovariance", "empirical_covariance"]
 
 # Directions of the standardised columns with no more variance than this are flat, as in the model.
 _FLAT = 1e-10
@@ -86,3 +86,8 @@ class EmpiricalCovariance(NativeEstimator):
     def precision_(self) -> Floats | None:
         """What `get_precision` gives, if it is to be stored."""
         return self.get_precision() if self.store_precision else None
+
+
+def empirical_covariance(X: Data, *, assume_centered: bool = False) -> Floats:
+    """The `covariance_` of `EmpiricalCovariance`."""
+    return EmpiricalCovariance(assume_centered=assume_centered).fit(X).covariance_.copy()

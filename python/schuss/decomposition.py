@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
 from numbers import Integral, Real
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _native
-from ._estimator import NativeEstimator, learnt
+from ._estimator import NativeEstimator, learnt, read_archive
 from ._input import Data, Floats, Matrix, Rows, as_floats, as_matrix
 from ._params import (
     ARRAY,
@@ -120,8 +121,10 @@ class PCA(_Principal):
 
     _learner_name = "pca"
 
-    n_components: int | float | None = own(
-        None, "How many components are kept, or the share of the variance that they keep.", _COUNT | _SHARE | NONE
+    n_components: int | float | str | None = own(
+        None,
+        "How many components are kept, the share of the variance that they keep, or 'mle' for Minka's choice.",
+        _COUNT | _SHARE | one_of("mle", None),
     )
     _: KW_ONLY
     copy: bool = hint(True, FLAG)
@@ -142,7 +145,13 @@ class PCA(_Principal):
     random_state: RandomState = random_state_param()
 
     def _configure(self, learner: _native.Learner, x: Matrix) -> None:
-        if self.n_components is None or isinstance(self.n_components, Integral):
+        if isinstance(self.n_components, str):
+            if x.shape[0] < x.shape[1] or x.shape[1] < 2:
+                raise ValueError("n_components='mle' is only supported if n_samples >= n_features >= 2")
+            learner.set("components", x.shape[1])
+            variances = read_archive(self._train(learner, Rows(x)))["variances"]
+            learner.set("components", _likeliest_rank(variances, x.shape[0]))
+        elif self.n_components is None or isinstance(self.n_components, Integral):
             learner.set("components", self._require_room(int(self.n_components or min(x.shape))))
         else:
             learner.set("variance", self.n_components)
@@ -207,6 +216,27 @@ class PCA(_Principal):
         rest = min(self.n_samples_, self.n_features_in_) - self.n_components_
         left = float(self._archive["total_variance"][0] - self.explained_variance_.sum())
         return max(left, 0.0) / rest if rest else 0.0
+
+
+def _likeliest_rank(variances: Floats, rows: int) -> int:
+    """The rank under which probabilistic PCA has most evidence, by Laplace's approximation (Minka, 2000)."""
+    size, varying = len(variances), int(np.count_nonzero(variances))
+    if varying < size:
+        return max(varying, 1)
+    logs = np.log(values := variances / variances[0])
+    evidence, prior, gaps, among_kept = [], 0.0, 0.0, 0.0
+    # Equal variances have a gap of 0, around which the approximation says nothing.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for rank in range(1, size):
+            last, noise, half = values[rank - 1], values[rank:].mean(), (size - rank + 1) / 2
+            prior += math.lgamma(half) - half * math.log(math.pi) - math.log(2)
+            gaps += np.log(last - values[rank:]).sum()
+            among_kept += np.log(1 / last - 1 / values[: rank - 1]).sum()
+            angles = size * rank - rank * (rank + 1) / 2
+            curvature = gaps + among_kept + (size - rank) * np.log(1 / noise - 1 / values[:rank]).sum()
+            fit = -rows / 2 * (logs[:rank].sum() + (size - rank) * math.log(noise))
+            evidence.append(prior + fit + (angles + rank) / 2 * math.log(2 * math.pi / rows) - curvature / 2)
+    return 1 + int(np.argmax(np.nan_to_num(evidence, nan=-np.inf, posinf=-np.inf)))
 
 
 def _iterate_fully(learner: _native.Learner) -> None:

@@ -15,12 +15,8 @@ use crate::job::Job;
 use crate::learner::to_value;
 use crate::model::Model;
 
-/// Up to this many numbers or bytes, work ends too soon to be worth a thread that waits for Ctrl-C.
-const BRIEF: usize = 1 << 16;
-
-fn work<T: Send>(py: Python<'_>, size: usize, work: impl FnOnce(&Run) -> schuss::Result<T> + Send) -> PyResult<T> {
-    let job = Job::new(0, 0);
-    if size <= BRIEF { job.briefly(py, work) } else { job.watched(py, None, work) }
+fn work<T: Send>(py: Python<'_>, work: impl FnOnce(&Run) -> schuss::Result<T> + Send) -> PyResult<T> {
+    Job::new(0, 0).watched(py, None, work)
 }
 
 /// An array or, for a sparse matrix, the fields of the package's `Compressed`. Nothing is copied.
@@ -51,11 +47,7 @@ pub fn transform<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let x = x.view().map_err(exception)?;
     let apply = |run: &Run| if inverse { model.0.invert(&x, run) } else { model.0.apply(Output::Embedding, &x, run) };
-    hand_over(py, work(py, x.stored(), apply)?)
-}
-
-fn bytes(texts: &[PyBackedStr]) -> usize {
-    texts.iter().map(|text| text.len()).sum()
+    hand_over(py, work(py, apply)?)
 }
 
 /// The model of a vectorizer with these `settings`, and the features of the `texts` that it learnt from.
@@ -65,7 +57,7 @@ pub fn fit_texts<'py>(settings: &Bound<'py, PyDict>, texts: Vec<PyBackedStr>) ->
     for (name, value) in settings {
         vectorizer.set(&name.extract::<String>()?, &to_value(&value)?).map_err(exception)?;
     }
-    let (features, x) = work(settings.py(), bytes(&texts), |run| vectorizer.fit_texts(&texts, run))?;
+    let (features, x) = work(settings.py(), |run| vectorizer.fit_texts(&texts, run))?;
     Ok((Model(AnyModel::new(features)), hand_over(settings.py(), x)?))
 }
 
@@ -77,7 +69,7 @@ fn text_features(model: &Model) -> PyResult<&TextFeatures> {
 #[pyfunction]
 pub fn transform_texts<'py>(py: Python<'py>, model: &Model, texts: Vec<PyBackedStr>) -> PyResult<Bound<'py, PyAny>> {
     let features = text_features(model)?;
-    hand_over(py, work(py, bytes(&texts), |run| features.transform_texts(&texts, run))?)
+    hand_over(py, work(py, |run| features.transform_texts(&texts, run))?)
 }
 
 /// The term of each of a vectorizer's columns.

@@ -19,6 +19,8 @@ const POLL: Duration = Duration::from_millis(50);
 struct Inbox {
     warnings: Vec<Warning>,
     progress: Option<(String, usize, usize)>,
+    /// The exception that has cancelled the work.
+    raised: Option<PyErr>,
 }
 
 fn open(inbox: &Mutex<Inbox>) -> MutexGuard<'_, Inbox> {
@@ -59,23 +61,27 @@ impl Job {
         Self { run, inbox }
     }
 
-    /// Does short `work` on the calling thread.
-    pub fn briefly<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&Run) -> Result<T> + Send) -> PyResult<T> {
-        py.detach(|| self.guarded(work))
-    }
-
-    /// Does `work` on another thread, since only the calling one can run Python's signal handlers.
-    /// An exception from one of those, or from `progress`, cancels the work and is raised.
+    /// Does `work`, while the calling thread now and then runs Python's signal handlers and shows
+    /// progress. An exception from either cancels the work and is raised.
     pub fn watched<T: Send>(
         &self,
         py: Python<'_>,
         progress: Option<&Py<PyAny>>,
         work: impl FnOnce(&Run) -> Result<T> + Send,
     ) -> PyResult<T> {
-        self.served(py, progress, |run, _| work(run))
+        let (inbox, progress) = (self.inbox.clone(), progress.map(|progress| progress.clone_ref(py)));
+        let run = self.run.clone().with_duty(move |run| {
+            // A daemon thread may still be here when the interpreter shuts down.
+            if let Some(Err(raised)) = Python::try_attach(|py| attend(py, &inbox, progress.as_ref())) {
+                open(&inbox).raised.get_or_insert(raised);
+                run.cancel();
+            }
+        });
+        let result = py.detach(|| guarded(|| work(&run)));
+        open(&self.inbox).raised.take().map_or(result, Err)
     }
 
-    /// Like [`watched`](Self::watched), and the calling thread also runs the work's errands, one at
+    /// Does `work` on another thread, so that the calling one is free to run its errands, one at
     /// a time. An exception from one cancels the work and is raised as it is.
     pub fn served<T: Send>(
         &self,
@@ -83,16 +89,11 @@ impl Job {
         progress: Option<&Py<PyAny>>,
         work: impl FnOnce(&Run, Caller) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let attend = |py: Python<'_>| {
-            py.check_signals()?;
-            let latest = open(&self.inbox).progress.take();
-            progress.zip(latest).map_or(Ok(()), |(progress, latest)| progress.call1(py, latest).map(drop))
-        };
         py.detach(|| {
             std::thread::scope(|scope| {
                 let (sender, errands) = channel();
                 let worker = std::thread::Builder::new().spawn_scoped(scope, move || {
-                    let result = self.guarded(|run| work(run, Caller(sender.clone())));
+                    let result = guarded(|| work(&self.run, Caller(sender.clone())));
                     sender.send(None).ok();
                     result
                 })?;
@@ -103,8 +104,9 @@ impl Job {
                         Err(RecvTimeoutError::Timeout) => None,
                         Ok(None) | Err(RecvTimeoutError::Disconnected) => break,
                     };
-                    let serve = |py: Python<'_>| attend(py).and_then(|()| errand.map_or(Ok(()), |errand| errand(py)));
-                    // A daemon thread may still be here when the interpreter shuts down.
+                    let serve = |py: Python<'_>| {
+                        attend(py, &self.inbox, progress).and_then(|()| errand.map_or(Ok(()), |errand| errand(py)))
+                    };
                     Python::try_attach(serve).unwrap_or(Ok(())).inspect_err(|_| self.run.cancel())?;
                 }
                 worker.join().unwrap_or_else(|_| Err(fault("its thread ended early")))
@@ -131,14 +133,20 @@ impl Job {
     pub fn take_warnings(&self) -> Vec<Warning> {
         std::mem::take(&mut open(&self.inbox).warnings)
     }
+}
 
-    fn guarded<T>(&self, work: impl FnOnce(&Run) -> Result<T>) -> PyResult<T> {
-        match catch_unwind(AssertUnwindSafe(|| work(&self.run))) {
-            Ok(result) => result.map_err(exception),
-            Err(panic) => {
-                let text = panic.downcast_ref::<String>().map(String::as_str);
-                Err(fault(text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no cause is known")))
-            }
+fn attend(py: Python<'_>, inbox: &Mutex<Inbox>, progress: Option<&Py<PyAny>>) -> PyResult<()> {
+    py.check_signals()?;
+    let latest = open(inbox).progress.take();
+    progress.zip(latest).map_or(Ok(()), |(progress, latest)| progress.call1(py, latest).map(drop))
+}
+
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> PyResult<T> {
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => result.map_err(exception),
+        Err(panic) => {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            Err(fault(text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no cause is known")))
         }
     }
 }

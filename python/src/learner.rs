@@ -3,7 +3,7 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString, PyTuple};
-use schuss::{AnyLearner, Learner as _, Params, Value, WarningKind, catalogue};
+use schuss::{AnyLearner, AnyModel, Learner as _, Params, Value, WarningKind, catalogue};
 
 use crate::errors::exception;
 use crate::input::HeldRows;
@@ -19,6 +19,11 @@ impl Learner {
     #[new]
     fn new(name: &str) -> PyResult<Self> {
         catalogue::learner(name).map(Self).map_err(exception)
+    }
+
+    /// Another with the same parameters.
+    fn copy(&self) -> Self {
+        Self(self.0.clone())
     }
 
     /// Sets a parameter, if the value has the right type and range.
@@ -43,7 +48,7 @@ impl Learner {
         self.0.abilities().missing
     }
 
-    /// Learns a model. Each warning comes with whether it is about convergence.
+    /// Learns a model.
     #[pyo3(signature = (rows, *, validation, start, seed, threads, progress))]
     fn fit(
         this: PyRef<'_, Self>,
@@ -53,16 +58,23 @@ impl Learner {
         seed: u64,
         threads: usize,
         progress: Option<Py<PyAny>>,
-    ) -> PyResult<(Model, Vec<(bool, String)>)> {
+    ) -> PyResult<Learnt> {
         let mut rows = rows.view().map_err(exception)?;
         if let Some(validation) = &validation {
             rows = validation.view().and_then(|validation| rows.with_validation(validation)).map_err(exception)?;
         }
         let (job, learner, start) = (Job::new(seed, threads), &this.0, start.map(|start| &start.0));
         let model = job.watched(this.py(), progress.as_ref(), |run| learner.fit_from(&rows, start, run))?;
-        let warnings = job.take_warnings().into_iter();
-        Ok((Model(model), warnings.map(|w| (w.kind == WarningKind::Convergence, w.message)).collect()))
+        Ok(learnt(model, &job))
     }
+}
+
+/// A model and the warnings of its fit, each with whether it is about convergence.
+pub type Learnt = (Model, Vec<(bool, String)>);
+
+pub fn learnt(model: AnyModel, job: &Job) -> Learnt {
+    let warnings = job.take_warnings().into_iter();
+    (Model(model), warnings.map(|w| (w.kind == WarningKind::Convergence, w.message)).collect())
 }
 
 /// A parameter's value.

@@ -13,6 +13,8 @@ mod job;
 mod learner;
 mod linear;
 mod model;
+mod neighbors;
+mod network;
 mod optimize;
 mod options;
 mod plot;
@@ -38,6 +40,8 @@ mod _native {
         learner::Learner,
         linear::{fit_folds, largest_l1, leave_one_out, partial_fit, sgd_start},
         model::Model,
+        neighbors::{nearest, within},
+        network::fit_network,
         optimize::{check_gradient, minimize},
         plot::{Figure, Plot},
         table::{Table, drop_columns, gather_columns, read_columns, read_file},

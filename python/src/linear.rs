@@ -47,7 +47,7 @@ pub fn fit_folds(
 #[pyfunction]
 pub fn largest_l1(py: Python<'_>, rows: HeldRows<'_>, intercept: bool, threads: usize) -> PyResult<f64> {
     let rows = rows.view().map_err(exception)?;
-    Job::new(0, threads).briefly(py, |run| Penalty::largest_l1(&rows, intercept, run))
+    Job::new(0, threads).watched(py, None, |run| Penalty::largest_l1(&rows, intercept, run))
 }
 
 /// For each L2 penalty, each row's error under the ridge regression of the others.
@@ -72,15 +72,13 @@ pub fn partial_fit(
     seed: u64,
     threads: usize,
 ) -> PyResult<Model> {
-    /// Fewer stored values than this are learnt too soon to be worth a thread that waits for Ctrl-C.
-    const BRIEF_VALUES: usize = 1 << 18;
     let mut sgd = Sgd::new();
     learner.0.values().iter().try_for_each(|(spec, value)| sgd.set(spec.name, value)).map_err(exception)?;
     let stranger = || PyValueError::new_err("only a model from stochastic descent can go on learning");
     let earlier = earlier.map(|model| model.0.downcast::<SgdModel>().ok_or_else(stranger)).transpose()?;
     let (py, rows, job) = (learner.py(), rows.view().map_err(exception)?, Job::new(seed, threads));
     let work = |run: &_| sgd.partial_fit(&rows, earlier, run);
-    let model = if rows.x().stored() < BRIEF_VALUES { job.briefly(py, work) } else { job.watched(py, None, work) }?;
+    let model = job.watched(py, None, work)?;
     job.raise_warnings(py)?;
     Ok(Model(AnyModel::new(model)))
 }

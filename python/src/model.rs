@@ -9,15 +9,11 @@ use numpy::{IntoPyArray, PyReadonlyArray1, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
-use schuss::neighbors::Neighborhood;
 use schuss::{AnyModel, Archive, Array, Model as _, Output, Run, catalogue};
 
 use crate::errors::exception;
 use crate::input::{HeldMatrix, single_row};
 use crate::job::Job;
-
-/// Up to this many rows, a prediction ends too soon to be worth a thread that waits for Ctrl-C.
-const BRIEF_ROWS: usize = 2048;
 
 /// A trained, immutable model.
 #[pyclass(module = "schuss._native", frozen)]
@@ -112,7 +108,7 @@ impl Model {
         let want = output(want)?;
         let (x, job) = (x.view().map_err(exception)?, Job::new(0, threads));
         let work = |run: &Run| self.0.apply(want, &x, run);
-        let result = if x.rows() <= BRIEF_ROWS { job.briefly(py, work) } else { job.watched(py, None, work) }?;
+        let result = job.watched(py, None, work)?;
         job.raise_warnings(py)?;
         let (shape, values) = ((result.rows(), result.columns()), result.into_vec());
         if want == Output::Prediction {
@@ -131,20 +127,6 @@ impl Model {
             Output::Prediction => values.to_pyarray(x.py()).into_any(),
             _ => ArrayView2::from_shape((1, values.len()), &values).ok()?.to_pyarray(x.py()).into_any(),
         })
-    }
-
-    /// For each row in turn, the distances and the places of its `count` nearest training rows.
-    fn neighbors<'py>(
-        &self,
-        py: Python<'py>,
-        x: HeldMatrix<'py>,
-        count: usize,
-        threads: usize,
-    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
-        let model: &Neighborhood = self.0.downcast().ok_or_else(|| invalid("this model keeps no rows"))?;
-        let x = x.view().map_err(exception)?;
-        let found = Job::new(0, threads).watched(py, None, |run| model.search(&x, count, run))?;
-        Ok((found.distances.into_pyarray(py).into_any(), found.rows.into_pyarray(py).into_any()))
     }
 }
 

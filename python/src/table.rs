@@ -111,7 +111,7 @@ pub fn drop_columns(table: &Table, names: Vec<String>) -> PyResult<Table> {
 pub fn gather_columns(py: Python<'_>, source: &str, columns: Vec<HeldColumn<'_>>, threads: usize) -> PyResult<Table> {
     let columns: Vec<_> = columns.iter().map(HeldColumn::copier).collect::<PyResult<_>>()?;
     let work = |run: &schuss::Run| -> Result<_> { table::Table::new(source, run.map(columns, |copy| copy())) };
-    Job::new(0, threads).briefly(py, work).map(Table::from)
+    Job::new(0, threads).watched(py, None, work).map(Table::from)
 }
 
 impl HeldColumn<'_> {

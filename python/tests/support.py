@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import operator
 import subprocess
 import sys
 
@@ -14,6 +15,7 @@ APART = ("anomaly", "base", "feature_extraction", "metrics", "multiclass", "opti
 MODULES = [name for name in schuss.__all__ if inspect.ismodule(getattr(schuss, name)) and name not in APART]
 TWINLESS = ("KMedians", "SphericalKMeans")
 PATHS = [f"{module}.{name}" for module in MODULES for name in getattr(schuss, module).__all__ if name not in TWINLESS]
+PATHS = [path for path in PATHS if hasattr(operator.attrgetter(path)(schuss), "fit")]
 
 
 def look_up(package, path):

@@ -82,3 +82,12 @@ def test_find_clusters_gives_a_model_of_tables(tmp_path):
     for bad in [{"clusters": -1}, {"clusters": 5000}, {"by": "colour"}, {"by": "text"}]:
         with pytest.raises(ValueError, match=r"clusters|text"):
             schuss.find_clusters(table, **bad)
+
+
+def test_first_centres_may_come_from_a_function_or_be_drawn_alone():
+    X = np.repeat([[0.0, 0], [9, 0], [0, 9]], 20, axis=0) + np.random.default_rng(0).normal(size=(60, 2)) / 9
+    centres, places = schuss.cluster.kmeans_plusplus(X, 3, random_state=0)
+    assert sorted(places // 20) == [0, 1, 2] and (centres == X[places]).all()
+    starts = iter([X[:3], centres, X[:3]])
+    best = KMeans(3, init=lambda *_, random_state: next(starts), n_init=3, max_iter=1, tol=0).fit(X)
+    assert best.inertia_ == pytest.approx(schuss.cluster.k_means(X, 3, random_state=0)[2])

@@ -73,3 +73,10 @@ def test_separate_gives_the_sources_and_writes_them(tmp_path):
     assert rate == found.rate == 8000
     assert_allclose(second, found.sources[:, 1], atol=1e-7)
     assert_allclose(found.model.transform(MIXES / 100), found.sources / found.sources.std(axis=0), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_minkas_choice_is_the_twins(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(150, 12)) * np.maximum(1, 6 * 0.6 ** np.arange(-seed, 12 - seed) ** 1.0)
+    assert PCA("mle").fit(X).n_components_ == twin.PCA("mle").fit(X).n_components_

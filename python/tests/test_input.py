@@ -6,10 +6,11 @@ import sys
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from support import answers, generated, in_new_process, make, suited
+from support import answers, generated, houses, in_new_process, make, suited
 
 from schuss._input import as_matrix
 from schuss.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -50,6 +51,7 @@ DENSE = {
     "pandas": pd.DataFrame,
     "nullable": lambda X: pd.DataFrame(X).astype("Int64"),
     "polars": pl.DataFrame,
+    "arrow": lambda X: pa.table(dict(zip("abcdefgh", X.T, strict=False))),
 }
 SPARSE = {
     "csr": sparse.csr_array,
@@ -227,3 +229,20 @@ def test_one_row_gives_what_it_gives_among_many(path):
     X, y = suited(path, 3000, classes=3)
     model = make(path, **{"handle_unknown": "ignore"} if "OneHot" in path else {}).fit(X[:300], y[:300])
     assert_allclose(answers(model, X[7:8]), answers(model, X)[7:8], rtol=1e-12)
+
+
+@pytest.mark.parametrize("wrap", [pa.Table.from_pandas, pa.RecordBatch.from_pandas, pl.from_pandas])
+def test_other_tables_are_read_as_pandas_frames_are(wrap):
+    frame = pd.DataFrame(houses(), index=np.arange(240) ** 2).astype({"town": "category", "country": str})
+    frame.loc[frame.index[::9], "town"] = None
+    X, y = frame[["area", "rooms", "town"]], frame["sold"].map({True: "yes", False: "no"})
+    expected = make("ensemble.HistGradientBoostingClassifier", max_iter=5).fit(X, y)
+    found = make("ensemble.HistGradientBoostingClassifier", max_iter=5).fit(wrap(X), pa.array(y))
+    assert_array_equal(found.feature_names_in_, expected.feature_names_in_)
+    assert_array_equal(found.predict_proba(wrap(X)), expected.predict_proba(X))
+    assert_array_equal(found.predict(wrap(X)), expected.predict(X))
+    words = frame[["country", "house_id"]][:3]
+    names = [make("preprocessing.OneHotEncoder").fit(table).get_feature_names_out() for table in (words, wrap(words))]
+    assert_array_equal(*names)
+    with pytest.raises(ValueError, match="dates"):
+        make("linear_model.Ridge").fit(wrap(frame[["area", "built"]].astype({"built": "M8[s]"})), frame["price"])

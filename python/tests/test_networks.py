@@ -1,5 +1,8 @@
 """Networks against their own weights, and against scikit-learn's."""
 
+import pickle
+
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, special
@@ -54,3 +57,63 @@ def test_training_stops_on_either_loss_or_warns():
             MLPRegressor(max_iter=2, **options).fit(X, y)
     with pytest.raises(ValueError, match="validation_fraction"):
         MLPRegressor(early_stopping=True).fit(X[:3], y[:3])
+
+
+@pytest.mark.parametrize("solver", ["adam", "sgd"])
+@pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor])
+def test_calls_of_partial_fit_are_the_epochs_of_one_fit(kind, solver):
+    X = generated()[0]
+    options = {"solver": solver, "shuffle": False, "random_state": 0, "learning_rate": "invscaling", "power_t": 0.1}
+    options |= {"batch_size": 100, "hidden_layer_sizes": (20, 5)}
+    listed = {"classes": [0, 1]} if kind is MLPClassifier else {}
+    # Balanced classes give both the same start.
+    y = (X[:, 0] > np.median(X[:, 0])).astype(int)
+    whole, stream = kind(max_iter=6, **options).fit(X, y), kind(**options)
+    for _ in range(6):
+        stream = pickle.loads(pickle.dumps(stream.partial_fit(X, y, **listed)))
+    assert_allclose(stream.coefs_[0], whole.coefs_[0], atol=1e-5)
+    assert_allclose(stream.loss_curve_, whole.loss_curve_, rtol=1e-5)
+    assert (stream.n_iter_, stream.t_) == (1, whole.t_)
+
+
+def test_a_stream_of_single_rows_is_learnt_in_any_units():
+    X, y = generated(1500)
+    labels = np.array(["low", "mid", "high"])[np.digitize(y, [-1, 1])]
+    numbers, classes = MLPRegressor(random_state=0), MLPClassifier(random_state=0, learning_rate_init=0.003)
+    for row in range(1000):
+        numbers.partial_fit(X[[row]], 1e-6 * y[[row]] + 1)
+        classes.partial_fit(X[[row]], labels[[row]], classes=labels[:50])
+    assert numbers.score(X[1000:], 1e-6 * y[1000:] + 1) > 0.75
+    assert classes.score(X[1000:], labels[1000:]) > 0.72
+
+
+def test_a_warm_start_goes_on_from_the_weights():
+    X, y = generated()
+    model = MLPRegressor(max_iter=20, warm_start=True, random_state=0).fit(X, 100 * y).fit(X, 100 * y)
+    assert (len(model.loss_curve_), model.n_iter_, model.t_) == (40, 20, 12000)
+    assert model.loss_curve_[20] < 1.05 * model.loss_curve_[19] < model.loss_curve_[0] / 2
+    with pytest.raises(ValueError, match="other layers"):
+        model.set_params(hidden_layer_sizes=3).fit(X, y)
+    with pytest.raises(ValueError, match="same classes"):
+        MLPClassifier(max_iter=1, warm_start=True).fit(X, y > 0).fit(X, 2 * (y > 0))
+
+
+def test_without_hidden_layers_each_target_has_its_linear_model():
+    X, y = generated()
+    counts = np.random.default_rng(0).poisson(np.exp(np.column_stack([y / 3, 5 + X[:, 1]])))
+    options = {"hidden_layer_sizes": (), "solver": "lbfgs", "alpha": 0.0, "tol": 1e-8, "random_state": 0}
+    for model, targets, twin in [
+        (MLPRegressor(**options), counts, make("linear_model.LinearRegression", "sklearn")),
+        (
+            MLPRegressor("poisson", **options),
+            counts,
+            make("linear_model.PoissonRegressor", "sklearn", alpha=0, tol=1e-9),
+        ),
+        (MLPClassifier(**options), counts > [1, 150], make("linear_model.LogisticRegression", "sklearn", C=np.inf)),
+    ]:
+        expected = np.column_stack([twin.fit(X, column).predict(X) for column in targets.T])
+        found = model.fit(X, targets).predict(X)
+        assert found.dtype == expected.dtype
+        assert np.isclose(found, expected, rtol=1e-4, atol=1e-3).mean() > 0.995
+    with pytest.raises(ValueError, match="not negative"):
+        MLPRegressor("poisson").fit(X, y)

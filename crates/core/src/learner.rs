@@ -121,6 +121,11 @@ pub trait Learner: Params + Clone + Send + Sync + 'static {
         self.abilities().then(next)
     }
 
+    /// Whether learning from these rows ends sooner than other threads would wake.
+    fn is_brief(&self, _rows: &Rows<'_>) -> bool {
+        false
+    }
+
     /// The algorithm itself. Call [`fit`](Self::fit) instead, which first checks the parameters and
     /// that the rows suit the abilities; only the features' finiteness is left to check here.
     ///
@@ -142,7 +147,10 @@ pub trait Learner: Params + Clone + Send + Sync + 'static {
         self.check()?;
         self.abilities().admit(self.name(), rows)?;
         run.check()?;
-        run.install(|| self.train(rows, start, run))
+        match self.is_brief(rows) {
+            true => self.train(rows, start, &run.clone().with_threads(1)),
+            false => run.install(|| self.train(rows, start, run)),
+        }
     }
 }
 
@@ -167,6 +175,7 @@ trait Erased: Params + Send + Sync {
     fn boxed(&self) -> Box<dyn Erased>;
     fn claims(&self) -> Abilities;
     fn claims_before(&self, next: Abilities) -> Abilities;
+    fn ends_soon(&self, rows: &Rows<'_>) -> bool;
     fn train_any(&self, rows: &Rows<'_>, start: Option<&AnyModel>, run: &Run) -> Result<AnyModel>;
 }
 
@@ -181,6 +190,10 @@ impl<L: Learner> Erased for L {
 
     fn claims_before(&self, next: Abilities) -> Abilities {
         self.abilities_before(next)
+    }
+
+    fn ends_soon(&self, rows: &Rows<'_>) -> bool {
+        self.is_brief(rows)
     }
 
     fn train_any(&self, rows: &Rows<'_>, start: Option<&AnyModel>, run: &Run) -> Result<AnyModel> {
@@ -263,6 +276,10 @@ impl Learner for AnyLearner {
 
     fn abilities_before(&self, next: Abilities) -> Abilities {
         self.0.claims_before(next)
+    }
+
+    fn is_brief(&self, rows: &Rows<'_>) -> bool {
+        self.0.ends_soon(rows)
     }
 
     fn train(&self, rows: &Rows<'_>, start: Option<&AnyModel>, run: &Run) -> Result<AnyModel> {

@@ -1,7 +1,10 @@
 //! The circumstances of one piece of work: threads, seed, cancellation and progress.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -46,6 +49,25 @@ pub enum WarningKind {
 
 type Sink = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 
+/// What the thread that asked for the work must do now and then, even while it works or waits.
+struct Duty {
+    thread: ThreadId,
+    done: Mutex<Instant>,
+    attend: Box<dyn Fn(&Run) + Send + Sync>,
+}
+
+impl Duty {
+    const EVERY: Duration = Duration::from_millis(50);
+
+    fn attend_if_due(&self, run: &Run) {
+        let done = || self.done.lock().unwrap_or_else(PoisonError::into_inner);
+        if done().elapsed() >= Self::EVERY {
+            (self.attend)(run);
+            *done() = Instant::now();
+        }
+    }
+}
+
 /// Threads, seed, cancellation and a sink for [`Event`]s. Clones share the last two.
 ///
 /// The thread count never changes a result, because work is cut up by the data alone.
@@ -55,6 +77,7 @@ pub struct Run {
     seed: u64,
     cancelled: Arc<AtomicBool>,
     sink: Sink,
+    duty: Option<Arc<Duty>>,
 }
 
 static DEFAULT_THREADS: LazyLock<usize> = LazyLock::new(|| {
@@ -71,7 +94,7 @@ impl Default for Run {
                 eprintln!("warning: {}", warning.message);
             }
         });
-        Self { threads: *DEFAULT_THREADS, seed: 0, cancelled: Arc::default(), sink }
+        Self { threads: *DEFAULT_THREADS, seed: 0, cancelled: Arc::default(), sink, duty: None }
     }
 }
 
@@ -103,6 +126,19 @@ impl Run {
     pub fn with_sink(mut self, sink: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
         self.sink = Arc::new(sink);
         self
+    }
+
+    /// Has the present thread call `attend` about twenty times a second while it works or waits for
+    /// this run, as an interpreter needs to notice Ctrl-C. `attend` may [cancel](Self::cancel) the run.
+    #[must_use]
+    pub fn with_duty(mut self, attend: impl Fn(&Self) + Send + Sync + 'static) -> Self {
+        let (thread, done) = (thread::current().id(), Mutex::new(Instant::now()));
+        self.duty = Some(Arc::new(Duty { thread, done, attend: Box::new(attend) }));
+        self
+    }
+
+    fn own_duty(&self) -> Option<&Duty> {
+        self.duty.as_deref().filter(|duty| duty.thread == thread::current().id())
     }
 
     /// A run for part number `index` of this one: it has a seed of its own and reports no progress.
@@ -138,6 +174,7 @@ impl Run {
 
     /// Fails once the run is cancelled.
     pub fn check(&self) -> Result<()> {
+        self.own_duty().inspect(|duty| duty.attend_if_due(self));
         match self.cancelled.load(Ordering::Relaxed) {
             true => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
             false => Ok(()),
@@ -159,7 +196,23 @@ impl Run {
         if self.threads == 1 || rayon::current_thread_index().is_some() {
             return work();
         }
-        pool(self.threads).install(work)
+        let (mut work, mut result) = (Some(work), None);
+        self.hand_over(&mut || result = work.take().map(|work| work()));
+        result.expect("the pool has done the work")
+    }
+
+    fn hand_over(&self, work: &mut (dyn FnMut() + Send)) {
+        let Some(duty) = self.own_duty() else { return pool(self.threads).install(work) };
+        let (working, end) = channel::<()>();
+        pool(self.threads).in_place_scope(|scope| {
+            scope.spawn(move |_| {
+                let _until_done_or_panicked = working;
+                work();
+            });
+            while end.recv_timeout(Duty::EVERY) == Err(RecvTimeoutError::Timeout) {
+                duty.attend_if_due(self);
+            }
+        });
     }
 
     /// Does both, at the same time if a thread is free.

@@ -97,7 +97,8 @@ impl<T: Real> Search<'_, T> {
             query_units[query] = cells.fill(&scaled, square, &mut rows[..depth]);
             let lines = strips[query / width * width * depth..].chunks_exact_mut(width);
             lines.zip(&rows[..depth]).for_each(|(line, &cell)| line[query % width] = cell);
-            let (ceilings, aside) = (Shortlist::new(list.wanted()), Vec::with_capacity(4 * list.wanted() + 32));
+            let room = 4 * list.wanted().min(4 * Shortlist::USUAL) + 32;
+            let (ceilings, aside) = (Shortlist::new(list.wanted()), Vec::with_capacity(room));
             all.push(Prospects {
                 half: half(square, trusted),
                 ceilings,

@@ -47,7 +47,7 @@ pub struct Screen {
 pub struct Stock<'a, T> {
     /// One after another.
     pub points: &'a [T],
-    /// Their numbers in the order of a search, as [`scattered`] gives them.
+    /// The numbers of those to try, in the order of a search, as [`scattered`] gives them.
     pub order: &'a [u32],
     /// A panel for each [`PANEL`] of that order, or none.
     pub panels: &'a [Panel],
@@ -107,7 +107,7 @@ impl Screen {
     /// Returns how many pairs were measured exactly.
     pub fn search<T: Real>(&self, stock: Stock<'_, T>, queries: &[f64], lists: &mut [Shortlist]) -> usize {
         let columns = self.origin.len();
-        assert!(queries.len() == lists.len() * columns && stock.points.len() == stock.order.len() * columns);
+        assert!(queries.len() == lists.len() * columns);
         let mut search = Search { screen: self, points: stock.points, columns, queries, lists, measured: 0 };
         let mut done = search.by_bytes(stock.panels, stock.order);
         if columns >= LEAST_WORDS {

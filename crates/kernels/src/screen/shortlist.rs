@@ -6,14 +6,24 @@ use std::collections::BinaryHeap;
 #[derive(Clone, Debug)]
 pub struct Shortlist {
     wanted: usize,
+    /// The distance beyond which no point can enter.
+    limit: f64,
     /// The bits of a distance and then its point. Numbers that are not negative are in the order of their bits.
     heap: BinaryHeap<u128>,
 }
 
 impl Shortlist {
+    /// Room is made in advance for no more points than this.
+    pub(super) const USUAL: usize = 128;
+
     /// An empty list that keeps `wanted` points.
     pub fn new(wanted: usize) -> Self {
-        Self { wanted, heap: BinaryHeap::with_capacity(wanted) }
+        Self { wanted, limit: f64::INFINITY, heap: BinaryHeap::with_capacity(wanted.min(Self::USUAL)) }
+    }
+
+    /// An empty list that keeps every point within this distance.
+    pub fn within(limit: f64) -> Self {
+        Self { wanted: u32::MAX as usize, limit, heap: BinaryHeap::new() }
     }
 
     /// How many points it keeps.
@@ -24,17 +34,23 @@ impl Shortlist {
     /// The distance beyond which no point can enter.
     #[inline]
     pub fn limit(&self) -> f64 {
-        self.heap.peek().filter(|_| self.heap.len() == self.wanted).map_or(f64::INFINITY, |&last| unpacked(last).1)
+        self.limit
     }
 
     /// Keeps the point if it is among the nearest.
     #[inline]
     pub fn offer(&mut self, point: usize, distance: f64) {
+        if distance > self.limit {
+            return;
+        }
         let offered = u128::from(distance.to_bits()) << 64 | point as u128;
         if self.heap.len() < self.wanted {
             self.heap.push(offered);
         } else if let Some(mut last) = self.heap.peek_mut().filter(|last| offered < **last) {
             *last = offered;
+        }
+        if let Some(&last) = self.heap.peek().filter(|_| self.heap.len() == self.wanted) {
+            self.limit = unpacked(last).1;
         }
     }
 

@@ -47,8 +47,8 @@ pub struct KMeans {
     /// How many random starts are tried.
     #[param(default = 10, min = 1, max = 100_000)]
     restarts: usize,
-    /// The most steps from each start.
-    #[param(default = 300, min = 1)]
+    /// The most steps from each start; with 0, the first centres stay.
+    #[param(default = 300)]
     max_iterations: usize,
     /// Stop once the centres' squared moves add up to this share of a column's variance within the
     /// clusters. With 0, go on until no row changes cluster.

@@ -59,6 +59,10 @@ impl Learner for Pca {
         abilities_before(ABILITIES, next)
     }
 
+    fn is_brief(&self, rows: &Rows<'_>) -> bool {
+        rows.len().saturating_mul((rows.x().columns() + 8).saturating_pow(2)) < 1 << 20
+    }
+
     fn train(&self, rows: &Rows<'_>, _: Option<&Projection>, run: &Run) -> Result<Projection> {
         let keep = self.components.map_or(Keep::Share(self.variance), Keep::Count);
         let iteration =

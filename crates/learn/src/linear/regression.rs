@@ -57,6 +57,10 @@ impl Learner for LinearRegression {
         }
     }
 
+    fn is_brief(&self, rows: &Rows<'_>) -> bool {
+        rows.len().saturating_mul((rows.x().columns() + 8).saturating_pow(2)) < 1 << 20
+    }
+
     fn train(&self, rows: &Rows<'_>, start: Option<&LinearModel>, run: &Run) -> Result<LinearModel> {
         const ALWAYS_DIRECT: usize = 1024;
         if self.l1 > 0.0 {

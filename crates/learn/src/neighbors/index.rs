@@ -3,114 +3,63 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use schuss_core::{Choice, Error, Features, Matrix, Result, Run};
-use schuss_kernels::dense::dot;
+use schuss_core::{Error, Features, Matrix, Result, Run};
 use schuss_kernels::distances::{Batch, Compressed, Measure, Points};
 use schuss_kernels::screen::{PANEL, RIGHT_ANGLE, Shortlist, Term};
-use serde::{Deserialize, Serialize};
 
-use super::screened::Screened;
+use super::Distance;
+use super::earned::Earned;
+use super::kd_tree::KdTree;
+use super::screened::{Screened, values};
 
 /// [`Points`] measures squared distances to well within this share.
 const ESTIMATE_ERROR: f64 = 1e-4;
 
-/// How far apart two rows are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Choice, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Distance {
-    /// The straight line.
-    Euclidean,
-    /// The sum of the columns' differences.
-    Manhattan,
-    /// 1 less the cosine of the angle between them. A row of zeros is at 1 from every row.
-    Cosine,
-}
-
-impl Distance {
-    fn term(self) -> Term {
-        if self == Self::Manhattan { Term::Magnitude } else { Term::Square }
-    }
-
-    /// The distance for a sum of terms. For cosines, that is between rows scaled to length 1.
-    fn of_sum(self, sum: f64) -> f64 {
-        match self {
-            Self::Euclidean => sum.sqrt(),
-            Self::Manhattan => sum,
-            Self::Cosine => (sum / 2.0).min(2.0),
-        }
-    }
-
-    /// Makes a row ready to be measured, and returns whether it is one that has no direction.
-    fn prepare(self, row: &mut [f64]) -> bool {
-        if self != Self::Cosine {
-            return false;
-        }
-        let largest = row.iter().fold(0.0, |largest, value| value.abs().max(largest));
-        if largest > 0.0 {
-            row.iter_mut().for_each(|value| *value /= largest);
-            // Summed in order, so that zeros between the numbers change no bit.
-            let length = row.iter().map(|value| value * value).sum::<f64>().sqrt();
-            row.iter_mut().for_each(|value| *value /= length);
-        }
-        largest == 0.0
-    }
-
-    /// Prepared dense rows. Those that have no direction are NaN.
-    fn dense<'a>(self, x: &'a Matrix<'_>, rows: Range<usize>, scratch: &'a mut Vec<f64>) -> &'a [f64] {
-        if self != Self::Cosine {
-            return x.dense_block(rows, scratch);
-        }
-        *scratch = x.dense_block(rows, &mut Vec::new()).to_vec();
-        for row in scratch.chunks_exact_mut(x.columns()) {
-            if self.prepare(row) {
-                row.fill(f64::NAN);
-            }
-        }
-        scratch
-    }
-
-    /// Prepared sparse rows, and which of them have no direction.
-    fn sparse(self, x: &Matrix<'_>, rows: Range<usize>) -> (Compressed, Vec<bool>) {
-        let mut scratch = Vec::new();
-        let mut all = match x.block(rows, &mut scratch) {
-            Features::Dense(values) => Compressed::new(Batch::Dense(values), x.columns()),
-            Features::Sparse(rows) => Compressed::new(Batch::Sparse(rows), x.columns()),
-        };
-        let blank = all.offsets.windows(2).map(|ends| self.prepare(&mut all.values[ends[0]..ends[1]])).collect();
-        (all, blank)
-    }
-}
-
 /// What is kept beside the rows to make a search quick.
 #[derive(Clone, Debug)]
 enum Aid {
-    /// Dense rows under the Manhattan distance, for which no product helps.
+    /// Dense rows that are few, or whose distance is no sum of squares, so that no product helps.
     None,
     /// Other dense rows. For cosines they are also kept at length 1.
     Screen { screened: Arc<Screened>, directions: Option<Matrix<'static>> },
-    /// Sparse rows, prepared, and but for the Manhattan distance also laid out column by column.
+    /// Sparse rows, prepared, and for a sum of squares also laid out column by column.
     Sparse { rows: Compressed, blank: Vec<bool>, estimates: Option<Points> },
+}
+
+/// Which points are wanted for each query.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Wanted {
+    /// So many of the nearest.
+    Nearest(usize),
+    /// All within this distance.
+    Within(f64),
 }
 
 /// Rows to search among.
 #[derive(Clone, Debug)]
 pub(super) struct Index {
     pub distance: Distance,
+    /// The power of the Minkowski distance.
+    pub power: f64,
     /// The rows as given; if dense, one after another.
     pub points: Matrix<'static>,
     aid: Aid,
+    /// For dense rows of few columns, what takes the aid's place.
+    tree: Option<Arc<Earned<KdTree>>>,
 }
 
 impl Index {
     /// `points` is at least one finite row.
-    pub fn new(distance: Distance, points: Matrix<'static>, run: &Run) -> Result<Self> {
-        let (count, columns) = (points.rows(), points.columns());
+    pub fn new(distance: Distance, power: f64, points: Matrix<'static>, run: &Run) -> Result<Self> {
+        /// Up to so many numbers are quicker to measure than to screen.
+        const FEW: usize = 1 << 10;
+        let (count, columns, term) = (points.rows(), points.columns(), distance.term(power));
         let aid = if points.is_sparse() {
             let (rows, blank) = distance.sparse(&points, 0..count);
-            let estimates = (distance != Distance::Manhattan)
+            let estimates = (term == Term::Square)
                 .then(|| Points::new(Batch::Sparse(rows.view()), columns, Measure::SquaredDistance));
             Aid::Sparse { rows, blank, estimates }
-        } else if distance == Distance::Manhattan {
+        } else if term != Term::Square || (distance == Distance::Euclidean && points.stored() <= FEW) {
             Aid::None
         } else {
             let prepare = |rows, scratch: &mut Vec<f64>, out: &mut [f64]| {
@@ -120,48 +69,82 @@ impl Index {
                 (distance == Distance::Cosine).then(|| points.map_blocks(columns, run, prepare)).transpose()?;
             Aid::Screen { screened: Arc::new(Screened::new(directions.as_ref().unwrap_or(&points))), directions }
         };
-        Ok(Self { distance, points, aid })
+        let suits_tree = !points.is_sparse() && distance != Distance::Cosine && KdTree::suits(count, columns, term);
+        Ok(Self { distance, power, points, aid, tree: suits_tree.then(|| Arc::new(Earned::new())) })
     }
 
-    /// Gets ready to find the `wanted` nearest points for so many `queries`.
-    pub fn expect(&self, queries: usize, wanted: usize, run: &Run) -> Result<()> {
-        let Aid::Screen { screened, directions } = &self.aid else { return Ok(()) };
-        screened.expect(directions.as_ref().unwrap_or(&self.points), queries, wanted, run)
+    fn term(&self) -> Term {
+        self.distance.term(self.power)
     }
 
-    /// For each of these rows of `x`, the `wanted` nearest points with their distances, nearest first.
+    fn empty_list(&self, wanted: Wanted) -> Shortlist {
+        /// What rounding may add to a sum whose distance is just within a radius.
+        const SLACK: f64 = 1.0 + 1e-9;
+        match wanted {
+            Wanted::Nearest(count) => Shortlist::new(count),
+            Wanted::Within(radius) if self.distance == Distance::Cosine => Shortlist::within(2.0 * radius * SLACK),
+            Wanted::Within(radius) => Shortlist::within(self.term().of(radius) * SLACK),
+        }
+    }
+
+    /// Gets ready to find what is `wanted` for so many `queries`.
+    pub fn expect(&self, queries: usize, wanted: Wanted, run: &Run) -> Result<()> {
+        let (points, columns) = (&self.points, self.points.columns());
+        match (&self.tree, &self.aid) {
+            (Some(tree), _) => tree.expect(queries, || match values::<f32>(points) {
+                Some(points) => KdTree::new(points, columns, run),
+                None => KdTree::new::<f64>(values(points).unwrap_or_default(), columns, run),
+            }),
+            (None, Aid::Screen { screened, directions }) => {
+                screened.expect(directions.as_ref().unwrap_or(points), queries, self.empty_list(wanted).wanted(), run)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For each of these rows of `x`, the `wanted` points with their distances, nearest first.
     pub fn search(
         &self,
         x: &Matrix<'_>,
         rows: Range<usize>,
-        wanted: usize,
+        wanted: Wanted,
         run: &Run,
     ) -> Result<Vec<Vec<(usize, f64)>>> {
-        let mut lists: Vec<_> = rows.clone().map(|_| Shortlist::new(wanted)).collect();
-        match &self.aid {
-            Aid::None => self.try_every_point(self.distance.dense(x, rows, &mut Vec::new()), &mut lists, run)?,
-            Aid::Screen { screened, directions } => {
-                screened.search(
-                    directions.as_ref().unwrap_or(&self.points),
-                    self.distance.dense(x, rows, &mut Vec::new()),
-                    &mut lists,
-                );
+        let (mut lists, mut scratch) = (Vec::from_iter(rows.clone().map(|_| self.empty_list(wanted))), Vec::new());
+        match (self.tree.as_ref().and_then(|tree| tree.get()), &self.aid) {
+            (Some(tree), _) => {
+                let queries = x.dense_block(rows, &mut scratch).chunks_exact(x.columns());
+                queries.zip(&mut lists).for_each(|(query, list)| tree.search(self.term(), query, list));
             }
-            Aid::Sparse { rows: points, blank, estimates } => {
+            (None, Aid::None) => self.try_every_point(x.dense_block(rows, &mut scratch), &mut lists, run)?,
+            (None, Aid::Screen { screened, directions }) => {
+                let queries = self.distance.dense(x, rows, &mut scratch);
+                screened.search(directions.as_ref().unwrap_or(&self.points), queries, &mut lists, run);
+            }
+            (None, Aid::Sparse { rows: points, blank, estimates }) => {
                 let (queries, blank_queries) = self.distance.sparse(x, rows);
                 let exact = |query: usize, point: usize| match blank_queries[query] || blank[point] {
                     true => RIGHT_ANGLE,
-                    false => self.distance.term().sparse(queries.row(query), points.row(point)),
+                    false => self.term().sparse(queries.row(query), points.row(point)),
                 };
                 self.search_sparse(&queries, estimates.as_ref(), exact, &mut lists, run)?;
             }
         }
-        if lists.iter().any(|list| list.limit() == f64::INFINITY) {
-            return Err(Error::data("the rows are too far apart for their distances to be numbers")
-                .with_help("rescale the columns"));
-        }
-        let finish =
-            |list: Shortlist| list.into_sorted().map(|(point, sum)| (point, self.distance.of_sum(sum))).collect();
+        let radius = match wanted {
+            Wanted::Within(radius) => radius,
+            Wanted::Nearest(_) if lists.iter().all(|list| list.limit() < f64::INFINITY) => f64::INFINITY,
+            Wanted::Nearest(_) => {
+                return Err(Error::data("the rows are too far apart for their distances to be numbers")
+                    .with_help("rescale the columns"));
+            }
+        };
+        let apart =
+            |sum: f64| if self.distance == Distance::Cosine { (sum / 2.0).min(2.0) } else { self.term().root(sum) };
+        let finish = |list: Shortlist| {
+            let mut found: Vec<_> = list.into_sorted().map(|(point, sum)| (point, apart(sum))).collect();
+            found.truncate(found.partition_point(|&(_, distance)| distance <= radius));
+            found
+        };
         Ok(lists.into_iter().map(finish).collect())
     }
 
@@ -172,12 +155,8 @@ impl Index {
             let points: &[f64] = self.points.dense_block(first..count.min(first + PANEL), &mut scratch);
             let sums = &mut [0.0; PANEL][..points.len() / columns];
             for (query, list) in queries.chunks_exact(columns).zip(&mut *lists) {
-                self.distance.term().dense(query, points, sums);
-                let limit = list.limit();
-                (first..)
-                    .zip(&*sums)
-                    .filter(|(_, sum)| **sum <= limit)
-                    .for_each(|(point, &sum)| list.offer(point, sum));
+                self.term().dense(query, points, sums);
+                (first..).zip(&*sums).for_each(|(point, &sum)| list.offer(point, sum));
             }
         }
         Ok(())
@@ -212,15 +191,15 @@ impl Index {
     }
 }
 
-/// Fails if the rows are not all zeros and yet so small that their squared distances would be.
-pub(super) fn require_measurable(x: &Matrix<'_>) -> Result<()> {
+/// Fails if the rows are not all zeros and yet so small that their distances' terms would be.
+pub(super) fn require_measurable(x: &Matrix<'_>, term: Term) -> Result<()> {
     let (mut scratch, mut all_zero) = (Vec::new(), true);
     for row in 0..x.rows() {
         let values = match x.block(row..row + 1, &mut scratch) {
             Features::Dense(values) => values,
             Features::Sparse(rows) => rows.iter().next().map_or(&[][..], |row| row.values),
         };
-        if dot(values, values) > 1e-270 {
+        if values.iter().any(|&value| term.of(value) > 1e-270) {
             return Ok(());
         }
         all_zero &= values.iter().all(|&value| value == 0.0);
@@ -228,6 +207,6 @@ pub(super) fn require_measurable(x: &Matrix<'_>) -> Result<()> {
     if all_zero {
         Ok(())
     } else {
-        Err(Error::data("the numbers are too small to square").with_help("rescale the columns"))
+        Err(Error::data("the numbers are too small to raise to the distance's power").with_help("rescale the columns"))
     }
 }

@@ -34,6 +34,9 @@ pub struct NearestNeighbors {
     /// How far apart two rows are.
     #[param(default = Distance::Euclidean)]
     distance: Distance,
+    /// The power of the Minkowski distance.
+    #[param(default = 2.0, above = 0, max = 100)]
+    power: f64,
     /// How many imagined neighbours vote for the classes by their shares of all rows, so that no
     /// probability is 0.
     #[param(default = 0.0, min = 0)]
@@ -58,26 +61,32 @@ impl Learner for NearestNeighbors {
         }
     }
 
+    fn is_brief(&self, rows: &Rows<'_>) -> bool {
+        rows.x().stored() < 1 << 17
+    }
+
     fn train(&self, rows: &Rows<'_>, _: Option<&Neighborhood>, run: &Run) -> Result<Neighborhood> {
         if u32::try_from(rows.len()).is_err() {
             return Err(Error::data(format!("nearest neighbours takes at most {} rows", u32::MAX)));
         }
-        rows.x().require_finite(run)?;
         let kept: Vec<usize> = (0..rows.len()).filter(|&row| rows.weight(row) > 0.0).collect();
+        if rows.x().is_sparse() || kept.len() < rows.len() {
+            rows.x().require_finite(run)?;
+        }
         let points = match (rows.x().is_sparse(), rows.x().is_single_precision()) {
             (true, _) => rows.x().take(&kept),
             (_, true) => copied::<f32>(rows.x(), &kept, run)?,
             (_, false) => copied::<f64>(rows.x(), &kept, run)?,
         };
-        if self.distance == Distance::Euclidean {
-            require_measurable(&points)?;
+        if matches!(self.distance, Distance::Euclidean | Distance::Minkowski) {
+            require_measurable(&points, self.distance.term(self.power))?;
         }
         // Weights that are shares of a whole would otherwise make every row a neighbour.
         let mean_weight = (rows.total_weight() / kept.len() as f64).min(1.0);
         let weights = kept.iter().map(|&row| (rows.weight(row) / mean_weight).max(f64::MIN_POSITIVE)).collect();
         let Self { neighbors, vote, smoothing, weights_count_as_rows, .. } = *self;
         Ok(Neighborhood::new(
-            Index::new(self.distance, points, run)?,
+            Index::new(self.distance, self.power, points, run)?,
             kept.iter().map(|&row| row as u32).collect(),
             rows.target().take(&kept),
             weights,
@@ -86,18 +95,21 @@ impl Learner for NearestNeighbors {
     }
 }
 
-/// These rising rows of a dense matrix, one after another.
+/// These rising rows of a dense matrix, one after another, if they are finite.
 fn copied<T: Float>(x: &Matrix<'_>, rows: &[usize], run: &Run) -> Result<Matrix<'static>> {
     let (step, mut values) = (x.block_rows(), vec![T::default(); rows.len() * x.columns()]);
-    run.try_map(rows.chunks(step).zip(values.chunks_mut(step * x.columns())), |(rows, mut out)| {
-        let mut scratch = Vec::new();
+    let finite = run.try_map(rows.chunks(step).zip(values.chunks_mut(step * x.columns())), |(rows, mut out)| {
+        let (mut scratch, mut finite) = (Vec::new(), true);
         for stretch in rows.chunk_by(|a, b| a + 1 == *b) {
             let block = x.dense_block(stretch[0]..stretch[0] + stretch.len(), &mut scratch);
             let (own, rest) = out.split_at_mut(block.len());
             own.copy_from_slice(block);
-            out = rest;
+            (out, finite) = (rest, own.iter().fold(finite, |all, value| all & value.to_f64().is_finite()));
         }
-        Ok(())
+        Ok(finite)
     })?;
+    if finite.contains(&false) {
+        x.require_finite(run)?;
+    }
     Matrix::new(rows.len(), x.columns(), values)
 }

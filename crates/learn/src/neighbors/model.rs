@@ -6,7 +6,7 @@ use schuss_core::{Archive, Error, Matrix, Model, Output, Result, Run, Target};
 use serde::{Deserialize, Serialize};
 
 use super::Vote;
-use super::index::Index;
+use super::index::{Index, Wanted};
 use crate::link::ABSENT_CLASS;
 
 /// The most rows that are searched for together, which share each sweep over the stored rows.
@@ -79,31 +79,50 @@ impl Neighborhood {
 
     /// The `count` nearest training rows to each row of `x`, whatever their weights.
     pub fn search(&self, x: &Matrix<'_>, count: usize, run: &Run) -> Result<Found> {
-        if x.columns() != self.inputs() {
-            let (given, needed) = (x.columns(), self.inputs());
-            return Err(Error::data(format!("the input has {given} columns, but the model was trained on {needed}")));
-        }
         if !(1..=self.places.len()).contains(&count) {
             let rows = self.places.len();
             return Err(Error::usage(format!("the number of neighbours must be from 1 to {rows}, but it is {count}")));
         }
-        let mut found = Found::default();
-        for lists in self.map_queries(x, count, run, |rows| self.index.search(x, rows, count, run))? {
-            found.rows.extend(lists.iter().flatten().map(|&(point, _)| self.places[point] as usize));
-            found.distances.extend(lists.iter().flatten().map(|&(_, distance)| distance));
+        let (wanted, mut found) = (Wanted::Nearest(count), Found::default());
+        for lists in self.map_queries(x, wanted, run, |rows| self.index.search(x, rows, wanted, run))? {
+            lists.iter().for_each(|list| self.report(list, &mut found));
         }
         Ok(found)
+    }
+
+    /// For each row of `x`, the training rows that are at most `radius` away.
+    pub fn search_within(&self, x: &Matrix<'_>, radius: f64, run: &Run) -> Result<Vec<Found>> {
+        if radius.is_nan() || radius < 0.0 {
+            return Err(Error::usage(format!("the radius must be at least 0, but it is {radius}")));
+        }
+        let (wanted, report) = (Wanted::Within(radius), |list: Vec<_>| {
+            let mut found = Found::default();
+            self.report(&list, &mut found);
+            found
+        });
+        let work = |rows| Ok(Vec::from_iter(self.index.search(x, rows, wanted, run)?.into_iter().map(report)));
+        Ok(self.map_queries(x, wanted, run, work)?.into_iter().flatten().collect())
+    }
+
+    fn report(&self, list: &[(usize, f64)], found: &mut Found) {
+        found.rows.extend(list.iter().map(|&(point, _)| self.places[point] as usize));
+        found.distances.extend(list.iter().map(|&(_, distance)| distance));
     }
 
     fn map_queries<T: Send>(
         &self,
         x: &Matrix<'_>,
-        count: usize,
+        wanted: Wanted,
         run: &Run,
         work: impl Fn(Range<usize>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
+        if x.columns() != self.inputs() {
+            let (given, needed) = (x.columns(), self.inputs());
+            return Err(Error::data(format!("the input has {given} columns, but the model was trained on {needed}")));
+        }
         x.require_finite(run)?;
-        self.index.expect(x.rows(), count, run)?;
+        self.index.expect(x.rows(), wanted, run)?;
+        let count = if let Wanted::Nearest(count) = wanted { count } else { 1 };
         let room_per_row = count.max(self.points().stored() / self.places.len());
         let mut step = (ROOM / room_per_row).clamp(16, QUERIES);
         // No result depends on how the rows are cut, so they may be shared out evenly.
@@ -123,7 +142,7 @@ impl Neighborhood {
         let (neighbors, points) = (self.ballot.neighbors, self.places.len());
         let mut count = neighbors.min(points);
         loop {
-            let lists = self.index.search(x, rows.clone(), count, run)?;
+            let lists = self.index.search(x, rows.clone(), Wanted::Nearest(count), run)?;
             let seats = |list: &Vec<(usize, f64)>| list.iter().map(|&(point, _)| self.seats(point)).sum::<f64>();
             if count == points || lists.iter().all(|list| seats(list) >= neighbors as f64) {
                 return Ok(lists);
@@ -189,14 +208,15 @@ impl Model for Neighborhood {
             (_, Target::Numbers(_)) => return Err(want.refused_by("a regression model")),
             _ => return Err(want.refused_by("a classifier")),
         };
-        let parts = self.map_queries(x, self.ballot.neighbors.min(self.places.len()), run, |rows| {
-            let (mut tally, mut out) = (Vec::new(), Vec::new());
-            for mut voters in self.candidates(x, rows, run)? {
-                self.count_votes(&mut voters);
-                self.decide(want, &voters, &mut tally, &mut out);
-            }
-            Ok(out)
-        })?;
+        let parts =
+            self.map_queries(x, Wanted::Nearest(self.ballot.neighbors.min(self.places.len())), run, |rows| {
+                let (mut tally, mut out) = (Vec::new(), Vec::new());
+                for mut voters in self.candidates(x, rows, run)? {
+                    self.count_votes(&mut voters);
+                    self.decide(want, &voters, &mut tally, &mut out);
+                }
+                Ok(out)
+            })?;
         Matrix::new(x.rows(), width, parts.concat())
     }
 

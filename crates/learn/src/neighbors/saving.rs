@@ -15,6 +15,7 @@ impl Neighborhood {
             .with_field("task", self.target.task())
             .with_field("classes", self.classes())
             .with_field("distance", self.index.distance)
+            .with_field("power", self.index.power)
             .with_field("ballot", self.ballot)
             .with_field("sparse", points.is_sparse())
             .with_array("places", self.places.clone())
@@ -68,8 +69,10 @@ impl Neighborhood {
         let points = points.map_err(inconsistent)?;
         points.require_finite(&run).map_err(inconsistent)?;
         Rows::new(points.view()).with_target(target.view()).map_err(inconsistent)?;
+        let power = archive.field::<Option<f64>>("power")?.unwrap_or(2.0);
+        archive.require(power > 0.0, "the distance's power should be positive")?;
         Ok(Self::new(
-            Index::new(archive.field("distance")?, points, &run)?,
+            Index::new(archive.field("distance")?, power, points, &run)?,
             places.to_vec(),
             target,
             weights.to_vec(),

@@ -1,31 +1,29 @@
 //! Dense rows made ready for the kernels' screens.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use schuss_core::{Float, Matrix, Result, Run};
 use schuss_kernels::screen::{PANEL, Panel, Screen, Shortlist, Stock, scattered};
+
+use super::earned::Earned;
 
 /// About how many numbers decide how a [`Screen`] scales.
 const SAMPLE_VALUES: usize = 1 << 14;
 /// The points that one task lays out.
 const TASK_POINTS: usize = 16 * PANEL;
-
-/// Laying out panels takes as long as they save on about so many queries; a search counts as at least the first.
-const QUERIES: [usize; 2] = [16, 192];
+/// The most queries whose search is shared by its points, and the fewest numbers in a thread's share.
+const FEW_QUERIES: usize = 16;
+const PART_VALUES: usize = 1 << 17;
 
 /// What makes a search among some points quick. It does not hold them, and changes no result.
 #[derive(Debug)]
 pub(super) struct Screened {
     screen: Screen,
     order: Vec<u32>,
-    /// Another order and its panels, once enough queries have come to pay for them.
-    laid_out: OnceLock<(Vec<u32>, Vec<Panel>)>,
-    queries: AtomicUsize,
+    /// Another order, and its panels.
+    laid_out: Earned<(Vec<u32>, Vec<Panel>)>,
 }
 
 /// The numbers of a dense matrix that lies row after row, if they have this precision.
-fn values<'a, T: Float>(points: &'a Matrix<'_>) -> Option<&'a [T]> {
+pub(super) fn values<'a, T: Float>(points: &'a Matrix<'_>) -> Option<&'a [T]> {
     points.strided().map(|(values, _)| values)
 }
 
@@ -37,24 +35,19 @@ impl Screened {
         let sample: Vec<usize> = spread.filter(|&row| row == 0 || !points.get(row, 0).is_nan()).collect();
         let (screen, order) =
             (Screen::new(&points.take(&sample).into_vec(), columns), scattered((0..count as u32).collect()));
-        Self { screen, order, laid_out: OnceLock::new(), queries: AtomicUsize::new(0) }
+        Self { screen, order, laid_out: Earned::new() }
     }
 
     /// Gets ready to find the `wanted` nearest of the `points` for so many `queries`.
     pub fn expect(&self, points: &Matrix<'_>, queries: usize, wanted: usize, run: &Run) -> Result<()> {
-        let (columns, queries) = (points.columns(), queries.max(QUERIES[0]));
-        if self.laid_out.get().is_none()
-            && Panel::suits(points.rows(), columns, wanted)
-            && self.queries.fetch_add(queries, Ordering::Relaxed) + queries >= QUERIES[1]
-        {
-            // Not within the lock: a thread that waits for parallel work may meanwhile begin another search.
-            let laid_out = match values::<f32>(points) {
-                Some(points) => self.lay_out(points, columns, run)?,
-                None => self.lay_out::<f64>(values(points).unwrap_or_default(), columns, run)?,
-            };
-            self.laid_out.get_or_init(|| laid_out);
+        let columns = points.columns();
+        if !Panel::suits(points.rows(), columns, wanted) {
+            return Ok(());
         }
-        Ok(())
+        self.laid_out.expect(queries, || match values::<f32>(points) {
+            Some(points) => self.lay_out(points, columns, run),
+            None => self.lay_out::<f64>(values(points).unwrap_or_default(), columns, run),
+        })
     }
 
     fn lay_out<T: Float>(&self, points: &[T], columns: usize, run: &Run) -> Result<(Vec<u32>, Vec<Panel>)> {
@@ -72,17 +65,31 @@ impl Screened {
     }
 
     /// Fills each query's list from the `points` that this was made for.
-    pub fn search(&self, points: &Matrix<'_>, queries: &[f64], lists: &mut [Shortlist]) {
+    pub fn search(&self, points: &Matrix<'_>, queries: &[f64], lists: &mut [Shortlist], run: &Run) {
         let suits = |_: &_| lists.iter().all(|list| Panel::suits(points.rows(), points.columns(), list.wanted()));
         let laid_out = self.laid_out.get().filter(suits);
-        let (screen, (order, panels)) = (&self.screen, laid_out.map_or((&self.order, &[][..]), |own| (&own.0, &own.1)));
-        match values::<f32>(points) {
-            Some(points) => screen.search(Stock { points, order, panels }, queries, lists),
-            None => screen.search(
-                Stock::<f64> { points: values(points).unwrap_or_default(), order, panels },
-                queries,
-                lists,
-            ),
+        let (order, panels) = laid_out.map_or((&self.order, &[][..]), |own| (&own.0, &own.1));
+        let search = |order, panels, lists: &mut [Shortlist]| match values::<f32>(points) {
+            Some(points) => self.screen.search(Stock { points, order, panels }, queries, lists),
+            None => {
+                let points = values::<f64>(points).unwrap_or_default();
+                self.screen.search(Stock { points, order, panels }, queries, lists)
+            }
         };
+        // Threads cannot share a few queries, so they share the points.
+        let parts = if lists.len() <= FEW_QUERIES { run.threads().min(points.stored() / PART_VALUES) } else { 1 };
+        if parts < 2 {
+            search(order, panels, lists);
+            return;
+        }
+        let (step, empty) = (order.len().div_ceil(PANEL * parts), lists.to_vec());
+        let found = run.map(order.chunks(step * PANEL).enumerate(), |(part, order)| {
+            let mut lists = empty.clone();
+            search(order, panels.chunks(step).nth(part).unwrap_or_default(), &mut lists);
+            lists
+        });
+        for (part, list) in found.into_iter().flat_map(|part| part.into_iter().zip(0..)) {
+            part.into_sorted().for_each(|(point, sum)| lists[list].offer(point, sum));
+        }
     }
 }

@@ -21,6 +21,8 @@ fn plain(distance: Distance, a: &[f64], b: &[f64]) -> f64 {
     match distance {
         Distance::Euclidean => sum(|a, b| (a - b) * (a - b)).sqrt(),
         Distance::Manhattan => sum(|a, b| (a - b).abs()),
+        Distance::Chebyshev => a.iter().zip(b).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max),
+        Distance::Minkowski => unreachable!("its power is not given"),
         Distance::Cosine => 1.0 - sum(|a, b| a * b) / (sum(|a, _| a * a) * sum(|_, b| b * b)).sqrt().max(1e-300),
     }
 }
@@ -31,6 +33,7 @@ fn the_search_is_a_stable_sort_in_every_layout_near_and_far_from_the_origin() {
         (Distance::Euclidean, 0.0),
         (Distance::Euclidean, 1.7e9),
         (Distance::Manhattan, 1.7e9),
+        (Distance::Chebyshev, 1.7e9),
         (Distance::Cosine, 0.0),
     ];
     for (distance, origin) in cases {

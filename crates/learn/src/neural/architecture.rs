@@ -148,6 +148,12 @@ impl Architecture {
         self.with_inputs().map(take).collect()
     }
 
+    /// The biases and the weights of the output layer.
+    pub(super) fn last_layer<'a>(&self, theta: &'a mut [f64]) -> (&'a mut [f64], &'a mut [f64]) {
+        let size = self.with_inputs().last().map_or(0, |(inputs, layer)| (inputs + 1) * layer.units);
+        theta[self.parameter_count() - size..].split_at_mut(self.outputs())
+    }
+
     /// Each layer, after its number of inputs.
     pub(super) fn with_inputs(&self) -> impl Iterator<Item = (usize, Layer)> {
         let inputs = [self.inputs].into_iter().chain(self.layers.iter().map(|layer| layer.units));

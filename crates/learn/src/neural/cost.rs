@@ -45,9 +45,10 @@ impl<'a> NetworkCost<'a> {
     pub fn new(architecture: &Architecture, head: Head, rows: &'a Rows<'a>, l2: f64, run: &'a Run) -> Result<Self> {
         let (target, outputs) = (rows.target(), architecture.outputs());
         let suits = match head {
-            Head::Numbers => target.task() == Task::Regression && outputs == 1,
+            Head::Numbers | Head::Rates => target.task() == Task::Regression && outputs == 1,
             Head::Softmax => target.classes() == Some(outputs) && outputs > 1,
             Head::Sigmoids => target.classes() == head.classes(outputs),
+            Head::Labels => false,
         };
         if !suits {
             let task = target.classes().map_or(target.task().to_string(), |classes| format!("{classes} classes"));
@@ -67,20 +68,13 @@ impl<'a> NetworkCost<'a> {
         run: &'a Run,
     ) -> Result<Self> {
         Matrix::new(rows.len(), architecture.outputs(), targets).map_err(|error| error.within("the targets"))?;
-        let (allowed, rule) = match head {
-            Head::Numbers => (f64::MIN..=f64::MAX, "finite"),
-            Head::Softmax | Head::Sigmoids => (0.0..=1.0, "from 0 to 1"),
-        };
-        if let Some(at) = targets.iter().position(|target| !allowed.contains(target)) {
-            let row = at / architecture.outputs();
-            return Err(Error::data(format!("the targets of row {row} (counted from 0) must be {rule}")));
-        }
         Self::checked(architecture, Exam { codes: &[], numbers: targets, ..Exam::new(head, rows) }, l2, run)
     }
 
     pub(super) fn checked(architecture: &Architecture, exam: Exam<'a>, l2: f64, run: &'a Run) -> Result<Self> {
         architecture.require_inputs(exam.x.columns())?;
         exam.x.require_finite(run)?;
+        exam.require_suited(architecture.outputs())?;
         let total_weight = (0..exam.x.rows()).map(|row| exam.weight(row)).sum();
         if !(total_weight > 0.0 && total_weight < f64::INFINITY) {
             return Err(Error::data("a cost needs rows whose total weight is above zero and finite"));

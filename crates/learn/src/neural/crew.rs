@@ -8,7 +8,7 @@ use schuss_core::{Matrix, Result, Run};
 use super::bands::{self, Band, Batch};
 use super::head::{Bench, Exam};
 use super::layers::{Layers, Precision};
-use super::updater::{Updater, WORTH_SHARING};
+use super::updater::{Recollection, Updater, WORTH_SHARING};
 
 /// The fewest rows that are worth a thread of their own.
 const SHARD_ROWS: usize = 48;
@@ -23,12 +23,24 @@ pub(super) struct Crew<'a, T> {
 }
 
 impl<'a, T: Precision> Crew<'a, T> {
-    pub fn new(batch: usize, layers: &Layers<T>, rule: UpdateRule, nesterov: bool, run: &'a Run) -> Self {
+    /// Given a `recollection`, it goes on from that and keeps all that it remembers in one place, with no bands.
+    pub fn new(
+        batch: usize,
+        layers: &Layers<T>,
+        (rule, nesterov): (UpdateRule, bool),
+        recollection: Option<&Recollection>,
+        run: &'a Run,
+    ) -> Self {
         let weights: usize = layers.spans.iter().map(|span| span.inputs * span.units).sum();
         let shards = if batch.saturating_mul(weights) < WORTH_SHARING { 1 } else { batch / (SHARD_ROWS + batch / 64) };
-        let bands = bands::cut(&layers.spans[0], batch);
-        let updater = Updater::new(layers, usize::from(!bands.is_empty()), rule, nesterov);
+        let bands = if recollection.is_some() { Vec::new() } else { bands::cut(&layers.spans[0], batch) };
+        let mut updater = Updater::new(layers, usize::from(!bands.is_empty()), rule, nesterov);
+        recollection.inspect(|recollection| updater.recall(recollection, layers));
         Self { benches: vec![Bench::default(); 1 << shards.max(1).ilog2()], bands, updater, run }
+    }
+
+    pub fn recollect(&self, layers: &Layers<T>) -> Recollection {
+        self.updater.recollect(layers)
     }
 
     /// Names an epoch's first batch.

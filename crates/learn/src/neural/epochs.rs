@@ -7,10 +7,12 @@ use schuss_core::{Error, History, Result, Rng, Run, WarningKind};
 use super::crew::Crew;
 use super::head::Exam;
 use super::layers::{Layers, Precision};
+use super::practice::Progress;
 use super::{NeuralNetwork, Schedule};
 
 /// The loss before the first step is estimated from at most so many rows.
 const FIRST_LOOK: usize = 1024;
+const GLANCE: usize = 16;
 /// Training has diverged if it ends with so many times the loss that it began with.
 const BLOWN_UP: f64 = 100.0;
 /// The adaptive schedule ends below this rate.
@@ -23,21 +25,26 @@ pub(super) struct Sitting<'a> {
 }
 
 impl NeuralNetwork {
-    /// Trains `layers` epoch by epoch, and returns the flat parameters to keep.
+    /// Trains `layers` epoch by epoch, and returns the flat parameters to keep. `online` is
+    /// where a stream's learning stands, and is brought up to date.
     pub(super) fn descend<T: Precision>(
         &self,
         mut layers: Layers<T>,
-        Sitting { exam, mut rows }: Sitting<'_>,
-        validation: &Sitting<'_>,
+        [Sitting { exam, mut rows }, validation]: [Sitting<'_>; 2],
+        online: Option<&mut Progress>,
         rng: &mut Rng,
         run: &Run,
     ) -> Result<(Vec<f64>, History)> {
         let (weight, steps) = (exam.total_weight(&rows), rows.len().div_ceil(self.batch_size));
-        let mut crew = Crew::new(rows.len() / steps, &layers, self.rule(), self.nesterov, run);
+        let recollection = online.as_ref().map(|progress| &progress.recollection);
+        let mut crew = Crew::new(rows.len() / steps, &layers, (self.rule(), self.nesterov), recollection, run);
+        let rows_before = online.as_ref().map_or(0.0, |progress| progress.rows);
         let validated = !validation.rows.is_empty();
 
         let mut history = History::default();
-        let sample: Vec<usize> = rows.iter().copied().step_by(rows.len().div_ceil(FIRST_LOOK)).collect();
+        // A stream's few rows are not worth two more passes.
+        let look = if online.is_some() { GLANCE } else { FIRST_LOOK };
+        let sample: Vec<usize> = rows.iter().copied().step_by(rows.len().div_ceil(look)).collect();
         history.training.push(crew.mean_loss(&layers, &exam, &sample)?);
         if !history.training[0].is_finite() {
             return Err(Error::data(
@@ -53,6 +60,10 @@ impl NeuralNetwork {
         let mut stopped = false;
         for epoch in 1..=self.epochs {
             run.progress("training the network", epoch - 1, self.epochs);
+            if self.schedule == Schedule::Inverse {
+                let gone = rows_before + ((epoch - 1) * rows.len()) as f64;
+                rate = self.learning_rate / (gone + 1.0).powf(self.schedule_power);
+            }
             if self.shuffle {
                 rng.shuffle(&mut rows);
             }
@@ -104,6 +115,9 @@ impl NeuralNetwork {
         if self.patience.is_some() && !stopped && !validated {
             let cause = format!("the network did not converge in {last} epochs");
             run.warn(WarningKind::Convergence, format!("{cause}: allow more, or scale the columns"));
+        }
+        if let Some(progress) = online {
+            (progress.rows, progress.recollection) = (rows_before + rows.len() as f64, crew.recollect(&layers));
         }
         history.iterations = best.map_or(last, |(epoch, _)| epoch);
         Ok((theta, history))

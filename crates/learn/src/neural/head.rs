@@ -1,6 +1,6 @@
 //! What a network's outputs mean, and the loss that goes with each meaning.
 
-use schuss_core::{Matrix, Rows, Scratch};
+use schuss_core::{Error, Matrix, Result, Rows, Scratch};
 use schuss_kernels::transcendental::{exp, sigmoid, softplus};
 use serde::{Deserialize, Serialize};
 
@@ -20,12 +20,16 @@ pub enum Head {
     /// Each is the log-odds of a yes or no of its own, and the loss is the sum of their log losses.
     /// A single output tells the second of two classes from the first.
     Sigmoids,
+    /// The same for labels of which a row may have any number, so that they are not classes.
+    Labels,
+    /// Each is the logarithm of a predicted number, such as a count. The loss is half Poisson's deviance.
+    Rates,
 }
 
 impl Head {
     /// The number of classes that so many outputs tell apart.
     pub(super) fn classes(self, outputs: usize) -> Option<usize> {
-        (self != Self::Numbers).then_some(outputs.max(2))
+        matches!(self, Self::Softmax | Self::Sigmoids).then_some(outputs.max(2))
     }
 
     /// Returns one row's loss, and replaces `odds` by the loss's slope in each of the `outputs`.
@@ -33,7 +37,13 @@ impl Head {
     fn row_loss(self, outputs: &[f64], odds: &mut [f64], surprises: &[f64], wanted: impl Fn(usize) -> f64) -> f64 {
         let mut loss = 0.0;
         match self {
-            Self::Numbers | Self::Sigmoids => {
+            Self::Rates => {
+                for (k, (slope, output)) in odds.iter_mut().zip(outputs).enumerate() {
+                    *slope -= wanted(k);
+                    loss += *slope + wanted(k) * (wanted(k).max(f64::MIN_POSITIVE).ln() - output);
+                }
+            }
+            Self::Numbers | Self::Sigmoids | Self::Labels => {
                 for (k, (slope, output)) in odds.iter_mut().zip(outputs).enumerate() {
                     *slope -= wanted(k);
                     loss +=
@@ -64,8 +74,8 @@ impl Head {
         surprises.clone_from(outputs);
         match self {
             Self::Numbers => {}
-            Self::Softmax => exp(odds),
-            Self::Sigmoids => {
+            Self::Softmax | Self::Rates => exp(odds),
+            Self::Sigmoids | Self::Labels => {
                 sigmoid(odds);
                 softplus(surprises);
             }
@@ -103,6 +113,21 @@ impl<'a> Exam<'a> {
     pub fn new(head: Head, rows: &'a Rows<'a>) -> Self {
         let target = rows.target();
         Self { head, x: rows.x(), codes: target.codes(), numbers: target.numbers(), weights: rows.weights() }
+    }
+
+    /// Fails unless each of the `numbers`, of which a row has `outputs`, is one that the head can learn.
+    pub fn require_suited(&self, outputs: usize) -> Result<()> {
+        let (allowed, rule) = match self.head {
+            Head::Numbers => (f64::MIN..=f64::MAX, "finite"),
+            Head::Rates => (0.0..=f64::MAX, "finite and not negative, under Poisson's loss"),
+            Head::Softmax | Head::Sigmoids | Head::Labels => (0.0..=1.0, "from 0 to 1"),
+        };
+        match self.numbers.iter().position(|target| !allowed.contains(target)) {
+            Some(at) => {
+                Err(Error::data(format!("the targets of row {} (counted from 0) must be {rule}", at / outputs)))
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn weight(&self, row: usize) -> f64 {

@@ -97,16 +97,21 @@ impl<T: Precision> Layers<T> {
             spans.push(Span { inputs, units, width: padded::<T>(units), start, activation });
             start = spans[spans.len() - 1].all().end;
         }
-        let mut layers =
-            Self { turned: vec![Aligned::default(); spans.len() - 1], spans, weights: Aligned::zeros(start) };
-        let mut given = theta.iter();
-        for span in &layers.spans {
-            for line in layers.weights[span.all()].chunks_exact_mut(span.width) {
+        let mut layers = Self { turned: vec![Aligned::default(); spans.len() - 1], spans, weights: Aligned::default() };
+        layers.weights = layers.spread(theta);
+        layers.refresh();
+        layers
+    }
+
+    /// Numbers in the order of flat parameters, laid out as the weights are. Any that are lacking are 0.
+    pub fn spread(&self, flat: &[f64]) -> Aligned<T> {
+        let (mut padded, mut given) = (Aligned::zeros(self.last().all().end), flat.iter());
+        for span in &self.spans {
+            for line in padded[span.all()].chunks_exact_mut(span.width) {
                 line[..span.units].iter_mut().zip(&mut given).for_each(|(out, &value)| *out = T::from_f64(value));
             }
         }
-        layers.refresh();
-        layers
+        padded
     }
 
     /// Numbers that are laid out as the weights are, in the order of flat parameters.

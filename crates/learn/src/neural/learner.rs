@@ -7,7 +7,9 @@ use super::epochs::Sitting;
 use super::head::Exam;
 use super::holdout::set_aside;
 use super::layers::Layers;
-use super::{Activation, Architecture, Head, Network, NetworkCost};
+use super::practice::Progress;
+use super::scale::TargetScale;
+use super::{Activation, Architecture, Head, Network, NetworkCost, Practice, Several};
 use crate::link::{ABSENT_CLASS, Link};
 
 /// How the cost is minimised.
@@ -30,6 +32,8 @@ pub enum Schedule {
     Cosine,
     /// It falls to a fifth whenever the patience runs out, and training stops below 10⁻⁶.
     Adaptive,
+    /// After each epoch, it is the first rate over a power of the number of rows gone through.
+    Inverse,
 }
 
 /// A fully connected neural network, for numbers and classes.
@@ -48,18 +52,24 @@ pub struct NeuralNetwork {
     /// Give each class a sigmoid of its own, as the course does, instead of one softmax.
     #[param(default = false)]
     independent_outputs: bool,
+    /// Predict numbers that are never negative, such as counts, under Poisson's loss.
+    #[param(default = false)]
+    poisson: bool,
     /// The penalty on the sum of squared weights: the course's λ.
     #[param(default = 0.1, min = 0, search = Log(1e-3, 100.0), raises = Bias)]
     pub(super) l2: f64,
     /// How the cost is minimised.
     #[param(default = Solver::Adam)]
-    solver: Solver,
+    pub(super) solver: Solver,
     /// The size of the first steps of Adam or SGD.
     #[param(default = 0.003, above = 0, search = Log(3e-4, 0.03))]
     pub(super) learning_rate: f64,
     /// How the learning rate changes.
     #[param(default = Schedule::Constant)]
     pub(super) schedule: Schedule,
+    /// The power of the inverse schedule.
+    #[param(default = 0.5, min = 0)]
+    pub(super) schedule_power: f64,
     /// The most rows in one step.
     #[param(default = 64, min = 1)]
     pub(super) batch_size: usize,
@@ -110,51 +120,73 @@ impl Learner for NeuralNetwork {
     }
 
     fn train(&self, rows: &Rows<'_>, _: Option<&Network>, run: &Run) -> Result<Network> {
+        self.learn(Practice::default(), rows, run)
+    }
+}
+
+impl NeuralNetwork {
+    pub(super) fn learn(&self, practice: Practice<'_>, rows: &Rows<'_>, run: &Run) -> Result<Network> {
+        /// An epoch of more multiplications than this is worth doing in single precision.
+        const LARGE: usize = 1 << 24;
         let given = rows.validation().filter(|_| self.solver != Solver::Lbfgs);
         rows.x().require_finite(run)?;
         given
             .map_or(Ok(()), |given| given.x().require_finite(run))
             .map_err(|error| error.within("the validation rows"))?;
-        let (head, outputs) = self.head(rows);
-        let architecture = Architecture::new(rows.x().columns(), &self.hidden, self.activation, outputs)?;
-        let (mut rng, scale) = (run.rng(0), TargetScale::of(rows)?);
-        let mut start = architecture.random_parameters(&mut rng);
-        let (biases, weights) = last_layer(&architecture, &mut start);
-        biases.copy_from_slice(&prior(head, outputs, rows));
-        if scale.deviation == 0.0 {
-            weights.fill(0.0);
+        let x = rows.x().by_rows(run);
+        let (exam, outputs) = self.exam(rows, practice.several);
+        exam.require_suited(outputs)?;
+        let architecture = Architecture::new(x.columns(), &self.hidden, self.activation, outputs)?;
+        if practice.start.is_some_and(|start| *start.architecture() != architecture || start.head() != exam.head) {
+            return Err(Error::usage("the network to go on from has other layers, targets or classes"));
+        }
+        let earlier = practice.start.and_then(|start| start.progress.as_ref()).filter(|_| practice.online);
+        let (mut rng, mut scale) = (run.rng(0), TargetScale::of(&exam, outputs)?);
+        earlier.inspect(|earlier| scale.pool(&earlier.scale));
+        let mut start = practice.start.map_or_else(|| architecture.random_parameters(&mut rng), Network::parameters);
+        if practice.start.is_some() {
+            scale.enter(&architecture, &mut start);
+        } else {
+            // The first rows of a stream say little of the classes' shares.
+            if !practice.online {
+                architecture.last_layer(&mut start).0.copy_from_slice(&prior(&exam, outputs, rows));
+            }
+            scale.silence_constants(&architecture, &mut start);
         }
 
-        let (numbers, given_numbers) =
-            (scale.standardise(rows), given.map_or(Vec::new(), |given| scale.standardise(given)));
-        let x = rows.x().by_rows(run);
-        let exam = Exam { x: &x, numbers: &numbers, ..Exam::new(head, rows) };
+        let numbers = scale.standardise(exam.numbers);
+        let given_numbers = given.map_or(Vec::new(), |given| scale.standardise(given.target().numbers()));
+        let exam = Exam { x: &x, numbers: &numbers, ..exam };
+        let mut progress = practice.online.then(|| {
+            let (rows, recollection) = earlier.map(|own| (own.rows, own.recollection.clone())).unwrap_or_default();
+            Progress { rows, scale: scale.clone(), recollection }
+        });
         let (mut theta, mut history) = if self.solver == Solver::Lbfgs {
             self.minimise(&architecture, exam, start, run)?
         } else {
             let [learning, validating] = self.assign_rows(rows, run);
-            let judge = given.map_or(exam, |given| Exam { numbers: &given_numbers, ..Exam::new(head, given) });
-            let (training, validation) = (Sitting { exam, rows: learning }, Sitting { exam: judge, rows: validating });
+            let judge = given.map_or(exam, |given| Exam { numbers: &given_numbers, ..Exam::new(exam.head, given) });
+            let sittings = [Sitting { exam, rows: learning }, Sitting { exam: judge, rows: validating }];
+            let (count, online) = (sittings[0].rows.len(), progress.as_mut());
             // Sampling a batch is far noisier than single precision, but without it rounding shows.
-            if training.rows.len() > self.batch_size {
-                self.descend(Layers::<f32>::new(&architecture, &start), training, &validation, &mut rng, run)?
+            if count > self.batch_size || count.saturating_mul(start.len()) > LARGE {
+                self.descend(Layers::<f32>::new(&architecture, &start), sittings, online, &mut rng, run)?
             } else {
-                self.descend(Layers::<f64>::new(&architecture, &start), training, &validation, &mut rng, run)?
+                self.descend(Layers::<f64>::new(&architecture, &start), sittings, online, &mut rng, run)?
             }
         };
 
-        let (biases, weights) = last_layer(&architecture, &mut theta);
-        biases.iter_mut().for_each(|bias| *bias = *bias * scale.deviation + scale.mean);
-        weights.iter_mut().for_each(|weight| *weight *= scale.deviation);
-        let losses = history.training.iter_mut().chain(&mut history.validation);
-        losses.for_each(|loss| *loss *= scale.divisor().powi(2));
-        let mut network = Network::new(architecture, head, theta)?;
-        network.history = history;
+        scale.leave(&architecture, &mut theta);
+        let unit = scale.loss_unit();
+        history.training.iter_mut().chain(&mut history.validation).for_each(|loss| *loss *= unit);
+        if let Some(start) = practice.start.filter(|start| !start.history.training.is_empty()) {
+            history.training = [&start.history.training, &history.training[1..]].concat();
+        }
+        let mut network = Network::new(architecture, exam.head, theta)?;
+        (network.history, network.progress) = (history, progress);
         Ok(network)
     }
-}
 
-impl NeuralNetwork {
     pub(super) fn rule(&self) -> UpdateRule {
         match self.solver {
             Solver::Sgd => UpdateRule::Momentum(self.momentum),
@@ -162,11 +194,19 @@ impl NeuralNetwork {
         }
     }
 
-    fn head(&self, rows: &Rows<'_>) -> (Head, usize) {
-        match Link::of(rows.target()) {
-            Link::Identity => (Head::Numbers, 1),
-            Link::Logit => (Head::Sigmoids, 1),
-            Link::Softmax(classes) => (if self.independent_outputs { Head::Sigmoids } else { Head::Softmax }, classes),
+    /// What the outputs should be, and their number.
+    fn exam<'a>(&self, rows: &'a Rows<'a>, several: Option<Several<'a>>) -> (Exam<'a>, usize) {
+        let of_numbers = if self.poisson { Head::Rates } else { Head::Numbers };
+        let of_classes = if self.independent_outputs { Head::Sigmoids } else { Head::Softmax };
+        let many = |head, numbers: &'a [f64]| {
+            (Exam { codes: &[], numbers, ..Exam::new(head, rows) }, numbers.len() / rows.len())
+        };
+        match (several, Link::of(rows.target())) {
+            (Some(Several::Numbers(numbers)), _) => many(of_numbers, numbers),
+            (Some(Several::Labels(flags)), _) => many(Head::Labels, flags),
+            (None, Link::Identity) => (Exam::new(of_numbers, rows), 1),
+            (None, Link::Logit) => (Exam::new(Head::Sigmoids, rows), 1),
+            (None, Link::Softmax(classes)) => (Exam::new(of_classes, rows), classes),
         }
     }
 
@@ -207,50 +247,13 @@ impl NeuralNetwork {
     }
 }
 
-/// The biases and the weights of the output layer.
-fn last_layer<'a>(architecture: &Architecture, theta: &'a mut [f64]) -> (&'a mut [f64], &'a mut [f64]) {
-    let size = architecture.with_inputs().last().map_or(0, |(inputs, layer)| (inputs + 1) * layer.units);
-    theta[architecture.parameter_count() - size..].split_at_mut(architecture.outputs())
-}
-
 /// The outputs that give each class its share of the rows.
-fn prior(head: Head, outputs: usize, rows: &Rows<'_>) -> Vec<f64> {
+fn prior(exam: &Exam<'_>, outputs: usize, rows: &Rows<'_>) -> Vec<f64> {
     let (weights, total) = (rows.class_weights(), rows.total_weight());
     let log_odds = |weight: &f64| (weight.ln() - (total - weight).max(total * f64::EPSILON).ln()).max(ABSENT_CLASS);
-    match head {
-        Head::Numbers => vec![0.0],
+    match exam.head {
+        Head::Numbers | Head::Rates | Head::Labels => vec![0.0; outputs],
         Head::Sigmoids if outputs > 1 => weights.iter().map(log_odds).collect(),
         _ => Link::of(rows.target()).prior(&weights),
-    }
-}
-
-/// The mean and standard deviation of a target of numbers; 0 and 1 for classes.
-struct TargetScale {
-    mean: f64,
-    deviation: f64,
-}
-
-impl TargetScale {
-    fn of(rows: &Rows<'_>) -> Result<Self> {
-        let total = rows.total_weight();
-        let shares = (0..rows.len()).map(|row| rows.weight(row) / total);
-        let counted = || rows.target().numbers().iter().zip(shares.clone()).filter(|(_, share)| *share > 0.0);
-        let Some((&origin, _)) = counted().next() else { return Ok(Self { mean: 0.0, deviation: 1.0 }) };
-        let mean = origin + counted().map(|(y, share)| share * (y - origin)).sum::<f64>();
-        let reach = counted().map(|(y, _)| (y - mean).abs()).fold(f64::MIN_POSITIVE, f64::max);
-        let deviation = reach * counted().map(|(y, share)| share * ((y - mean) / reach).powi(2)).sum::<f64>().sqrt();
-        match deviation.is_finite() {
-            true => Ok(Self { mean, deviation }),
-            false => Err(Error::data("the target's numbers are too far apart to subtract").with_help("rescale it")),
-        }
-    }
-
-    fn divisor(&self) -> f64 {
-        if self.deviation > 0.0 { self.deviation } else { 1.0 }
-    }
-
-    /// A row of no weight may have any target, which must not become infinite.
-    fn standardise(&self, rows: &Rows<'_>) -> Vec<f64> {
-        rows.target().numbers().iter().map(|y| ((y - self.mean) / self.divisor()).clamp(-1e100, 1e100)).collect()
     }
 }

@@ -13,6 +13,8 @@ mod holdout;
 mod layers;
 mod learner;
 mod model;
+mod practice;
+mod scale;
 mod stack;
 #[cfg(test)]
 mod tests;
@@ -23,4 +25,5 @@ pub use cost::NetworkCost;
 pub use head::Head;
 pub use learner::{NeuralNetwork, Schedule, Solver};
 pub use model::Network;
+pub use practice::{Practice, Several};
 pub use stack::{Stack, Stepper, Trace};

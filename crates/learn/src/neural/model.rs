@@ -1,9 +1,10 @@
 //! A trained network.
 
 use schuss_core::{Archive, Error, History, Matrix, Model, Output, Result, Run};
-use schuss_kernels::transcendental::{sigmoid, softplus};
+use schuss_kernels::transcendental::{exp, sigmoid, softplus};
 
 use super::layers::{Layers, Tape, unpad};
+use super::practice::Progress;
 use super::{Architecture, Head};
 use crate::link::{Link, softmax};
 
@@ -25,6 +26,8 @@ pub struct Network {
     head: Head,
     layers: Layers<f64>,
     pub(super) history: History,
+    /// Where online learning stands, if that made it.
+    pub(super) progress: Option<Progress>,
 }
 
 impl Network {
@@ -37,7 +40,13 @@ impl Network {
         if head == Head::Softmax && architecture.outputs() < 2 {
             return Err(Error::usage("a softmax needs at least two outputs"));
         }
-        Ok(Self { layers: Layers::new(&architecture, &theta), architecture, head, history: History::default() })
+        Ok(Self {
+            layers: Layers::new(&architecture, &theta),
+            architecture,
+            head,
+            history: History::default(),
+            progress: None,
+        })
     }
 
     /// Its layers.
@@ -63,7 +72,8 @@ impl Network {
         match self.head {
             Head::Numbers => {}
             Head::Softmax => softmax(&mut outputs, units, units, |_, _| {}),
-            Head::Sigmoids => sigmoid(&mut outputs),
+            Head::Sigmoids | Head::Labels => sigmoid(&mut outputs),
+            Head::Rates => exp(&mut outputs),
         }
         Matrix::new(x.rows(), units, outputs)
     }
@@ -98,7 +108,7 @@ impl Network {
             Architecture::of_layers(archive.field("inputs")?, archive.field("layers")?).map_err(inconsistent)?;
         let theta = archive.finite("parameters", architecture.parameter_count())?.to_vec();
         let network = Self::new(architecture, archive.field("head")?, theta).map_err(inconsistent)?;
-        Ok(Self { history: History::load(archive)?, ..network })
+        Ok(Self { history: History::load(archive)?, progress: Progress::load(archive, &network)?, ..network })
     }
 }
 
@@ -116,10 +126,12 @@ impl Model for Network {
         match want {
             Output::Embedding if last == 0 => return Err(want.refused_by("a network without hidden layers")),
             Output::Embedding => return self.activations(last - 1, x, run),
-            Output::Prediction if self.head == Head::Numbers && units > 1 => {
-                return Err(Error::usage(format!("a network of {units} numbers gives no single prediction"))
-                    .with_help("ask for its scores"));
+            Output::Probabilities if self.head == Head::Labels => return self.outputs(x, run),
+            Output::Prediction if self.head == Head::Labels || (self.classes().is_none() && units > 1) => {
+                return Err(Error::usage(format!("a network of {units} targets gives no single prediction"))
+                    .with_help("ask for its outputs"));
             }
+            Output::Prediction | Output::Scores if self.head == Head::Rates => return self.outputs(x, run),
             _ => {}
         }
         let mut scores = self.activations(last, x, run)?.into_vec();
@@ -142,7 +154,7 @@ impl Model for Network {
             .with_field("layers", self.architecture.layers())
             .with_field("head", self.head)
             .with_array("parameters", self.parameters());
-        self.history.save(archive)
+        self.history.save(self.progress.iter().fold(archive, |archive, progress| progress.save(archive)))
     }
 
     fn history(&self) -> Option<&History> {

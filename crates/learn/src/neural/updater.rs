@@ -20,6 +20,14 @@ pub(super) struct Memory<T> {
     squares: Aligned<T>,
 }
 
+/// The same for a whole network, in the order of flat parameters; empty before the first step.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Recollection {
+    pub steps: f64,
+    pub means: Vec<f64>,
+    pub squares: Vec<f64>,
+}
+
 /// One step of a rule.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Step {
@@ -88,6 +96,31 @@ impl<T: Precision> Updater<T> {
             }
         }
         Self { rule, nesterov, steps: 0.0, parts }
+    }
+
+    /// What an updater of all the layers remembers.
+    pub fn recollect(&self, layers: &Layers<T>) -> Recollection {
+        let flat = |of: fn(&Memory<T>) -> &[T]| {
+            let mut padded = Vec::with_capacity(layers.weights.len());
+            for block in self.parts.iter().flat_map(|part| &part.blocks) {
+                let end = padded.len() + block.len;
+                padded.extend_from_slice(of(&block.memory));
+                padded.resize(end, T::default());
+            }
+            layers.flatten(&padded)
+        };
+        Recollection { steps: self.steps, means: flat(|own| &own.means), squares: flat(|own| &own.squares) }
+    }
+
+    /// The reverse.
+    pub fn recall(&mut self, Recollection { steps, means, squares }: &Recollection, layers: &Layers<T>) {
+        let ([means, squares], mut start) = ([means, squares].map(|flat| layers.spread(flat)), 0);
+        for Block { len, memory, .. } in self.parts.iter_mut().flat_map(|part| &mut part.blocks) {
+            memory.means.zeroed(*len).copy_from_slice(&means[start..][..*len]);
+            memory.squares.zeroed(*len).copy_from_slice(&squares[start..][..*len]);
+            start += *len;
+        }
+        self.steps = *steps;
     }
 
     /// Steps against the sum of the tapes' gradients, and `penalty` times each weight but the biases.
