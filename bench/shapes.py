@@ -160,6 +160,51 @@ for usual, make, columns, rivals, judging in SMALL:
     add(f"{usual}-tiny", usual, partial(sized, make, 100, 5, fits), rivals, contenders=often, **judging)
 
 
+# Neighbours, networks and PCA's transform
+
+
+def neighbours(n: int, d: int, queries: int, seed: int, scale: float, _: Path) -> Problem:
+    n = int(n * scale)
+    X, Q = np.split(w.clustered(default_rng(seed), n + queries, d, 100, spread=0.6)[0], [n])
+    exact = w.squared_distances(Q[:200], X).argpartition(w.NEIGHBOURS, axis=1)[:, : w.NEIGHBOURS, None].copy()
+    size = f"{queries} queries in {n} x {d} float32"
+    return Problem(size, {"X": X, "Q": Q}, lambda found: 1 - (exact == found[:200, None]).any(axis=2).mean())
+
+
+def own_choice(package: str, data: Data) -> Job:
+    make = partial(w.load(f"{package}.neighbors.NearestNeighbors"), n_neighbors=w.NEIGHBOURS, n_jobs=w.THREADS)
+    return Job(lambda: make().fit(data["X"]).kneighbors(data["Q"])[1])
+
+
+SEARCHES = {"faiss": w.faiss_knn} | {name: partial(own_choice, name) for name in ("sklearn", "sklearnex", "schuss")}
+for shape, sizes in {"narrow": (100_000, 3, 10_000), "few": (200_000, 64, 100), "wide": (2000, 5000, 500)}.items():
+    add(f"knn-{shape}", "knn", partial(neighbours, *sizes), "faiss sklearn sklearnex", contenders=SEARCHES)
+often = {name: partial(repeated, contender, TINY_FITS) for name, contender in SEARCHES.items()}
+add("knn-tiny", "knn", partial(neighbours, 100, 5, 100), "faiss sklearn sklearnex", contenders=often)
+
+for shape, rows, columns, batch in [("wide", 500, 10_000, 100), ("tiny", 100, 5, 100), ("batch", 10_000, 784, 10_000)]:
+    settings = w.MLP | {"batch_size": batch, "max_iter": 200 if shape == "tiny" else 20, "n_iter_no_change": 200}
+    networks = w.each("sklearn schuss", "neural_network.MLPClassifier", w.probabilities, random_state=0, **settings)
+    add(f"mlp-{shape}", "mlp", partial(sized, classes, rows, columns, 1), "sklearn", contenders=networks, **BRIER)
+
+
+def projection(seed: int, scale: float, _: Path) -> Problem:
+    X = factored(seed, int(100_000 * scale), 400)[0]
+    sample = X[:2000] - X[:2000].mean(axis=0)
+    most = np.linalg.eigvalsh(sample.T @ sample)[-20:].sum()
+    size = f"{len(X)} x 400 float64 onto 20 components"
+    return Problem(size, {"X": X}, lambda found: abs(1 - (found[:2000] ** 2).sum() / most))
+
+
+def transform(package: str, data: Data) -> Job:
+    model = w.load(f"{package}.decomposition.PCA")(20, svd_solver="full").fit(data["X"][:2000])
+    return Job(lambda: model.transform(data["X"]))
+
+
+TRANSFORMS = {name: partial(transform, name) for name in ("sklearn", "sklearnex", "schuss")}
+add("pca-transform", "pca", projection, "sklearn sklearnex", contenders=TRANSFORMS, tolerance=1e-6)
+
+
 # A booster that grows its best leaf first, on a table with categories
 
 LEVELS = [3, 8, 20, 50, 100, 200]

@@ -164,13 +164,17 @@ class TableModel:
         """Write the model file, which `schuss.load` and the command line read."""
         _native.write_file(path, self._to_bytes())
 
+    def export(self, path: Path) -> None:
+        """Write the model, with its preprocessing, as an ONNX graph. What that cannot express is refused by name."""
+        _native.write_file(path, _native.to_onnx(self._native, None))
+
     def save_report(self, path: Path) -> None:
         """Write the report, one offline HTML file."""
         self._diagnosed().save_report(path)
 
     def _to_bytes(self) -> bytes:
         # Labels of a type that the file cannot hold come back as their text.
-        return pack({"_native": self._native, "_labels": self._labels})[0]
+        return pack({"_native": self._native, "_labels": self._labels}, self._native)[0]
 
     def _diagnosed(self) -> Diagnosis:
         if self._diagnosis is None:

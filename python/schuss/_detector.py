@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ._input import Array, Data, Floats, Matrix, Rows
 from ._native import Learner
 from ._params import Allowed, one_of, passed
 from ._targets import as_weights
+from .base import OutlierMixin
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -25,7 +26,7 @@ def contamination_param(automatic: str = "those far beyond the rest") -> float |
     return passed("auto", "share", doc, _SHARE | one_of("auto"), lambda share: None if share == "auto" else share)
 
 
-class Detector(NativeEstimator):
+class Detector(OutlierMixin, NativeEstimator):
     """An estimator that tells anomalies from ordinary rows, with scikit-learn's signs."""
 
     _is_random = True
@@ -52,16 +53,7 @@ class Detector(NativeEstimator):
         """-1 for each anomaly, and 1 for each other row."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
-    def fit_predict(self, X: Data, y: Data = None, **fit_params: Any) -> Array:
-        """Learn from the rows of `X`, and `predict` them."""
-        return self.fit(X, **fit_params).predict(X)
-
     @learnt
     def offset_(self) -> float:
         """The score below which a row is an anomaly."""
         return -float(self._archive["threshold"][0])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "outlier_detector"
-        return tags

@@ -14,7 +14,7 @@ from ._frames import is_frame
 from ._input import Array, Data, Floats, as_vector, is_pandas, is_sparse, require_table
 from ._reports import Diagnosis
 from ._tables import gather, thread_count, typed_table
-from .base import ClassifierMixin, ClusterMixin, RegressorMixin
+from .base import kind_of
 
 # Columns whose cells come from other rows than the rest: each one's place, and those rows.
 Changed: TypeAlias = list[tuple[int, Array]]
@@ -95,11 +95,7 @@ def _task_of(estimator: Any) -> Task:
 
 
 def _sort_of(estimator: Any) -> str:
-    for mixin, name in ((ClassifierMixin, "classifier"), (RegressorMixin, "regressor"), (ClusterMixin, "clusterer")):
-        if isinstance(estimator, mixin):
-            return name
-    tags = getattr(estimator, "__sklearn_tags__", None)
-    told = (tags and tags().estimator_type) or getattr(estimator, "_estimator_type", None)
+    told = kind_of(estimator)
     return told or ("classifier" if hasattr(estimator, "predict_proba") else "regressor")
 
 

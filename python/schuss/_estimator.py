@@ -1,20 +1,21 @@
-"""Estimators that a native learner fits. Each public class adds only its parameters and attributes."""
+"""What all estimators share, and those that a native learner fits."""
 
 from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NoReturn, TypeVar, cast, overload
 
 import numpy as np
 
-from ._files import pack, unpack
+from ._files import pack, public_name, unpack
 from ._frames import column_names, require_same_names
 from ._input import Array, Data, Floats, Matrix, Rows, as_matrix, is_sparse
-from ._native import Learner, Model, write_file
+from ._native import Learner, Model, to_onnx, write_file
 from ._params import Param, declared, refusal, to_seed, to_threads
+from ._portable import Columns, Piece, PythonOnlyError, describe
 from ._signals import not_fitted, warn
 from ._tables import Path
 from ._targets import as_labels, as_numbers, as_weights, class_factors, encode_known_labels, encode_labels
@@ -61,18 +62,88 @@ def read_archive(model: Model) -> dict[str, Any]:
     return {**json.loads(fields), **arrays}
 
 
-def public_name(kind: type) -> str:
-    """What a model file calls an estimator's class."""
-    return f"{kind.__module__}.{kind.__name__}"
-
-
 def _plain(parameter: Any) -> Any:
     """A parameter in the plainest container that means the same."""
-    if isinstance(parameter, Mapping):
-        return dict(parameter)
-    if isinstance(parameter, type):
-        return parameter
-    return np.asarray(parameter) if hasattr(parameter, "__array__") and np.ndim(parameter) else parameter
+    is_array = hasattr(parameter, "__array__") and not isinstance(parameter, type) and np.ndim(parameter)
+    return np.asarray(parameter) if is_array else parameter
+
+
+class Estimator(BaseEstimator):
+    """One of the package's estimators: it checks its parameters and columns, and can be saved and exported."""
+
+    n_features_in_: int
+    feature_names_in_: Array
+
+    def _check_params(self) -> None:
+        for name, param in declared(self).items():
+            if param.allowed and not param.allowed.admits(getattr(self, name)):
+                raise refusal(self, name, param.allowed.words)
+
+    @contextmanager
+    def _refitting(self) -> Iterator[None]:
+        """The frame of a `fit` in Python. If it fails or is interrupted, the estimator stays as it was."""
+        before = vars(self).copy()
+        try:
+            self._check_params()
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _learn_names(self, X: Data) -> None:
+        vars(self).pop("feature_names_in_", None)
+        if (names := column_names(X)) is not None:
+            self.feature_names_in_ = names
+
+    def _require_names(self, X: Data) -> None:
+        names = getattr(self, "feature_names_in_", None)
+        if names is not None or type(X) is not np.ndarray:
+            require_same_names(names, X, type(self).__name__)
+
+    def _require_width(self, width: int) -> None:
+        if width != self.n_features_in_:
+            owner, needed = type(self).__name__, self.n_features_in_
+            raise ValueError(f"X has {width} features, but {owner} is expecting {needed} features as input.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return any(name.endswith("_") and not name.startswith("__") for name in vars(self))
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise not_fitted(self)
+
+    def _portable(self, columns: Columns) -> Piece:
+        """The native model that does what this does with these input columns."""
+        raise PythonOnlyError(type(self).__name__)
+
+    def _state(self) -> dict[str, Any]:
+        """The attributes that a model file holds."""
+        return vars(self) | {name: _plain(getattr(self, name)) for name in declared(self)}
+
+    def save(self, path: Path) -> None:
+        """Write the model file, which `schuss.load` turns back into this fitted estimator."""
+        self._require_fitted()
+        owner = type(self).__name__
+        if not type(self).__module__.startswith("schuss."):
+            raise TypeError(f"a model file holds no code, so it cannot hold the subclass {owner}: pickle it")
+        first: Piece | str
+        try:
+            first, signature = describe(self)
+        except PythonOnlyError as part:
+            first, signature = str(part), None
+        file, rest = pack(self._state(), first, public_name(type(self)), signature)
+        for name, (_, obstacle) in rest.items():
+            raise TypeError(f"a model file cannot hold {obstacle}, which is in {owner}.{name}: pickle the estimator")
+        write_file(path, file)
+
+    def export(self, path: Path) -> None:
+        """Write the fitted estimator as an ONNX graph. What that cannot express is refused by name."""
+        self._require_fitted()
+        try:
+            piece, signature = describe(self)
+        except PythonOnlyError as part:
+            raise ValueError(f"the export to ONNX cannot express {part}") from None
+        write_file(path, to_onnx(piece.model, signature))
 
 
 @functools.lru_cache(256)
@@ -89,7 +160,7 @@ def _at_defaults(kind: Any) -> tuple[Learner, list[tuple[str, object, Param]]]:
     return learner, parameters
 
 
-class NativeEstimator(BaseEstimator):
+class NativeEstimator(Estimator):
     """Checks parameters and input, runs the learner called `_learner_name`, and applies its model."""
 
     _learner_name: ClassVar[str]
@@ -98,8 +169,6 @@ class NativeEstimator(BaseEstimator):
     # Whether `random_state` can change the result. If not, no generator is drawn from.
     _is_random: ClassVar[bool] = False
 
-    n_features_in_: int
-    feature_names_in_: Array
     _model: Model
     _learnt: dict[str, Any]
     _converged: bool
@@ -118,9 +187,7 @@ class NativeEstimator(BaseEstimator):
             if resume and "_model" in before:
                 x = self._matrix(X)
             else:
-                vars(self).pop("feature_names_in_", None)
-                if (names := column_names(X)) is not None:
-                    self.feature_names_in_ = names
+                self._learn_names(X)
                 x = self._learn_columns(X)
             self.n_features_in_, self._learnt = x.shape[1], {}
             yield learner, x
@@ -182,22 +249,14 @@ class NativeEstimator(BaseEstimator):
 
     def _matrix(self, X: Data) -> Matrix:
         """X as numbers, if its columns are those of training."""
-        names = getattr(self, "feature_names_in_", None)
-        if names is not None or type(X) is not np.ndarray:
-            require_same_names(names, X, type(self).__name__)
+        self._require_names(X)
         x = self._encode_columns(X)
-        if x.shape[1] != self.n_features_in_:
-            owner, width = type(self).__name__, self.n_features_in_
-            raise ValueError(f"X has {x.shape[1]} features, but {owner} is expecting {width} features as input.")
+        self._require_width(x.shape[1])
         return x
 
     def _apply(self, want: Output, X: Data) -> Floats:
         self._require_fitted()
         return self._model.apply(want, self._matrix(X), to_threads(getattr(self, "n_jobs", None)))
-
-    def _require_fitted(self) -> None:
-        if not hasattr(self, "_model"):
-            raise not_fitted(self)
 
     @learnt
     def _archive(self) -> dict[str, Any]:
@@ -206,24 +265,22 @@ class NativeEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
-    def save(self, path: Path) -> None:
-        """Write the model file, which `schuss.load` turns back into this fitted estimator."""
-        self._require_fitted()
-        owner = type(self).__name__
-        if not type(self).__module__.startswith("schuss."):
-            raise TypeError(f"a model file holds no code, so it cannot hold the subclass {owner}: pickle it")
-        file, rest = self._pack({name: _plain(getattr(self, name)) for name in declared(self)})
-        if rest:
-            raise TypeError(f"a model file cannot hold the value of {owner}.{next(iter(rest))}: pickle the estimator")
-        write_file(path, file)
+    def _portable(self, columns: Columns) -> Piece:
+        return Piece(self._model)
 
-    def _pack(self, replaced: dict[str, Any]) -> tuple[bytes, dict[str, Any]]:
-        # The main model leads, and what was read from the models can be read again.
-        return pack({"_model": self._model, **vars(self), **replaced, "_learnt": {}}, public_name(type(self)))
+    def _state(self) -> dict[str, Any]:
+        # What was read from the models can be read again.
+        return super()._state() | ({"_learnt": {}} if hasattr(self, "_model") else {})
 
     def __getstate__(self) -> tuple[bytes | None, dict[str, Any]]:
-        # The model file, and beside it whatever that cannot hold.
-        return self._pack({}) if hasattr(self, "_model") else (None, vars(self).copy())
+        if not hasattr(self, "_model"):
+            return None, vars(self).copy()
+        # The model file, and beside it whatever that cannot hold as it is.
+        params = {name: getattr(self, name) for name in declared(self)}
+        loose = {name: value for name, value in params.items() if not (value is None or np.isscalar(value))}
+        kept = {name: value for name, value in vars(self).items() if name not in loose} | {"_learnt": {}}
+        file, rest = pack(kept, Piece(self._model), public_name(type(self)))
+        return file, loose | {name: value for name, (value, _) in rest.items()}
 
     def __setstate__(self, state: tuple[bytes | None, dict[str, Any]]) -> None:
         file, rest = state

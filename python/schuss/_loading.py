@@ -6,42 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from . import (
-    _native,
-    anomaly,
-    cluster,
-    covariance,
-    decomposition,
-    ensemble,
-    impute,
-    linear_model,
-    naive_bayes,
-    neighbors,
-    neural_network,
-    preprocessing,
-    recommend,
-    svm,
-    tree,
-)
+from . import _native
 from ._auto import TableModel
-from ._estimator import public_name
-from ._files import Contents, unpack
+from ._files import Contents, revive, unpack
 from ._input import Array, Data, Floats, as_matrix
 from ._tables import Path
-from .feature_extraction import text
-
-# The only classes that a file can name.
-_CLASSES = [
-    getattr(module, name)
-    for module in (cluster, ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree)
-    for name in module.__all__
-]
-_CLASSES += [getattr(module, name) for module in (impute, preprocessing, recommend) for name in module.__all__]
-_CLASSES += [text.CountVectorizer, text.HashingVectorizer, text.TfidfTransformer, text.TfidfVectorizer]
-_CLASSES += [anomaly.AnomalyDetector, anomaly.Gaussian, anomaly.NeighborDistance, anomaly.PCAReconstruction]
-_CLASSES += [covariance.EmpiricalCovariance]
-_CLASSES += [decomposition.PCA, decomposition.FastICA, decomposition.TruncatedSVD]
-_ESTIMATORS = {public_name(kind): kind for kind in _CLASSES if isinstance(kind, type)}
 
 
 def load(path: Path) -> Any:
@@ -58,16 +27,11 @@ def load(path: Path) -> Any:
 
 
 def _revive(contents: Contents) -> Any:
-    model, name, attributes = contents
-    if isinstance(model, _native.TableModel):
-        return TableModel(model, attributes.get("_labels"))
-    if name is None:
-        return MatrixModel(model)
-    if name not in _ESTIMATORS:
-        raise ValueError(f"this schuss has no estimator {name!r}; upgrade schuss")
-    estimator = _ESTIMATORS[name]()
-    vars(estimator).update(attributes)
-    return estimator
+    file, name, attributes = contents
+    if name is not None:
+        return revive(name, attributes)
+    model = attributes.get("_native") or file.model(0, [])
+    return TableModel(model, attributes.get("_labels")) if isinstance(model, _native.TableModel) else MatrixModel(model)
 
 
 class MatrixModel:
@@ -89,6 +53,10 @@ class MatrixModel:
     def transform(self, X: Data) -> Floats:
         """Each row in the model's own coordinates."""
         return self._native.apply("embedding", as_matrix(X), 0)
+
+    def export(self, path: Path) -> None:
+        """Write the model as an ONNX graph."""
+        _native.write_file(path, _native.to_onnx(self._native, None))
 
     def __repr__(self) -> str:
         return f"<schuss.MatrixModel of {self.n_features_in_} columns>"

@@ -13,41 +13,6 @@ from ._tables import NewRows, Path, Reading
 from .linear_model._penalties import Fold, PenaltyPath
 from .optimize import Cost, Settings
 
-__all__ = [
-    "VERSION",
-    "Figure",
-    "Learner",
-    "Model",
-    "Plot",
-    "Table",
-    "TableModel",
-    "check_gradient",
-    "default_threads",
-    "diagnose",
-    "drop_columns",
-    "email_words",
-    "fit",
-    "fit_folds",
-    "fit_texts",
-    "gather_columns",
-    "largest_l1",
-    "leave_one_out",
-    "minimize",
-    "pack",
-    "partial_fit",
-    "read_columns",
-    "read_file",
-    "reduce",
-    "separate",
-    "sgd_start",
-    "stem",
-    "terms",
-    "transform",
-    "transform_texts",
-    "unpack",
-    "write_file",
-]
-
 VERSION: str
 
 def default_threads() -> int: ...
@@ -74,8 +39,24 @@ def find_clusters(
 def silhouettes(x: Matrix, clusters: NDArray[np.uint32], distance: str) -> Floats: ...
 def best_threshold(scores: Floats, anomalous: NDArray[np.bool_]) -> tuple[float, float]: ...
 def diagnose(subject: Subject, table: Table, fitting: Fitting, seed: int, threads: int) -> tuple[str, str, str]: ...
-def pack(first: Model | TableModel, further: list[Model], state: str, data: bytes) -> bytes: ...
-def unpack(file: bytes) -> tuple[list[Model | TableModel], str, bytes]: ...
+def pack(
+    first: Model | TableModel | str, signature: str | None, further: list[Model], state: str, data: bytes
+) -> bytes: ...
+def to_onnx(first: Model | TableModel, signature: str | None) -> bytes: ...
+def fit_several(
+    learner: Learner,
+    rows: Rows,
+    several: Floats,
+    *,
+    start: Model | None,
+    seed: int,
+    threads: int,
+    progress: Callable[[str, int, int], None] | None,
+) -> tuple[Model, list[tuple[bool, str]]]: ...
+def tree_of(forest: Model, tree: int) -> Model: ...
+def leaves(forest: Model, x: Matrix) -> Floats: ...
+def rounds_of(trees: Model, first: int, end: int) -> Model: ...
+def raw_scores(trees: Model, x: Matrix) -> Floats: ...
 def transform(model: Model, x: Matrix, inverse: bool) -> Any: ...
 def fit_texts(settings: dict[str, Any], texts: list[str]) -> tuple[Model, Any]: ...
 def transform_texts(model: Model, texts: list[str]) -> Any: ...
@@ -94,6 +75,12 @@ def minimize(
     cost: Cost, start: Floats, settings: Settings
 ) -> tuple[list[float], list[float], list[list[float]], bool]: ...
 def check_gradient(cost: Cost, theta: Floats) -> tuple[bool, int, float, list[float], list[float], str]: ...
+
+@final
+class File:
+    def __new__(cls, bytes: bytes) -> Self: ...
+    def python(self) -> tuple[str, bytes]: ...
+    def model(self, place: int, path: list[int]) -> Model | TableModel: ...
 
 @final
 class Table:
@@ -146,7 +133,7 @@ class Learner:
 class Model:
     def __new__(cls, data: bytes) -> Self: ...
     @staticmethod
-    def from_archive(kind: str, fields: str, arrays: Mapping[str, NDArray[Any]]) -> Model: ...
+    def from_archive(kind: str, fields: str, arrays: Mapping[str, NDArray[Any]], parts: list[Model] = ...) -> Model: ...
     def to_archive(self) -> tuple[str, str, dict[str, NDArray[Any]]]: ...
     def to_bytes(self) -> bytes: ...
     @property

@@ -55,6 +55,7 @@ def at_least(low: float, *, whole: bool = False) -> Allowed:
 NONE = one_of(None)
 FLAG = instance_of("True or False", bool, np.bool_)
 FUNCTION = Allowed("a function", callable)
+SHARE = Allowed("a number from 0 to 1", lambda value: isinstance(value, Real) and 0 <= float(value) <= 1)
 POSITIVE = Allowed("a number above 0", lambda value: isinstance(value, Real) and float(value) > 0)
 ARRAY = Allowed(
     "an array", lambda value: isinstance(value, list | tuple) or (hasattr(value, "__array__") and np.ndim(value) > 0)
@@ -97,6 +98,11 @@ def passed(
 def own(default: T, doc: str, allowed: Allowed) -> T:
     """A parameter that the estimator's own code acts on."""
     return _declare(default, Param(doc, allowed))
+
+
+def required(doc: str, allowed: Allowed) -> Any:
+    """The same without a default."""
+    return dataclasses.field(metadata={Param: Param(doc, allowed)})
 
 
 def hint(default: T, allowed: Allowed) -> T:
@@ -164,7 +170,11 @@ def estimator(cls: type[T]) -> type[T]:
     lines = ["Parameters", "----------"]
     for name, param in declared(cls).items():
         doc, allowed = param.describe(getattr(cls, "_learner_name", ""))
-        lines += [f"{name} : {allowed}, default={getattr(cls, name)!r}", textwrap.indent(doc, "    ")]
+        default = cast(Any, cls).__dataclass_fields__[name].default
+        usual = (
+            "" if default is dataclasses.MISSING else f", default={getattr(default, '__name__', None) or repr(default)}"
+        )
+        lines += [f"{name} : {allowed}{usual}", textwrap.indent(doc, "    ")]
     summary, heading, attributes = inspect.cleandoc(cls.__doc__ or "").partition("\n\nAttributes\n")
     cls.__doc__ = f"{summary}\n\n" + "\n".join(lines) + heading + attributes
     return cls

@@ -1,8 +1,18 @@
 """Raising and warning. `exceptions` is imported only when needed, since it may import scikit-learn."""
 
 import sys
+import threading
 import warnings
 from types import FrameType
+
+# In a thread that works for another, `stop` is the event that says that the other has been interrupted.
+worker = threading.local()
+
+
+def check_interrupt() -> None:
+    """Stop a worker whose work is no longer wanted. Native work calls this now and then."""
+    if (stop := getattr(worker, "stop", None)) is not None and stop.is_set():
+        raise KeyboardInterrupt
 
 
 def warn(message: str, category: str | None = None) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 
 from . import _native
 from ._estimator import NativeEstimator
-from ._input import Array, Data, Rows, is_sparse
+from ._input import Data, Rows, is_sparse
 from ._params import Allowed
-from .base import TransformerMixin
+from .base import OneToOneFeatureMixin, TransformerMixin
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -42,7 +42,7 @@ def as_result(made: Any, like: Data = None) -> Data:
     return (sparse.csr_array if arrays else sparse.csr_matrix)((values, indices, offsets), shape=shape)
 
 
-class Transformer(TransformerMixin, NativeEstimator):
+class Transformer(OneToOneFeatureMixin, TransformerMixin, NativeEstimator):
     """A native transformer. Unless a class says otherwise, each output column keeps its input's name."""
 
     def fit(self, X: Data, y: Data = None) -> Self:
@@ -62,24 +62,3 @@ class Transformer(TransformerMixin, NativeEstimator):
     def _transformed(self, X: Data) -> Data:
         self._require_fitted()
         return as_result(_native.transform(self._model, self._matrix(X), False), X)
-
-    def _contain(self, columns: Data, X: Data) -> Data:
-        if is_sparse(columns) and (library := self._output_library()) is not None:
-            raise ValueError(
-                f"{library.capitalize()} output does not support sparse data. "
-                "Ask for dense output, or use set_output(transform='default')."
-            )
-        return super()._contain(columns, X)
-
-    def _count_outputs(self) -> int:
-        self._require_fitted()
-        return self.n_features_in_
-
-    def get_feature_names_out(self, input_features: Data = None) -> Array:
-        """The names of the columns that `transform` makes."""
-        numbered = [f"x{column}" for column in range(len(super().get_feature_names_out(input_features)))]
-        names = getattr(self, "feature_names_in_", numbered) if input_features is None else input_features
-        return np.array(self._name_outputs(list(names)), object)
-
-    def _name_outputs(self, names: list[str]) -> list[str]:
-        return names

@@ -28,7 +28,7 @@ from ._params import (
     verbose_param,
 )
 from ._targets import as_weights
-from .base import ClusterMixin, TransformerMixin
+from .base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from .neighbors import NearestNeighbors
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def _n_init_param(from_random_rows: int) -> int | str:
     return own("auto", doc, at_least(1, whole=True) | one_of("auto"))
 
 
-class _Centres(ClusterMixin, TransformerMixin, NativeEstimator):
+class _Centres(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, NativeEstimator):
     """An estimator whose model is the centres of clusters."""
 
     _fixed: ClassVar[tuple[tuple[str, object], ...]] = (("repeat_centres", True),)

@@ -28,7 +28,7 @@ from ._params import (
     random_state_param,
 )
 from ._signals import warn
-from .base import TransformerMixin
+from .base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -41,7 +41,7 @@ _NORMALIZERS = one_of("auto", "QR", "LU", "none")
 _ALPHA = Allowed("a dict that holds 'alpha'", lambda value: isinstance(value, Mapping) and set(value) <= {"alpha"})
 
 
-class _Decomposition(TransformerMixin, NativeEstimator):
+class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NativeEstimator):
     """An estimator whose model is a projection."""
 
     _is_random = True

@@ -1,14 +1,14 @@
 //! Model files with the package's own data in them.
 //!
-//! The archive is that of the first model, so Rust opens it as any other. The field and the array
-//! called `python` hold the rest of the Python object, and any further models are its last parts.
+//! The archive is that of the model that Rust can run, so Rust opens it as any other. The field and the array
+//! called `python` hold the rest of the Python object, and any further models are attached.
 
 use std::path::PathBuf;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use schuss::{Archive, Model as _, Result, Saved, StagedFile, catalogue};
+use schuss::{Archive, Model as _, Saved, Signature, StagedFile, catalogue};
 use serde_json::Value;
 
 use crate::errors::exception;
@@ -16,25 +16,44 @@ use crate::model::Model;
 use crate::table_model::TableModel;
 
 const PYTHON: &str = "python";
-const FURTHER_MODELS: &str = "further_models";
+
+fn json(text: &str) -> PyResult<Value> {
+    serde_json::from_str(text).map_err(|cause| PyValueError::new_err(cause.to_string()))
+}
+
+/// The archive of a model, with its signature in JSON if it has one; or for a text, that of a file that only Python can run.
+fn archive_of(first: &Bound<'_, PyAny>, signature: Option<&str>) -> PyResult<Archive> {
+    let archive = match (first.cast::<TableModel>(), first.cast::<Model>()) {
+        (Ok(model), _) => model.get().0.to_archive(),
+        (_, Ok(model)) => model.get().0.to_archive(),
+        _ => Archive::new(catalogue::PYTHON_ONLY).with_field("holds", first.extract::<String>()?),
+    };
+    Ok(signature
+        .map(json)
+        .transpose()?
+        .into_iter()
+        .fold(archive, |archive, own| archive.with_field(Signature::FIELD, own)))
+}
 
 /// The bytes of a model file. `state` is JSON, which may refer to places in `data`.
 #[pyfunction]
 pub fn pack<'py>(
     first: &Bound<'py, PyAny>,
+    signature: Option<&str>,
     further: Vec<PyRef<'py, Model>>,
     state: &str,
     data: &[u8],
 ) -> PyResult<Bound<'py, PyBytes>> {
-    let state: Value = serde_json::from_str(state).map_err(|cause| PyValueError::new_err(cause.to_string()))?;
-    let archive = match first.cast::<TableModel>() {
-        Ok(model) => model.get().0.to_archive(),
-        Err(_) => first.cast::<Model>()?.get().0.to_archive(),
-    };
-    let archive = (archive.with_field(PYTHON, state).with_array(PYTHON, data.to_vec()))
-        .with_field(FURTHER_MODELS, further.len())
-        .with_parts(further.iter().map(|model| model.0.to_archive()));
+    let archive = (archive_of(first, signature)?.with_field(PYTHON, json(state)?).with_array(PYTHON, data.to_vec()))
+        .with_attachments(further.iter().map(|model| model.0.to_archive()).collect());
     Ok(PyBytes::new(first.py(), &first.py().detach(|| archive.to_bytes()).map_err(exception)?))
+}
+
+/// The bytes of the ONNX file for what `pack` would be given.
+#[pyfunction]
+pub fn to_onnx<'py>(first: &Bound<'py, PyAny>, signature: Option<&str>) -> PyResult<Bound<'py, PyBytes>> {
+    let archive = archive_of(first, signature)?;
+    Ok(PyBytes::new(first.py(), &first.py().detach(|| schuss::to_onnx(&archive)).map_err(exception)?))
 }
 
 #[derive(IntoPyObject)]
@@ -43,24 +62,32 @@ pub enum Opened {
     Matrix(Model),
 }
 
-/// The models, the state and the data of any model file. The state is `null` unless Python wrote it.
-#[pyfunction]
-pub fn unpack(py: Python<'_>, file: &[u8]) -> PyResult<(Vec<Opened>, String, Vec<u8>)> {
-    let open = || -> Result<_> {
-        let archive = Archive::from_bytes(file)?;
-        let further = archive.field::<Option<usize>>(FURTHER_MODELS)?.unwrap_or(0);
-        let own_parts = archive.parts().len().checked_sub(further);
-        let own_parts = own_parts.ok_or_else(|| archive.inconsistent("some of its further models are absent"))?;
-        let further: Vec<_> = archive.parts()[own_parts..].iter().map(catalogue::open).collect::<Result<_>>()?;
-        let (state, data) = (archive.field::<Value>(PYTHON)?, archive.array::<u8>(PYTHON).unwrap_or_default());
-        Ok((Saved::from_archive(&archive)?, further, state.to_string(), data.to_vec()))
-    };
-    let (first, further, state, data) = py.detach(open).map_err(exception)?;
-    let first = match first {
-        Saved::Table(model) => Opened::Table(Py::new(py, TableModel(*model))?),
-        Saved::Matrix(model) => Opened::Matrix(Model(model)),
-    };
-    Ok(([first].into_iter().chain(further.into_iter().map(Model).map(Opened::Matrix)).collect(), state, data))
+/// The content of any model file.
+#[pyclass(module = "schuss._native", frozen)]
+pub struct File(Archive);
+
+#[pymethods]
+impl File {
+    #[new]
+    fn new(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
+        py.detach(|| Archive::from_bytes(bytes)).map(Self).map_err(exception)
+    }
+
+    /// The state in JSON, which is `null` unless Python wrote the file, and the data.
+    fn python(&self) -> PyResult<(String, &[u8])> {
+        Ok((self.0.field::<Value>(PYTHON).map_err(exception)?.to_string(), self.0.array(PYTHON).unwrap_or_default()))
+    }
+
+    /// The file's own model for 0 and else that further one, or the part of it that `path` leads to.
+    fn model(&self, py: Python<'_>, place: usize, path: Vec<usize>) -> PyResult<Opened> {
+        let whole = place.checked_sub(1).map_or(Some(&self.0), |at| self.0.attachments().get(at));
+        let part = path.iter().fold(whole, |archive, &at| archive?.parts().get(at));
+        let part = part.ok_or_else(|| exception(self.0.inconsistent("one of its models is absent")))?;
+        Ok(match py.detach(|| Saved::from_archive(part)).map_err(exception)? {
+            Saved::Table(model) => Opened::Table(Py::new(py, TableModel(*model))?),
+            Saved::Matrix(model) => Opened::Matrix(Model(model)),
+        })
+    }
 }
 
 /// Writes a file, replacing any older one only once the new one is whole.

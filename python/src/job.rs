@@ -137,6 +137,8 @@ impl Job {
 
 fn attend(py: Python<'_>, inbox: &Mutex<Inbox>, progress: Option<&Py<PyAny>>) -> PyResult<()> {
     py.check_signals()?;
+    // Signals reach only the main thread, which passes Ctrl-C on to the package's own workers.
+    py.import("schuss._signals")?.call_method0("check_interrupt")?;
     let latest = open(inbox).progress.take();
     progress.zip(latest).map_or(Ok(()), |(progress, latest)| progress.call1(py, latest).map(drop))
 }

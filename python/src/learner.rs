@@ -69,6 +69,15 @@ impl Learner {
     }
 }
 
+impl Learner {
+    /// The same learner as its own type, for the methods that only that has.
+    pub fn typed<L: Params + Default>(&self) -> PyResult<L> {
+        let mut typed = L::default();
+        self.0.values().iter().try_for_each(|(spec, value)| typed.set(spec.name, value)).map_err(exception)?;
+        Ok(typed)
+    }
+}
+
 /// A model and the warnings of its fit, each with whether it is about convergence.
 pub type Learnt = (Model, Vec<(bool, String)>);
 

@@ -20,6 +20,7 @@ mod options;
 mod plot;
 mod table;
 mod table_model;
+mod trees;
 
 #[global_allocator]
 static ALLOCATOR: schuss::HugePages = schuss::HugePages;
@@ -35,7 +36,7 @@ mod _native {
         clusters::{find_clusters, silhouettes},
         decompose::{reduce, separate},
         features::{email_words, fit_texts, stem, terms, transform, transform_texts},
-        file::{pack, unpack, write_file},
+        file::{File, pack, to_onnx, write_file},
         foreign::diagnose,
         learner::Learner,
         linear::{fit_folds, largest_l1, leave_one_out, partial_fit, sgd_start},
@@ -46,6 +47,7 @@ mod _native {
         plot::{Figure, Plot},
         table::{Table, drop_columns, gather_columns, read_columns, read_file},
         table_model::{TableModel, fit},
+        trees::{fit_several, leaves, raw_scores, rounds_of, tree_of},
     };
 
     /// The release of schuss.

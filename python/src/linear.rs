@@ -1,8 +1,8 @@
 //! What linear models do besides one fit: paths of penalties, and learning in instalments.
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use schuss::bayes::NaiveBayes;
 use schuss::linear::{self, LinearModel, Penalty, PenaltyPath, Sgd, SgdModel};
 use schuss::{AnyModel, Params};
 
@@ -20,6 +20,7 @@ pub struct HeldPath {
     intercept: bool,
     tolerance: f64,
     max_iterations: usize,
+    positive: bool,
 }
 
 /// For each fold, the model at each penalty, and its loss on the validation rows.
@@ -31,9 +32,9 @@ pub fn fit_folds(
     folds: Vec<[PyReadonlyArray1<'_, usize>; 2]>,
     threads: usize,
 ) -> PyResult<Vec<(Vec<Model>, Vec<f64>)>> {
-    let HeldPath { penalties, per_row, intercept, tolerance, max_iterations } = path;
+    let HeldPath { penalties, per_row, intercept, tolerance, max_iterations, positive } = path;
     let penalties = penalties.into_iter().map(|(l1, l2)| Penalty { l1, l2 }).collect();
-    let path = PenaltyPath { penalties, per_row, intercept, tolerance, max_iterations };
+    let path = PenaltyPath { penalties, per_row, intercept, tolerance, max_iterations, positive };
     let folds = folds.iter().map(|[train, validation]| Ok((train.as_slice()?, validation.as_slice()?)));
     let folds: Vec<_> = folds.collect::<PyResult<_>>()?;
     let (rows, job) = (rows.view().map_err(exception)?, Job::new(0, threads));
@@ -63,7 +64,7 @@ pub fn leave_one_out<'py>(
     Ok(errors.into_iter().map(|own| own.into_pyarray(py)).collect())
 }
 
-/// One more epoch of an "sgd" learner.
+/// One more epoch of an "sgd" learner, or more rows for a "bayes" one.
 #[pyfunction]
 pub fn partial_fit(
     learner: PyRef<'_, Learner>,
@@ -72,15 +73,16 @@ pub fn partial_fit(
     seed: u64,
     threads: usize,
 ) -> PyResult<Model> {
-    let mut sgd = Sgd::new();
-    learner.0.values().iter().try_for_each(|(spec, value)| sgd.set(spec.name, value)).map_err(exception)?;
-    let stranger = || PyValueError::new_err("only a model from stochastic descent can go on learning");
-    let earlier = earlier.map(|model| model.0.downcast::<SgdModel>().ok_or_else(stranger)).transpose()?;
     let (py, rows, job) = (learner.py(), rows.view().map_err(exception)?, Job::new(seed, threads));
-    let work = |run: &_| sgd.partial_fit(&rows, earlier, run);
-    let model = job.watched(py, None, work)?;
+    let model = if learner.0.name() == NaiveBayes::new().name() {
+        let (bayes, earlier) = (learner.typed::<NaiveBayes>()?, earlier.map(Model::typed).transpose()?);
+        AnyModel::new(job.watched(py, None, |run| bayes.partial_fit(&rows, earlier, run))?)
+    } else {
+        let (sgd, earlier) = (learner.typed::<Sgd>()?, earlier.map(Model::typed).transpose()?);
+        AnyModel::new(job.watched(py, None, |run| sgd.partial_fit(&rows, earlier, run))?)
+    };
     job.raise_warnings(py)?;
-    Ok(Model(AnyModel::new(model)))
+    Ok(Model(model))
 }
 
 /// A start for stochastic descent, from the intercepts and then each column's coefficients.

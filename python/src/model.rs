@@ -38,7 +38,13 @@ impl Model {
 
     /// Builds a model of the type called `kind`. `fields` is a JSON object.
     #[staticmethod]
-    fn from_archive(kind: &str, fields: &str, arrays: BTreeMap<String, HeldArray<'_>>) -> PyResult<Self> {
+    #[pyo3(signature = (kind, fields, arrays, parts = Vec::new()))]
+    fn from_archive(
+        kind: &str,
+        fields: &str,
+        arrays: BTreeMap<String, HeldArray<'_>>,
+        parts: Vec<PyRef<'_, Self>>,
+    ) -> PyResult<Self> {
         let fields: serde_json::Map<_, _> = serde_json::from_str(fields).map_err(invalid)?;
         let mut archive = fields.iter().fold(Archive::new(kind), |all, (name, value)| all.with_field(name, value));
         for (name, array) in &arrays {
@@ -49,7 +55,7 @@ impl Model {
                 HeldArray::U8(array) => archive.with_array(name, array.as_slice()?.to_vec()),
             };
         }
-        catalogue::open(&archive).map(Self).map_err(exception)
+        catalogue::open(&archive.with_parts(parts.iter().map(|part| part.0.to_archive()))).map(Self).map_err(exception)
     }
 
     /// The name of its type, its fields as a JSON object, and a copy of its arrays.
@@ -131,6 +137,11 @@ impl Model {
 }
 
 impl Model {
+    /// The model as its own type.
+    pub fn typed<M: schuss::Model>(&self) -> PyResult<&M> {
+        self.0.downcast().ok_or_else(|| invalid("the model is not of the type that this needs"))
+    }
+
     /// A decision tree in words.
     pub fn tree(&self, depth: usize, features: &[String], classes: &[String]) -> PyResult<schuss::summary::Outline> {
         let tree = self.0.downcast::<schuss::tree::Forest>().ok_or_else(|| invalid("the model is no decision tree"))?;

@@ -1,10 +1,9 @@
 //! Networks that learn several targets, or go on from an earlier one.
 
 use numpy::PyReadonlyArray1;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use schuss::AnyModel;
 use schuss::neural::{Network, NeuralNetwork, Practice, Several};
-use schuss::{AnyModel, Params};
 
 use crate::errors::exception;
 use crate::input::HeldRows;
@@ -26,10 +25,7 @@ pub fn fit_network(
     threads: usize,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Learnt> {
-    let mut network = NeuralNetwork::new();
-    learner.0.values().iter().try_for_each(|(spec, value)| network.set(spec.name, value)).map_err(exception)?;
-    let stranger = || PyValueError::new_err("a network can only go on from a network");
-    let start = start.map(|model| model.0.downcast::<Network>().ok_or_else(stranger)).transpose()?;
+    let (network, start) = (learner.typed::<NeuralNetwork>()?, start.map(Model::typed::<Network>).transpose()?);
     let several = match &several {
         Some((values, true)) => Some(Several::Labels(values.as_slice()?)),
         Some((values, false)) => Some(Several::Numbers(values.as_slice()?)),

@@ -11,11 +11,13 @@ import numpy as np
 import schuss
 
 # These hold no estimator that stands on its own.
-APART = ("anomaly", "base", "feature_extraction", "metrics", "multiclass", "optimize", "plot", "recommend")
+APART = ("anomaly", "base", "feature_extraction", "inspection", "metrics", "optimize", "plot", "recommend")
+# These work through other estimators or functions, and their own tests check them.
+APART += ("compose", "feature_selection", "model_selection", "multiclass", "multioutput", "pipeline")
 MODULES = [name for name in schuss.__all__ if inspect.ismodule(getattr(schuss, name)) and name not in APART]
 TWINLESS = ("KMedians", "SphericalKMeans")
 PATHS = [f"{module}.{name}" for module in MODULES for name in getattr(schuss, module).__all__ if name not in TWINLESS]
-PATHS = [path for path in PATHS if hasattr(operator.attrgetter(path)(schuss), "fit")]
+PATHS = [path for path in PATHS if hasattr(operator.attrgetter(path)(schuss), "_learner_name")]
 
 
 def look_up(package, path):

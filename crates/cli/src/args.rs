@@ -39,6 +39,9 @@ pub enum Command {
     /// Show how a table is read, or what a model holds
     #[command(after_help = "Examples:\n  schuss inspect houses.csv\n  schuss inspect houses.schuss")]
     Inspect(Inspect),
+    /// Write a model as an ONNX graph, preprocessing included
+    #[command(after_help = "Example:\n  schuss export houses.schuss --out houses.onnx")]
+    Export(crate::export::Export),
     /// Find segments in a table or topics in documents, by k-means, and describe each
     #[command(after_help = "Examples:\n  schuss cluster customers.csv\n  schuss cluster articles.csv --clusters 5")]
     Cluster(crate::cluster::Cluster),

@@ -5,9 +5,10 @@ use std::path::Path;
 use schuss::report::{printable, text_table};
 use schuss::summary::{ColumnUse, count, figure, percent};
 use schuss::table::{Profile, Table};
-use schuss::{AnyModel, Archive, FORMAT_VERSION, Model, Result, Role, Saved, TableModel, WithTarget};
+use schuss::{AnyModel, Archive, FORMAT_VERSION, MatrixModel, Model, Result, Role, TableModel, WithTarget};
 use serde_json::{Value, json};
 
+use crate::applied::Applied;
 use crate::args::Inspect;
 use crate::console::Console;
 
@@ -17,9 +18,9 @@ const TREE_DEPTH: usize = 5;
 pub fn run(args: &Inspect, console: &Console) -> Result<()> {
     let is_model = args.file.extension().is_some_and(|ending| ending == "schuss") || Archive::is_model_file(&args.file);
     let (text, value) = if is_model {
-        match Saved::read(&args.file)? {
-            Saved::Table(model) => table_model(&model, &args.file),
-            Saved::Matrix(model) => matrix_model(&model, &args.file),
+        match Applied::read(&args.file)? {
+            Applied::Table(model) => table_model(&model, &args.file),
+            Applied::Matrix(model) => matrix_model(&model, &args.file),
         }
     } else {
         console.stage("reading");
@@ -60,17 +61,21 @@ fn contents(model: &AnyModel) -> String {
     format!("{} on {} features{steps}", archive.kind().replace('_', " "), count(model.inputs()))
 }
 
-fn matrix_model(model: &AnyModel, path: &Path) -> (String, Value) {
-    let text = format!(
-        "{}: a model of a matrix (format {FORMAT_VERSION}): {}",
-        printable(&path.to_string_lossy()),
-        contents(model)
-    );
-    let kind = model.to_archive().kind().to_owned();
-    (
-        text,
-        json!({"type": "model", "format": FORMAT_VERSION, "kind": kind, "inputs": model.inputs(), "classes": model.classes()}),
-    )
+fn matrix_model(MatrixModel { model, signature }: &MatrixModel, path: &Path) -> (String, Value) {
+    let mut lines =
+        vec![format!("{}: a model of a matrix (format {FORMAT_VERSION}): {}", path.display(), contents(model))];
+    for (title, items) in [("Columns", &signature.names), ("Classes", &signature.classes)] {
+        lines.extend((!items.is_empty()).then(|| format!("{title}: {}", items.join(", "))));
+    }
+    let value = json!({
+        "type": "model",
+        "format": FORMAT_VERSION,
+        "kind": model.to_archive().kind(),
+        "inputs": model.inputs(),
+        "classes": model.classes(),
+        "signature": signature,
+    });
+    (Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n"), value)
 }
 
 fn table_model(model: &TableModel, path: &Path) -> (String, Value) {

@@ -1,10 +1,12 @@
 //! The `schuss` command: arguments in, text out.
 
 mod anomalies;
+mod applied;
 mod args;
 mod cluster;
 mod console;
 mod evaluate;
+mod export;
 mod fit;
 mod inspect;
 mod learning;
@@ -38,6 +40,7 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
         Command::Predict(args) => predict::run(&args, &console),
         Command::Evaluate(args) => evaluate::run(&args, &console),
         Command::Inspect(args) => inspect::run(&args, &console),
+        Command::Export(args) => export::run(&args, &console),
         Command::Cluster(args) => cluster::run(&args, &console),
         Command::Reduce(args) => reduce::run(&args, &console),
         Command::Anomalies(args) => anomalies::run(&args, &typed, &console),

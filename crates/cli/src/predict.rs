@@ -7,8 +7,9 @@ use std::path::Path;
 use schuss::diagnose::agreeing;
 use schuss::summary::count;
 use schuss::table::{Note, Table, shorten};
-use schuss::{Error, Explanation, Matrix, Predictions, Result, Run, StagedFile, TableModel};
+use schuss::{Error, Explanation, Outputs, Result, StagedFile};
 
+use crate::applied::Applied;
 use crate::args::Predict;
 use crate::console::Console;
 use crate::paths;
@@ -17,10 +18,18 @@ use crate::sheet::{Cell, Lines};
 const TASK_ROWS: usize = 2048;
 
 pub fn run(args: &Predict, console: &Console) -> Result<()> {
-    let (model, run) = (schuss::load(&args.model)?, console.run());
-    let target: Vec<_> = model.outcome().map(|outcome| outcome.spec().clone()).into_iter().collect();
-    let mut batches = args.reading.options().batches(&args.file, &model.specs(), &target, &args.keep, &run)?;
-    let header = header(&model, batches.verbatim_names(), args.explain, &run)?;
+    let (model, run, options) = (Applied::read(&args.model)?, console.run(), args.reading.options());
+    let ((specs, target), mut whole, mut batches) = (model.specs(), None, None);
+    let (source, kept): (String, Vec<String>) = if model.takes_columns_by_position() {
+        if !args.keep.is_empty() {
+            return Err(Error::usage("--keep needs a model that knows its columns' names"));
+        }
+        (whole.insert(options.read(&args.file, &run)?).source().to_owned(), Vec::new())
+    } else {
+        let batches = batches.insert(options.batches(&args.file, &specs, &target, &args.keep, &run)?);
+        (batches.source().to_owned(), batches.verbatim_names().map(str::to_owned).collect())
+    };
+    let header = header(kept, model.header(args.explain, &run)?)?;
 
     let checked = |out: &Path| paths::check_output(out, [&args.model, &args.file]).and_then(|()| StagedFile::new(out));
     let mut file = args.out.as_deref().filter(|out| *out != "-").map(checked).transpose()?;
@@ -40,10 +49,11 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
     };
 
     let (mut rows, mut doubts) = (0, Doubts { defused: pending.defused, ..Doubts::default() });
-    for batch in &mut batches {
+    for batch in batches.iter_mut().flatten().chain(whole.map(Ok)) {
         let batch = batch?;
         doubts.notice(&model, &batch);
-        let results = Results::of(&model, &batch, args.explain, &run)?;
+        let (outputs, explanation) = model.outputs(&batch, args.explain, &run)?;
+        let results = Results { classes: model.classes(), outputs, explanation };
         let parts = run.map((0..batch.rows()).step_by(TASK_ROWS), |first| {
             results.lines(&batch, first..batch.rows().min(first + TASK_ROWS), as_json)
         });
@@ -63,9 +73,9 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
     out.write_all(&pending.bytes).and_then(|()| out.flush()).map_err(failed)?;
     drop(out);
 
-    let source = batches.source().to_owned();
-    doubts.add_notes(&batches.last_notes());
-    doubts.sentences(&source, model.treatment_of_new_categories()).for_each(|sentence| console.warn(&sentence));
+    batches.into_iter().for_each(|batches| doubts.add_notes(&batches.last_notes()));
+    let treatment = if let Applied::Table(model) = &model { model.treatment_of_new_categories() } else { "" };
+    doubts.sentences(&source, treatment).for_each(|sentence| console.warn(&sentence));
     let Some(file) = file else { return Ok(()) };
     file.commit()?;
     match console.options.json {
@@ -76,19 +86,7 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
     }
 }
 
-fn header<'a>(
-    model: &TableModel,
-    kept: impl Iterator<Item = &'a str>,
-    explain: bool,
-    run: &Run,
-) -> Result<Vec<String>> {
-    let mut own = Vec::from_iter((!model.classes().is_empty()).then(|| "prediction".to_owned()));
-    own.extend(model.output_names(run)?);
-    if explain {
-        own.push("base".to_owned());
-        own.extend(model.columns().iter().map(|column| format!("effect_{}", column.spec.name)));
-    }
-    let kept: Vec<String> = kept.map(str::to_owned).collect();
+fn header(kept: Vec<String>, own: Vec<String>) -> Result<Vec<String>> {
     match kept.iter().find(|name| own.contains(name)) {
         Some(name) => Err(Error::usage(format!("cannot keep {name:?}: the output has its own column of that name"))
             .with_help("rename it in the table")),
@@ -99,30 +97,17 @@ fn header<'a>(
 /// What the model says of one batch.
 struct Results<'a> {
     classes: &'a [String],
-    /// What tells each row's class, if there are classes.
-    predictions: Option<Predictions>,
-    numbers: Matrix<'static>,
+    outputs: Outputs,
     explanation: Option<Explanation>,
 }
 
-impl<'a> Results<'a> {
-    fn of(model: &'a TableModel, batch: &Table, explain: bool, run: &Run) -> Result<Self> {
-        let classes = model.classes();
-        let predictions = (!classes.is_empty()).then(|| model.predict_with(batch, run)).transpose()?;
-        let numbers = match &predictions {
-            Some(predictions) => Matrix::new(batch.rows(), classes.len(), predictions.values().to_vec())?,
-            None => model.outputs(batch, run)?,
-        };
-        let explanation = explain.then(|| model.explain(batch, run)).transpose()?;
-        Ok(Self { classes, predictions, numbers, explanation })
-    }
-
+impl Results<'_> {
     fn lines(&self, batch: &Table, rows: std::ops::Range<usize>, as_json: bool) -> std::io::Result<Lines> {
         let kept: Vec<Vec<String>> =
             rows.clone().map(|row| batch.verbatim().map(|column| column.text(row)).collect()).collect();
         let cells = rows.zip(&kept).map(|(row, kept)| {
-            let own = (0..self.numbers.columns()).map(move |column| self.numbers.get(row, column));
-            let class = self.predictions.as_ref().map(|predictions| self.classes[predictions.class(row)].as_str());
+            let own = (0..self.outputs.numbers.columns()).map(move |column| self.outputs.numbers.get(row, column));
+            let class = self.outputs.classes.as_ref().map(|classes| self.classes[classes[row]].as_str());
             let effects = self
                 .explanation
                 .iter()
@@ -145,7 +130,8 @@ struct Doubts {
 }
 
 impl Doubts {
-    fn notice(&mut self, model: &TableModel, batch: &Table) {
+    fn notice(&mut self, model: &Applied, batch: &Table) {
+        let Applied::Table(model) = model else { return self.add_notes(batch.notes()) };
         let about_features = |note: &&Note| model.outcome().is_none_or(|outcome| note.columns != [outcome.name()]);
         self.add_notes(batch.notes().iter().filter(about_features));
         for (profile, column) in model.columns().iter().zip(batch.columns()) {

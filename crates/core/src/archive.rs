@@ -7,6 +7,9 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 
+/// The field that counts the attachments.
+const ATTACHMENTS: &str = "further_models";
+
 /// A flat array of numbers.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Array {
@@ -128,6 +131,11 @@ impl Archive {
         found.ok_or_else(|| self.inconsistent(&format!("array {name:?} is absent or of the wrong type")))
     }
 
+    /// Whether it has an array of this name.
+    pub fn has_array(&self, name: &str) -> bool {
+        self.arrays.contains_key(name)
+    }
+
     /// One array, which must hold exactly `len` finite numbers.
     pub fn finite(&self, name: &str, len: usize) -> Result<&[f64]> {
         let values: &[f64] = self.array(name)?;
@@ -143,7 +151,19 @@ impl Archive {
 
     /// The parts, in the order they were added.
     pub fn parts(&self) -> &[Archive] {
-        &self.parts
+        let attached = self.fields.get(ATTACHMENTS).and_then(serde_json::Value::as_u64).unwrap_or(0);
+        &self.parts[..self.parts.len().saturating_sub(attached as usize)]
+    }
+
+    /// Adds, last of all, parts that are no parts of the model: those of a Python estimator that holds it.
+    #[must_use]
+    pub fn with_attachments(self, attachments: Vec<Archive>) -> Self {
+        self.with_field(ATTACHMENTS, attachments.len()).with_parts(attachments)
+    }
+
+    /// The parts that were [attached](Self::with_attachments).
+    pub fn attachments(&self) -> &[Archive] {
+        &self.parts[self.parts().len()..]
     }
 
     /// Fails with `fault` unless `holds`.

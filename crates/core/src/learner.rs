@@ -81,7 +81,8 @@ impl Abilities {
         }
     }
 
-    fn admit(&self, learner: &str, rows: &Rows<'_>) -> Result<()> {
+    /// Fails unless the `learner` of this name, with these abilities, can learn from the rows.
+    pub fn admit(&self, learner: &str, rows: &Rows<'_>) -> Result<()> {
         let task = rows.target().task();
         if !self.tasks.contains(&task) && !self.tasks.contains(&Task::Unsupervised) {
             let does: Vec<_> = self.tasks.iter().map(Task::to_string).collect();

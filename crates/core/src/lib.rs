@@ -6,6 +6,8 @@ extern crate self as schuss_core;
 mod archive;
 mod atomic;
 mod error;
+#[cfg(any(feature = "arrow", feature = "ndarray"))]
+mod foreign;
 mod learner;
 mod matrix;
 mod model;
@@ -15,6 +17,7 @@ mod params;
 mod pass;
 mod rows;
 mod run;
+mod signature;
 pub mod summary;
 mod value;
 
@@ -33,4 +36,5 @@ pub use schuss_derive::{Choice, Params};
 pub use schuss_kernels::allocator::HugePages;
 pub use schuss_kernels::random::Rng;
 pub use schuss_kernels::simd::name as instruction_set;
+pub use signature::Signature;
 pub use value::{ParamType, Value};

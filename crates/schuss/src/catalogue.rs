@@ -14,7 +14,10 @@ use schuss_learn::recommend::{Factors, ImplicitAls};
 use schuss_learn::svm::{KernelMachine, LinearMachine, LinearSvm, Svm};
 use schuss_learn::tree::{DecisionTree, Forest, GradientBoosting, RandomForest, Trees};
 use schuss_table::text::{TermWeights, TextFeatures, TfIdf};
-use schuss_workflow::ChainModel;
+use schuss_workflow::{ChainModel, Committee, SideBySide};
+
+/// The type of a model file whose estimator has no equal in Rust. Its field `holds` says why.
+pub const PYTHON_ONLY: &str = "python_only";
 
 /// Every learner, with its parameters at their defaults.
 pub fn learners() -> Vec<AnyLearner> {
@@ -85,6 +88,14 @@ pub fn open(archive: &Archive) -> Result<AnyModel> {
         TermWeights::KIND => TermWeights::from_archive(archive).map(AnyModel::new),
         TextFeatures::KIND => TextFeatures::from_archive(archive).map(AnyModel::new),
         ChainModel::KIND => ChainModel::from_archive(archive, open).map(AnyModel::new),
+        SideBySide::KIND => SideBySide::from_archive(archive, open).map(AnyModel::new),
+        Committee::KIND => Committee::from_archive(archive, open).map(AnyModel::new),
+        features::Recoding::KIND => features::Recoding::from_archive(archive).map(AnyModel::new),
+        PYTHON_ONLY => Err(Error::data(format!(
+            "the model holds {}, which only Python can run",
+            archive.field::<String>("holds")?
+        ))
+        .with_help("open it with schuss.load")),
         other => Err(Error::data(format!("this schuss has no model type {other:?}")).with_help("upgrade schuss")),
     }
 }

@@ -18,17 +18,27 @@
 //! A table gets its learner's usual preprocessing, which is fitted on the training rows and saved
 //! with the model. A [`Matrix`] is used as it is. [`auto::AutoFit`] is all of `schuss fit`.
 
+#[cfg(feature = "report")]
 pub mod audio;
+#[cfg(feature = "report")]
 pub mod auto;
 pub mod catalogue;
+#[cfg(feature = "report")]
 pub mod discover;
 mod evaluate;
+#[cfg(feature = "onnx")]
+mod export;
+mod matrix_model;
 mod outline;
+#[cfg(feature = "report")]
 pub mod plot;
 mod reading;
 mod saved;
 
 pub use evaluate::evaluate;
+#[cfg(feature = "onnx")]
+pub use export::{Export, ExportTable, to_onnx};
+pub use matrix_model::{MatrixModel, Outputs};
 pub use outline::table_outline;
 pub use reading::{column_uses, reading_findings};
 pub use saved::{Saved, load};
@@ -36,8 +46,10 @@ pub use schuss_core::*;
 pub use schuss_learn::{
     anomaly, bayes, cluster, decompose, features, linear, multiclass, neighbors, neural, recommend, svm, tree,
 };
+#[cfg(feature = "report")]
 pub use schuss_report as report;
 pub use schuss_table as table;
+#[cfg(feature = "read")]
 pub use schuss_table::read::read_table;
 pub use schuss_table::text;
 pub use schuss_workflow::*;
@@ -45,6 +57,7 @@ pub use schuss_workflow::*;
 /// What most programs need.
 pub mod prelude {
     pub use crate::anomaly::{AnomalyDetector, Gaussian, IsolationForest};
+    #[cfg(feature = "report")]
     pub use crate::auto::AutoFit;
     pub use crate::bayes::NaiveBayes;
     pub use crate::cluster::{KMeans, MiniBatchKMeans};
@@ -54,10 +67,14 @@ pub mod prelude {
     pub use crate::multiclass::OneVsAll;
     pub use crate::neighbors::NearestNeighbors;
     pub use crate::neural::NeuralNetwork;
+    #[cfg(feature = "read")]
+    pub use crate::read_table;
     pub use crate::recommend::ImplicitAls;
     pub use crate::summary::Metric;
     pub use crate::svm::{LinearSvm, Svm};
     pub use crate::text::{TfIdf, Vectorizer};
     pub use crate::tree::{DecisionTree, GradientBoosting, RandomForest};
-    pub use crate::{Chain, Labelled, Learner, Matrix, Model, Params, Rows, Run, WithTarget, read_table};
+    pub use crate::{Chain, Labelled, Learner, Matrix, Model, Params, Rows, Run, WithTarget};
+    #[cfg(feature = "onnx")]
+    pub use crate::{Export, ExportTable};
 }

@@ -21,10 +21,10 @@ pub fn load(path: impl AsRef<Path>) -> Result<TableModel> {
     match Saved::read(path.as_ref())? {
         Saved::Table(model) => Ok(*model),
         Saved::Matrix(_) => Err(Error::data(format!(
-            "{} was fitted on a matrix, so it does not know a table's columns",
+            "{} was fitted on a matrix, so it knows neither a target nor its training table",
             path.as_ref().display()
         ))
-        .with_help("apply it to a matrix, from Rust or Python")),
+        .with_help("apply it with `schuss predict`, or from Rust or Python")),
     }
 }
 

@@ -94,6 +94,26 @@ impl ColumnSpec {
     pub(crate) fn new(name: &str, kind: Kind) -> Self {
         Self { name: name.to_owned(), kind, habits: Habits::default() }
     }
+
+    /// How to read a column of plain numbers.
+    pub fn numbers(name: &str) -> Self {
+        Self::new(name, Kind::Number)
+    }
+
+    /// How to read a column of labels, of which none of the `known` is taken for a gap.
+    pub fn labels(name: &str, known: &[String]) -> Self {
+        Self { habits: Habits::of_labels(known), ..Self::new(name, Kind::Category) }
+    }
+
+    /// The numbers that stand for a gap in it.
+    pub fn gap_numbers(&self) -> Vec<f64> {
+        self.habits.gap_numbers()
+    }
+
+    /// The labels that stand for a gap in it.
+    pub fn gap_labels(&self) -> Vec<String> {
+        self.habits.gap_labels()
+    }
 }
 
 impl Column {

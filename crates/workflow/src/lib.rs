@@ -2,6 +2,7 @@
 //! It knows no algorithm.
 
 mod chain;
+mod committee;
 pub mod curves;
 mod dataset;
 pub mod diagnose;
@@ -11,12 +12,15 @@ pub mod metrics;
 mod pipeline;
 mod predictions;
 pub mod search;
+mod side_by_side;
 pub mod split;
 pub mod statistics;
 pub mod validation;
 
 pub use chain::{Chain, ChainModel};
+pub use committee::Committee;
 pub use dataset::{Dataset, Fingerprints, Outcome, WithTarget};
 pub use labelled::{Labelled, Predictor, Trainer};
 pub use pipeline::{Blend, BlendModel, Explanation, Pipeline, Prepared, TableModel, blend_weights};
 pub use predictions::{Predictions, Threshold};
+pub use side_by_side::SideBySide;

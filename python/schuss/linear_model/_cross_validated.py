@@ -16,6 +16,7 @@ from .._params import (
     NONE,
     POSITIVE,
     SEED,
+    SHARE,
     RandomState,
     at_least,
     estimator,
@@ -28,11 +29,10 @@ from .._params import (
     to_threads,
     verbose_param,
 )
-from ..base import RegressorMixin
+from ..base import BaseEstimator, RegressorMixin
 from ._lasso import PRECOMPUTE, gradient_tolerance, tolerance_param
 from ._least_squares import LeastSquares, Ridge
 from ._penalties import (
-    SHARE,
     Fold,
     PenaltyPath,
     best_place,
@@ -139,7 +139,7 @@ class ElasticNetCV(LassoCV):
     verbose: int = verbose_param()
 
 
-class _Echo(RegressorMixin):
+class _Echo(RegressorMixin, BaseEstimator):
     """Shows a scorer predictions that are already made, in place of X."""
 
     def predict(self, X: Data) -> Array:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from .._estimator import learnt
 from .._input import Data, Rows
 from .._native import Learner, Model
-from .._params import ARRAY, FLAG, NONE, SEED, RandomState, at_least, estimator, hint, one_of, only, own, passed
+from .._params import ARRAY, FLAG, NONE, SEED, SHARE, RandomState, at_least, estimator, hint, one_of, only, own, passed
 from ._least_squares import LeastSquares
-from ._penalties import SHARE, set_penalty, total_weight
+from ._penalties import set_penalty, total_weight
 
 if TYPE_CHECKING:
     from typing_extensions import Self

@@ -14,6 +14,7 @@ from .._params import (
     NONE,
     POSITIVE,
     SEED,
+    SHARE,
     RandomState,
     at_least,
     class_weight_param,
@@ -27,7 +28,7 @@ from .._params import (
     verbose_param,
 )
 from .._targets import ClassWeight
-from ._penalties import SHARE, l1_share, set_penalty
+from ._penalties import l1_share, set_penalty
 
 SOLVERS = one_of("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 

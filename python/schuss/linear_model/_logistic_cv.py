@@ -16,6 +16,7 @@ from .._params import (
     NONE,
     POSITIVE,
     SEED,
+    SHARE,
     RandomState,
     at_least,
     class_weight_param,
@@ -32,7 +33,6 @@ from .._params import (
 from .._targets import ClassWeight, as_weights
 from ._logistic import SOLVERS, Logistic, LogisticRegression, cost_tolerance, tolerance_param
 from ._penalties import (
-    SHARE,
     Fold,
     PenaltyPath,
     best_place,

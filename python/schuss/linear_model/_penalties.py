@@ -1,7 +1,7 @@
 """Penalties, and the folds in which a path of them is compared."""
 
 from collections.abc import Callable, Iterable, Mapping
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,7 +10,6 @@ from .._input import Array, Compressed, Data, Floats, Matrix, Rows, as_vector
 from .._native import Learner, Model, fit_folds
 from .._params import NONE, Allowed, at_least, own
 
-SHARE = Allowed("a number from 0 to 1", lambda value: isinstance(value, Real) and 0 <= float(value) <= 1)
 Fold: TypeAlias = tuple[Array, Array]
 
 
@@ -105,6 +104,7 @@ class PenaltyPath(NamedTuple):
     intercept: bool
     tolerance: float
     max_iterations: int
+    positive: bool = False
 
 
 def validate(path: PenaltyPath, rows: Rows, folds: list[Fold], threads: int) -> tuple[list[list[Model]], Floats]:

@@ -14,6 +14,7 @@ from .._params import (
     FLAG,
     NONE,
     POSITIVE,
+    SHARE,
     RandomState,
     at_least,
     class_weight_param,
@@ -29,7 +30,7 @@ from .._params import (
     verbose_param,
 )
 from .._targets import ClassWeight, as_labels, class_factors, encode_labels
-from ._penalties import SHARE, l1_share, set_penalty
+from ._penalties import l1_share, set_penalty
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -1,6 +1,6 @@
 //! The learner of naive Bayes.
 
-use schuss_core::{Abilities, Choice, Error, Learner, Merge, Params, Reach, Result, Rows, Run, Task};
+use schuss_core::{Abilities, Choice, Error, Learner, Merge, Model, Params, Reach, Result, Rows, Run, Task};
 use serde::{Deserialize, Serialize};
 
 use super::BayesModel;
@@ -63,6 +63,26 @@ impl Learner for NaiveBayes {
     }
 
     fn train(&self, rows: &Rows<'_>, _: Option<&BayesModel>, run: &Run) -> Result<BayesModel> {
+        self.learn(rows, None, run)
+    }
+}
+
+impl NaiveBayes {
+    /// The model of `rows` together with those that `earlier` learnt from, under the same parameters.
+    ///
+    /// The rows may lack some of the classes, but their target must count all of them.
+    pub fn partial_fit(&self, rows: &Rows<'_>, earlier: Option<&BayesModel>, run: &Run) -> Result<BayesModel> {
+        self.check()?;
+        let outline = (self.distribution, rows.x().columns(), rows.target().classes());
+        if rows.target().classes().is_none_or(|classes| classes < 2) || !rows.categorical().is_empty() {
+            return Err(Error::usage("naive Bayes needs a target that counts two classes or more, and no categories"));
+        } else if earlier.is_some_and(|model| (model.distribution(), model.inputs(), model.classes()) != outline) {
+            return Err(Error::data("the model to go on from has another distribution, or other columns or classes"));
+        }
+        run.install(|| self.learn(rows, earlier, run))
+    }
+
+    fn learn(&self, rows: &Rows<'_>, earlier: Option<&BayesModel>, run: &Run) -> Result<BayesModel> {
         let Self { distribution, threshold, smoothing, .. } = *self;
         let (classes, columns) = (rows.target().classes().unwrap_or(0), rows.x().columns());
         if classes.saturating_mul(columns) > MOST_CELLS {
@@ -73,7 +93,7 @@ impl Learner for NaiveBayes {
         if distribution == Distribution::Multinomial {
             require_counts(rows.x(), run)?;
         }
-        let Tallies { class_weights, moments, mut counts } =
+        let Tallies { mut class_weights, mut moments, mut counts } =
             rows.sum(&Tally { distribution, threshold, classes, columns }, run)?;
 
         if distribution == Distribution::Bernoulli && threshold < 0.0 {
@@ -82,6 +102,15 @@ impl Learner for NaiveBayes {
                 .enumerate()
                 .for_each(|(at, count)| *count = (class_weights[at / columns] - *count).max(0.0));
         }
+        for (at, own) in moments.iter_mut().enumerate() {
+            // What sparse rows leave out is zeros.
+            own.merge(Moments::of(0.0, class_weights[at / columns] - own.weight));
+        }
+        if let Some(earlier) = earlier {
+            class_weights.merge(earlier.class_weights.clone());
+            counts.merge(earlier.counts().unwrap_or_default().to_vec());
+            moments.merge(self.moments_of(earlier));
+        }
         let estimates = match distribution {
             Distribution::Gaussian => self.estimate_gaussians(moments, &class_weights)?,
             Distribution::Multinomial => Estimates::Multinomial { counts, smoothing },
@@ -89,9 +118,25 @@ impl Learner for NaiveBayes {
         };
         BayesModel::new(columns, self.class_priors(&class_weights)?, class_weights, estimates)
     }
-}
 
-impl NaiveBayes {
+    /// The moments that a Gaussian model was made from, with its smoothing taken off again.
+    fn moments_of(&self, model: &BayesModel) -> Vec<Moments> {
+        let (Some((means, variances)), columns) = (model.means_and_variances(), model.inputs()) else {
+            return Vec::new();
+        };
+        let smoothed = |(at, (&mean, variance)): (usize, (&f64, &f64))| {
+            let weight = model.class_weights[at / columns];
+            Moments { weight, mean, squares: weight * variance }
+        };
+        let mut moments: Vec<Moments> = means.iter().zip(variances).enumerate().map(smoothed).collect();
+        let (overall, share) =
+            (over_all_classes(&moments, columns), self.variance_smoothing / (1.0 + self.variance_smoothing));
+        for (own, overall) in moments.iter_mut().zip(overall.iter().cycle()) {
+            own.squares = (own.squares - own.weight * share * overall.squares / overall.weight).max(0.0);
+        }
+        moments
+    }
+
     fn class_priors(&self, class_weights: &[f64]) -> Result<Vec<f64>> {
         let given = self.priors.as_deref().unwrap_or(class_weights);
         let total: f64 = given.iter().sum();
@@ -105,16 +150,9 @@ impl NaiveBayes {
     }
 
     /// Smoothing is relative to each column's own variance, so its units do not matter.
-    fn estimate_gaussians(&self, mut moments: Vec<Moments>, class_weights: &[f64]) -> Result<Estimates> {
+    fn estimate_gaussians(&self, moments: Vec<Moments>, class_weights: &[f64]) -> Result<Estimates> {
         let columns = moments.len() / class_weights.len();
-        let mut overall = vec![Moments::default(); columns];
-        for (line, &weight) in moments.chunks_exact_mut(columns).zip(class_weights) {
-            for (own, overall) in line.iter_mut().zip(&mut overall) {
-                // What sparse rows leave out is zeros.
-                own.merge(Moments::of(0.0, weight - own.weight));
-                overall.merge(*own);
-            }
-        }
+        let overall = over_all_classes(&moments, columns);
         let (mut means, mut variances) = (Vec::new(), Vec::new());
         for (at, own) in moments.iter().enumerate() {
             let (column, least_share) = (at % columns, self.variance_smoothing.max(f64::EPSILON.powi(2)));
@@ -130,4 +168,10 @@ impl NaiveBayes {
         }
         Ok(Estimates::Gaussian { means, variances })
     }
+}
+
+fn over_all_classes(moments: &[Moments], columns: usize) -> Vec<Moments> {
+    let mut overall = vec![Moments::default(); columns];
+    moments.iter().enumerate().for_each(|(at, own)| overall[at % columns].merge(*own));
+    overall
 }

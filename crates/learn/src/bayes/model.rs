@@ -28,7 +28,7 @@ enum Scorer {
 pub struct BayesModel {
     columns: usize,
     priors: Vec<f64>,
-    class_weights: Vec<f64>,
+    pub(super) class_weights: Vec<f64>,
     estimates: Estimates,
     /// The classes with both rows and a prior.
     possible: Vec<usize>,

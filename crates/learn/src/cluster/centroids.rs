@@ -94,7 +94,7 @@ impl Centroids {
         let (clusters, inputs): (usize, usize) = (archive.field("clusters")?, archive.field("inputs")?);
         archive.require(clusters > 0 && inputs > 0, "it needs at least one cluster and one input")?;
         let values = archive.finite("centres", clusters.saturating_mul(inputs))?.to_vec();
-        let weights = match archive.arrays().contains_key("weights") {
+        let weights = match archive.has_array("weights") {
             true => archive.finite("weights", clusters)?.to_vec(),
             false => vec![0.0; clusters],
         };

@@ -155,7 +155,8 @@ impl Projection {
     /// Each column's mean squared difference from its reconstruction.
     pub fn column_errors(&self, x: &Matrix<'_>, run: &Run) -> Result<Vec<f64>> {
         const MOST_PARTS: usize = 64;
-        self.admit(x, run)?;
+        self.admit(x)?;
+        x.require_finite(run)?;
         let (step, part) = (x.block_rows(), x.rows().div_ceil(MOST_PARTS).max(x.block_rows()));
         let parts = run.try_map((0..x.rows()).step_by(part), |first| {
             let (mut sums, mut residuals, mut scratch) = (vec![0.0; self.inputs()], Vec::new(), Scratch::new());
@@ -174,12 +175,12 @@ impl Projection {
         Ok(errors)
     }
 
-    fn admit(&self, x: &Matrix<'_>, run: &Run) -> Result<()> {
+    fn admit(&self, x: &Matrix<'_>) -> Result<()> {
         if x.columns() != self.inputs() {
             let (given, needed) = (x.columns(), self.inputs());
             return Err(Error::data(format!("the input has {given} columns, but the model was trained on {needed}")));
         }
-        x.require_finite(run)
+        Ok(())
     }
 
     fn map_rows(
@@ -189,8 +190,9 @@ impl Projection {
         run: &Run,
         work: impl Fn(Range<usize>, &mut Scratch, &mut [f64]) + Sync,
     ) -> Result<Matrix<'static>> {
-        self.admit(x, run)?;
-        finite(x.map_blocks(outputs, run, work)?, run)
+        self.admit(x)?;
+        // A number that is not finite spoils its row's result, so the input needs no pass of its own.
+        finite(x.map_blocks(outputs, run, work)?, run).or_else(|overflow| x.require_finite(run).and(Err(overflow)))
     }
 
     /// The inner products of some rows, less the mean, with each component.
@@ -202,8 +204,12 @@ impl Projection {
             (basis, offset)
         });
         let block = (x.block(rows.clone(), scratch), rows.len());
-        let padded = basis.project(block, (&self.mean, offset), &mut Scratch::new());
-        padded.chunks_exact(basis.width).map(|row| &row[..basis.count]).collect::<Vec<_>>().concat()
+        let mut products = basis.project(block, (&self.mean, offset), &mut Scratch::new());
+        for row in 1..rows.len() {
+            products.copy_within(row * basis.width..row * basis.width + basis.count, row * basis.count);
+        }
+        products.truncate(rows.len() * basis.count);
+        products
     }
 
     /// Sets `out` to the rows, less the mean, that have these coordinates.

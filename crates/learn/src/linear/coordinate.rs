@@ -36,12 +36,14 @@ pub(super) struct Descent<'a> {
     penalised: usize,
     trace: Vec<f64>,
     pub values: Vec<f64>,
+    /// Whether no coefficient may be negative.
+    pub positive: bool,
 }
 
 impl<'a> Descent<'a> {
     pub fn new(hessian: &'a dyn Hessian, slopes: &'a [f64], anchor: Vec<f64>, penalty: Penalty) -> Self {
         let penalised = anchor.len() - anchor.len() / (hessian.shifts().len() + 1);
-        Self { hessian, slopes, penalty, penalised, trace: hessian.zero(), values: anchor }
+        Self { hessian, slopes, penalty, penalised, trace: hessian.zero(), values: anchor, positive: false }
     }
 
     pub fn set(&mut self, at: usize, value: f64) {
@@ -91,8 +93,13 @@ impl<'a> Descent<'a> {
         self.slopes[at] + self.hessian.product(at, &self.trace) + self.penalty(at).l2 * self.values[at]
     }
 
+    /// Whether the cost has a corner or a wall where this parameter is zero.
+    fn stops_at_zero(&self, at: usize) -> bool {
+        at < self.penalised && (self.positive || self.penalty.l1 > 0.0)
+    }
+
     fn is_free(&self, at: usize) -> bool {
-        self.curvature(at) > 0.0 && (self.values[at] != 0.0 || self.penalty(at).l1 == 0.0)
+        self.curvature(at) > 0.0 && (self.values[at] != 0.0 || !self.stops_at_zero(at))
     }
 
     /// The parameters that the L1 penalty does not hold at zero.
@@ -108,6 +115,7 @@ impl<'a> Descent<'a> {
             let pull = curvature * old - self.slope(at);
             let new = match pull.abs() - l1 {
                 ..=0.0 => 0.0,
+                _ if self.positive && at < self.penalised && pull < 0.0 => 0.0,
                 excess if curvature > 0.0 => excess.copysign(pull) / curvature,
                 _ => old,
             };
@@ -147,7 +155,7 @@ impl<'a> Descent<'a> {
 
     /// Goes along `step` as far as pays, with no change of sign. Returns whether a zero cut it short.
     fn advance(&mut self, free: &[usize], pulls: &[f64], step: &[f64]) -> bool {
-        let reach = |(&at, step): (&usize, &f64)| match self.penalty(at).l1 > 0.0 && self.values[at] * step < 0.0 {
+        let reach = |(&at, step): (&usize, &f64)| match self.stops_at_zero(at) && self.values[at] * step < 0.0 {
             true => -self.values[at] / step,
             false => f64::INFINITY,
         };

@@ -56,6 +56,7 @@ impl SquaredError {
     pub fn solve(&self, learner: &LinearRegression, start: Option<&LinearModel>, run: &Run) -> Result<LinearModel> {
         let (size, penalty) = (self.slopes.len() - 1, Penalty { l1: learner.l1, l2: learner.l2 });
         let mut descent = Descent::new(&*self.hessian, &self.slopes, vec![0.0; size + 1], penalty);
+        descent.positive = learner.positive;
         if let Some(start) = start.and_then(|model| model.as_start(Link::Identity, size)) {
             start[..size].iter().enumerate().for_each(|(at, &value)| descent.set(at, value));
         }

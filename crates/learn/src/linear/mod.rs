@@ -20,6 +20,7 @@ mod regression;
 mod row_space;
 mod sgd;
 mod span;
+pub(crate) mod sparse_margin;
 mod survey;
 mod triangle;
 

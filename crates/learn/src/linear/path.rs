@@ -83,6 +83,8 @@ pub struct PenaltyPath {
     pub tolerance: f64,
     /// The learner's `max_iterations`.
     pub max_iterations: usize,
+    /// For least squares, whether no coefficient may be negative.
+    pub positive: bool,
 }
 
 /// A path in each fold, and the model of all rows at the penalty that did best.
@@ -115,7 +117,7 @@ impl PenaltyPath {
     /// The path through these penalties, which are those of the learners' `l1` and `l2`.
     pub fn new(penalties: impl IntoIterator<Item = Penalty>) -> Self {
         let penalties = penalties.into_iter().collect();
-        Self { penalties, per_row: false, intercept: true, tolerance: 1e-10, max_iterations: 1000 }
+        Self { penalties, per_row: false, intercept: true, tolerance: 1e-10, max_iterations: 1000, positive: false }
     }
 
     /// The path through these L2 penalties.
@@ -149,15 +151,19 @@ impl PenaltyPath {
         self.penalties.iter().try_for_each(|penalty| penalty.check())?;
         run.install(|| {
             let shares_products = rows.target().task() == Task::Regression
-                && (super::hessian::is_worth_a_matrix(rows) || self.penalties.iter().any(|penalty| penalty.l1 > 0.0));
+                && (super::hessian::is_worth_a_matrix(rows)
+                    || self.positive
+                    || self.penalties.iter().any(|penalty| penalty.l1 > 0.0));
             let squared = shares_products.then(|| SquaredError::measure(rows, self.intercept, run)).transpose()?;
             for &penalty in &self.penalties[models.len()..] {
                 let learner = self.regression(self.on(rows, penalty));
-                let model =
-                    match squared.as_ref().filter(|squared| learner.l1 > 0.0 || squared.is_steadied_by(learner.l2)) {
-                        Some(squared) => squared.solve(&learner, models.last(), run)?,
-                        None => self.fit_one(rows, penalty, models.last(), run)?,
-                    };
+                let model = match squared
+                    .as_ref()
+                    .filter(|squared| learner.l1 > 0.0 || self.positive || squared.is_steadied_by(learner.l2))
+                {
+                    Some(squared) => squared.solve(&learner, models.last(), run)?,
+                    None => self.fit_one(rows, penalty, models.last(), run)?,
+                };
                 models.push(model);
                 run.progress("fitting penalties", models.len(), self.penalties.len());
             }
@@ -221,7 +227,7 @@ impl PenaltyPath {
     }
 
     fn regression(&self, Penalty { l1, l2 }: Penalty) -> LinearRegression {
-        let learner = LinearRegression::new().l1(l1).l2(l2).intercept(self.intercept);
+        let learner = LinearRegression::new().l1(l1).l2(l2).intercept(self.intercept).positive(self.positive);
         learner.tolerance(self.tolerance).max_iterations(self.max_iterations)
     }
 

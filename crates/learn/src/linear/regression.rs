@@ -40,6 +40,9 @@ pub struct LinearRegression {
     /// With `l1` or very many columns, the most iterations.
     #[param(default = 10_000, min = 1)]
     pub(super) max_iterations: usize,
+    /// Whether no coefficient may be negative. It then uses coordinate descent, as with `l1`.
+    #[param(default = false)]
+    pub(super) positive: bool,
 }
 
 impl Learner for LinearRegression {
@@ -53,7 +56,7 @@ impl Learner for LinearRegression {
             categories: false,
             needs_scaling: true,
             weights_equal_copies: true,
-            reach: if self.l1 > 0.0 { Reach::RowState } else { Reach::Sums },
+            reach: if self.l1 > 0.0 || self.positive { Reach::RowState } else { Reach::Sums },
         }
     }
 
@@ -63,7 +66,7 @@ impl Learner for LinearRegression {
 
     fn train(&self, rows: &Rows<'_>, start: Option<&LinearModel>, run: &Run) -> Result<LinearModel> {
         const ALWAYS_DIRECT: usize = 1024;
-        if self.l1 > 0.0 {
+        if self.l1 > 0.0 || self.positive {
             return SquaredError::measure(rows, self.intercept, run)?.solve(self, start, run);
         }
         let x = rows.x();

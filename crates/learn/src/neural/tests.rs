@@ -134,7 +134,7 @@ fn bands_take_the_cost_s_gradient_on_rows_of_each_kind() {
         let mut cost = NetworkCost::new(&architecture, Head::Softmax, &rows, 2.0, &run).unwrap();
         let mut theta = architecture.random_parameters(&mut Rng::new(1));
         let (mut layers, mut gradient) = (Layers::<f64>::new(&architecture, &theta), theta.clone());
-        let (mut crew, mut updater) = (Crew::new(100, &layers, rule, false, &run), Updater::new(rule).unwrap());
+        let (mut crew, mut updater) = (Crew::new(100, &layers, (rule, false), None, &run), Updater::new(rule).unwrap());
         crew.begin(&mut layers, rows.x(), &order[..101]);
         for (batch, next) in [(&order[..101], &order[101..]), (&order[101..], &[])] {
             crew.study(&layers, &Exam::new(Head::Softmax, &rows), batch, 1.0 / batch.len() as f64);

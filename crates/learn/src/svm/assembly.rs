@@ -88,6 +88,7 @@ pub(super) fn assemble(
         kernel,
         classes: rows.target().classes(),
         present,
+        ties_to_first: false,
         support: match kernel {
             // Such rows are known by their numbers alone.
             KernelFunction::Precomputed => {

@@ -17,6 +17,8 @@ pub enum Kernel {
     Linear,
     /// `(gamma · x·z + coef0)^degree`
     Polynomial,
+    /// `tanh(gamma · x·z + coef0)`
+    Sigmoid,
     /// The cosine between two sequences' counts of every run of `run_length` symbols. A row's symbols
     /// are its non-zero numbers in order; `text::as_matrix` makes such rows of texts.
     Spectrum,
@@ -42,6 +44,13 @@ pub enum KernelFunction {
         gamma: f64,
         /// The power.
         degree: u8,
+        /// The constant term.
+        coef0: f64,
+    },
+    /// `tanh(gamma · x·z + coef0)`
+    Sigmoid {
+        /// The factor of the inner product.
+        gamma: f64,
         /// The constant term.
         coef0: f64,
     },
@@ -80,6 +89,9 @@ impl KernelFunction {
                     values.fill(1.0);
                     (0..degree).for_each(|_| values.iter_mut().zip(&bases).for_each(|(value, base)| *value *= base));
                 }
+            }
+            Self::Sigmoid { gamma, coef0 } => {
+                values.iter_mut().for_each(|value| *value = (gamma * *value + coef0).tanh())
             }
             Self::Spectrum { .. } | Self::Precomputed | Self::Own => {}
         }

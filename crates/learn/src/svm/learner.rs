@@ -45,7 +45,7 @@ pub struct Svm {
     /// The degree of the polynomial kernel.
     #[param(default = 3, min = 1, max = 255, raises = Variance)]
     degree: usize,
-    /// The constant term of the polynomial kernel.
+    /// The constant term of the polynomial and sigmoid kernels.
     #[param(default = 0.0)]
     coef0: f64,
     /// The number of symbols in the runs that the spectrum kernel compares.
@@ -70,6 +70,9 @@ pub struct Svm {
     /// Whether to calibrate the classes' probabilities on held-out rows, which takes five more fits.
     #[param(default = true)]
     probabilities: bool,
+    /// Whether a tied vote goes to the class with the wider margins, and not to the first.
+    #[param(default = true)]
+    break_ties: bool,
 }
 
 impl Learner for Svm {
@@ -172,7 +175,10 @@ impl Svm {
             );
             run.warn(WarningKind::Convergence, message);
         }
-        assemble(rows, present, &groups, source.kernel, &machines)
+        Ok(KernelMachine {
+            ties_to_first: !self.break_ties,
+            ..assemble(rows, present, &groups, source.kernel, &machines)?
+        })
     }
 
     fn require_within_limits(groups: &[Vec<usize>]) -> Result<()> {
@@ -198,6 +204,7 @@ impl Svm {
             Kernel::Polynomial => {
                 KernelFunction::Polynomial { gamma: gamma()?, degree: self.degree as u8, coef0: self.coef0 }
             }
+            Kernel::Sigmoid => KernelFunction::Sigmoid { gamma: gamma()?, coef0: self.coef0 },
             Kernel::Spectrum => KernelFunction::Spectrum { run_length: self.run_length as u8 },
             Kernel::Precomputed if rows.len() == rows.x().columns() => KernelFunction::Precomputed,
             Kernel::Precomputed => {

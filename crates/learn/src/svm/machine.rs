@@ -28,6 +28,8 @@ pub struct KernelMachine {
     pub(super) kernel: KernelFunction,
     pub(super) classes: Option<usize>,
     pub(super) present: Vec<u32>,
+    /// Whether a tied vote is predicted as the first class, whatever the margins.
+    pub(super) ties_to_first: bool,
     pub(super) support: Matrix<'static>,
     pub(super) support_indices: Vec<u32>,
     pub(super) support_counts: Vec<u32>,
@@ -227,9 +229,11 @@ impl Model for KernelMachine {
             (Output::Embedding, _) | (Output::Prediction, None) | (Output::Scores, None | Some(2)) => {
                 self.map_decisions(x, self.intercepts.len(), run, |decisions, out| out.copy_from_slice(decisions))
             }
-            (Output::Prediction, Some(_)) => {
-                self.map_decisions(x, 1, run, |decisions, out| out[0] = self.present[self.vote(decisions).1].into())
-            }
+            (Output::Prediction, Some(_)) => self.map_decisions(x, 1, run, |decisions, out| {
+                let (scores, winner) = self.vote(decisions);
+                let first = scores.iter().position(|score| score.round() == scores[winner].round());
+                out[0] = self.present[first.filter(|_| self.ties_to_first).unwrap_or(winner)].into();
+            }),
             (Output::Scores, Some(classes)) => {
                 self.map_decisions(x, classes, run, |decisions, out| self.spread(&self.vote(decisions).0, -1.0, out))
             }

@@ -16,6 +16,6 @@ mod spectrum;
 
 pub use kernel::{Kernel, KernelFunction};
 pub use learner::Svm;
-pub use linear::{LinearMachine, LinearSvm, Loss};
+pub use linear::{Formulation, LinearMachine, LinearSvm, Loss};
 pub use machine::KernelMachine;
 pub use own::OwnKernelSvm;

@@ -14,6 +14,7 @@ impl KernelMachine {
             .with_field("inputs", self.inputs())
             .with_field("classes", self.classes)
             .with_field("kernel", self.kernel)
+            .with_field("ties_to_first", self.ties_to_first)
             .with_field("sparse", self.support.is_sparse())
             .with_array("present_classes", self.present.clone())
             .with_array("support_counts", self.support_counts.clone())
@@ -64,6 +65,7 @@ impl KernelMachine {
             kernel,
             classes,
             present: present.to_vec(),
+            ties_to_first: archive.field::<Option<bool>>("ties_to_first")?.unwrap_or(false),
             support: load_matrix(archive, "support_vectors", indices.len())?,
             support_indices: indices.to_vec(),
             support_counts: counts.to_vec(),

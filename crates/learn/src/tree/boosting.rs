@@ -1,20 +1,22 @@
 //! Histogram gradient boosting.
 
-use schuss_core::{Abilities, Error, History, Learner, Params, Reach, Result, Rng, Rows, Run, Target, Task};
+use schuss_core::{Abilities, Error, Learner, Model, Params, Reach, Result, Rng, Rows, Run, Target, Task};
 use schuss_kernels::trees::cuts::CutRule;
 use schuss_kernels::trees::histogram::{Scale, Sums};
 
-use super::Trees;
-use super::binning::Binned;
+use super::binning::{Binned, Bins};
 use super::grove::{Grove, Node};
 use super::grow::{Grower, Shape, share_of};
 use super::grown::Grown;
+use super::loss::{BoostingLoss, Loss};
+use super::progress::Progress;
 use super::selection::Selection;
 use super::slopes::RowState;
 use super::survey::Room;
+use super::{Trees, trends};
 use crate::link::Link;
 
-/// The largest change in log-odds that a leaf may ask for. Where a class is rare its curvature is
+/// The largest change in log-odds, or in a logarithm, that a leaf may ask for. Where a class is rare its curvature is
 /// tiny, and the full Newton step would overshoot by hundreds.
 const LARGEST_LOG_ODDS_STEP: f64 = 10.0;
 /// The classes' trees grow side by side, but each needs memory for every row.
@@ -22,8 +24,8 @@ const MOST_TREES_AT_ONCE: usize = 8;
 
 /// Gradient-boosted trees, for numbers and classes.
 ///
-/// Each round fits a small tree to the slopes of the loss (squared error or log loss), gives each
-/// leaf its Newton step, and adds a `learning_rate` share of that to the scores. Gaps and
+/// Each round fits a small tree to the slopes of the loss, gives each
+/// leaf its Newton step or its best constant, and adds a `learning_rate` share of that to the scores. Gaps and
 /// categories are used as they are, and no column needs scaling.
 #[derive(Clone, Debug, Params)]
 #[params(name = "boosting")]
@@ -73,6 +75,21 @@ pub struct GradientBoosting {
     /// Whether a row of weight 3 counts as three towards `leaf_rows`.
     #[param(default = true)]
     weights_count_as_rows: bool,
+    /// What a row's score costs.
+    #[param(default = BoostingLoss::Auto)]
+    loss: BoostingLoss,
+    /// The quantile of the quantile loss and of Huber's.
+    #[param(default = 0.9, above = 0, below = 1)]
+    quantile: f64,
+    /// For each column, 1 if the score may only rise with it, -1 if it may only fall, else 0.
+    #[param(default = Vec::new(), min = -1, max = 1)]
+    trends: Vec<f64>,
+    /// If given, the groups of columns that may share a path from a tree's root. A column in none is not used.
+    #[param(default = Vec::new())]
+    interactions: Vec<Vec<usize>>,
+    /// Whether a model that it starts from keeps its trees, which count towards `rounds`.
+    #[param(default = false)]
+    resume: bool,
 }
 
 impl Learner for GradientBoosting {
@@ -90,11 +107,12 @@ impl Learner for GradientBoosting {
         }
     }
 
-    fn train(&self, rows: &Rows<'_>, _: Option<&Trees>, run: &Run) -> Result<Trees> {
-        let mut rng = run.rng(0);
+    fn train(&self, rows: &Rows<'_>, start: Option<&Trees>, run: &Run) -> Result<Trees> {
+        let (mut rng, loss) = (run.rng(0), Loss::new(self.loss, self.quantile, rows.target())?);
+        let shape = &self.shape(rows, loss)?;
         let (training, validation) = self.assign_rows(rows, &mut rng)?;
         let binned = Binned::new(rows, &training, self.bins, run)?;
-        let mut state = RowState::new(rows, &training, &validation, self.weights_count_as_rows);
+        let mut state = RowState::new(rows, &training, &validation, self.weights_count_as_rows, loss);
         let (link, width) = (Link::of(rows.target()), binned.columns.len());
         let (columns, mut all_columns) = (share_of(width, self.column_share), Selection::default());
         if columns == width {
@@ -107,11 +125,29 @@ impl Learner for GradientBoosting {
         let busy = at_once == run.threads() && (link.scores().is_multiple_of(at_once) || link.scores() > 4 * at_once);
         let inner_run = if busy { &run.clone().with_threads(1) } else { run };
         let (mut trees, mut newest, mut progress) = (Vec::new(), Vec::new(), Progress::default());
+        let categories = |bins: &Bins| if bins.categorical { bins.bounds.clone() } else { Vec::new() };
+        let (categories, mut gains) = (Vec::from_iter(binned.columns.iter().map(categories)), Vec::new());
+        let earlier = start.filter(|_| self.resume);
+        if let Some(earlier) = earlier {
+            if (earlier.link, earlier.logarithmic, &earlier.grove.categories)
+                != (link, loss.is_logarithmic(), &categories)
+            {
+                return Err(Error::usage("the model to go on from has other columns, categories, classes or loss"));
+            }
+            state.resume(earlier, rows, run)?;
+            (trees, rng) = (earlier.grove.trees.clone(), run.rng(earlier.tree_count() as u64 + 1));
+            progress = Progress::after(
+                earlier.history(),
+                trees.len() / link.scores(),
+                !validation.is_empty(),
+                state.loss_unit(),
+            );
+        }
         loop {
             run.check()?;
             let losses = state.advance(&newest, &binned, run);
-            let round = progress.record(losses, !validation.is_empty(), self.tolerance / state.unit.powi(2));
-            if round == self.rounds || self.patience.is_some_and(|patience| progress.rounds_waited >= patience) {
+            let round = progress.record(losses, !validation.is_empty(), self.tolerance / state.loss_unit());
+            if round >= self.rounds || self.patience.is_some_and(|patience| progress.rounds_waited >= patience) {
                 break;
             }
             run.progress("boosting", round, self.rounds);
@@ -127,29 +163,36 @@ impl Learner for GradientBoosting {
                     }
                     self.draw_rows(&training, row_seed, learners);
                     let rule = self.rule(state.quantise(*score, sums, inner_run), &state);
-                    let (selection, shape) = (if columns < width { &*selection } else { &all_columns }, &self.shape());
+                    let selection = if columns < width { &*selection } else { &all_columns };
                     let grower = Grower { selection, sums, rule, shape, seed: *seed, room, run: inner_run };
-                    let (branches, sums) = grower.grow(learners, |sums| self.step(sums, &rule, link));
-                    let tree = Grown::new(branches);
-                    Ok((tree.nodes(sums.iter().map(|&sums| rule.scale.count(sums)), &binned, state.unit), tree))
+                    let (mut branches, sums, gains) = grower.grow(learners, |newton| self.step(newton, link, loss));
+                    if loss.leaf_quantile().is_some() {
+                        state.refit(&mut branches, learners, self.learning_rate, &binned, inner_run);
+                    }
+                    let (tree, counts) = (Grown::new(branches), sums.iter().map(|&sums| rule.scale.count(sums)));
+                    Ok(((tree.nodes(counts, &binned, state.unit), gains), tree))
                 };
                 draws.iter().map(grow).collect::<Vec<_>>()
             });
-            let nodes: Vec<_>;
-            (nodes, newest) = grown.into_iter().flatten().collect::<Result<_>>()?;
+            let (nodes, more_gains): (Vec<_>, Vec<_>);
+            ((nodes, more_gains), newest) = grown.into_iter().flatten().collect::<Result<_>>()?;
             trees.extend(nodes);
+            gains.extend(more_gains);
         }
 
-        let history = progress.finish(self.patience.is_some(), state.unit);
+        let history = progress.finish(self.patience.is_some(), state.loss_unit());
+        gains.truncate(gains.len() - (trees.len() - history.iterations * link.scores()));
         trees.truncate(history.iterations * link.scores());
         if !trees.iter().flatten().filter_map(Node::leaf).all(f64::is_finite) {
             return Err(
                 Error::data("boosting diverged: a leaf's value is not finite").with_help("lower the learning rate")
             );
         }
-        let categories =
-            binned.columns.iter().map(|bins| if bins.categorical { bins.bounds.clone() } else { Vec::new() });
-        Ok(Trees::new(link, state.base, Grove { trees, categories: categories.collect() }, history))
+        let mut totals = earlier.map_or(Vec::new(), |earlier| earlier.gains.clone());
+        totals.resize(width, 0.0);
+        gains.into_iter().flatten().for_each(|(column, gain)| totals[column] += gain);
+        let model = Trees::new(link, state.base, Grove { trees, categories }, history);
+        Ok(Trees { logarithmic: loss.is_logarithmic(), gains: totals, ..model })
     }
 }
 
@@ -164,16 +207,26 @@ struct Plot<'a> {
 
 impl GradientBoosting {
     fn rule(&self, scale: Scale, state: &RowState) -> CutRule {
-        CutRule { scale, l2: self.l2, least_count: self.leaf_rows as i64, least_curvature: 1e-3 * state.mean_weight() }
+        let least_curvature = 1e-3 * state.mean_weight() * state.usual_curvature();
+        CutRule { scale, l2: self.l2, least_count: self.leaf_rows as i64, least_curvature }
     }
 
-    fn shape(&self) -> Shape {
-        Shape {
+    fn shape(&self, rows: &Rows<'_>, loss: Loss) -> Result<Shape<'_>> {
+        let (trends, columns) = (trends::checked(&self.trends, rows)?, rows.x().columns());
+        if !trends.is_empty() && loss.leaf_quantile().is_some() {
+            return Err(Error::usage("monotonic trends cannot be kept under the absolute, quantile or Huber loss"));
+        }
+        if let Some(column) = self.interactions.iter().flatten().find(|&&column| column >= columns) {
+            return Err(Error::usage(format!("the interactions name column {column}, but there are {columns}")));
+        }
+        Ok(Shape {
             leaves: self.leaves.unwrap_or(usize::MAX),
             depth: self.depth.unwrap_or(usize::MAX),
             split_columns: self.split_column_share,
             random_thresholds: self.random_thresholds,
-        }
+            trends,
+            interactions: &self.interactions,
+        })
     }
 
     /// The rows to learn from and those to validate on, numbered with given validation rows last.
@@ -234,42 +287,9 @@ impl GradientBoosting {
     }
 
     /// A leaf's share of its Newton step.
-    fn step(&self, sums: Sums, rule: &CutRule, link: Link) -> f64 {
-        let newton = -rule.scale.gradient(sums) / (rule.scale.curvature(sums) + rule.l2).max(rule.least_curvature);
-        let limit = if link == Link::Identity { f64::INFINITY } else { LARGEST_LOG_ODDS_STEP };
+    fn step(&self, newton: f64, link: Link, loss: Loss) -> f64 {
+        let limit =
+            if link == Link::Identity && !loss.is_logarithmic() { f64::INFINITY } else { LARGEST_LOG_ODDS_STEP };
         self.learning_rate * newton.clamp(-limit, limit)
-    }
-}
-
-/// The losses so far, and how long ago the validation loss last improved.
-#[derive(Default)]
-struct Progress {
-    history: History,
-    best_round: usize,
-    rounds_waited: usize,
-}
-
-impl Progress {
-    /// Records the losses, and returns how many rounds they come after.
-    fn record(&mut self, [training, validation]: [f64; 2], validated: bool, tolerance: f64) -> usize {
-        let round = self.history.training.len();
-        self.history.training.push(training);
-        if !validated {
-            self.best_round = round;
-            return round;
-        }
-        self.history.validation.push(validation);
-        let awaited = self.history.validation[round.saturating_sub(self.rounds_waited + 1)];
-        self.rounds_waited = if round == 0 || validation < awaited - tolerance { 0 } else { self.rounds_waited + 1 };
-        if validation < self.history.validation[self.best_round] {
-            self.best_round = round;
-        }
-        round
-    }
-
-    fn finish(mut self, keep_best: bool, unit: f64) -> History {
-        self.history.iterations = if keep_best { self.best_round } else { self.history.training.len() - 1 };
-        self.history.training.iter_mut().chain(&mut self.history.validation).for_each(|loss| *loss *= unit * unit);
-        self.history
     }
 }

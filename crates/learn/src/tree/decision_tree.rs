@@ -2,6 +2,7 @@
 
 use schuss_core::{Abilities, Learner, Params, Reach, Result, Rows, Run, Task};
 
+use super::answers::Answers;
 use super::plant::Habit;
 use super::ranks::Ranks;
 use super::{Criterion, Forest};
@@ -14,7 +15,7 @@ use super::{Criterion, Forest};
 #[derive(Clone, Debug, Params)]
 #[params(name = "tree")]
 pub struct DecisionTree {
-    /// The impurity of classes.
+    /// The impurity that splits lower.
     #[param(default = Criterion::Gini)]
     criterion: Criterion,
     /// The most splits between the root and a leaf.
@@ -44,6 +45,15 @@ pub struct DecisionTree {
     /// How many imagined rows of the overall class shares join each leaf, so that no probability is 0.
     #[param(default = 0.0, min = 0, raises = Bias)]
     smoothing: f64,
+    /// Cut each tree back to the one whose mean impurity, plus this for each leaf, is least.
+    #[param(default = 0.0, min = 0, raises = Bias)]
+    leaf_cost: f64,
+    /// For each column, 1 if the answer may only rise with it, -1 if it may only fall, else 0.
+    #[param(default = Vec::new(), min = -1, max = 1)]
+    trends: Vec<f64>,
+    /// Whether the model keeps each node's weight, impurity and answer.
+    #[param(default = false)]
+    measured: bool,
 }
 
 impl Learner for DecisionTree {
@@ -62,8 +72,22 @@ impl Learner for DecisionTree {
     }
 
     fn train(&self, rows: &Rows<'_>, _: Option<&Forest>, run: &Run) -> Result<Forest> {
+        self.grow(rows, None, run)
+    }
+}
+
+impl DecisionTree {
+    /// One tree for `several` numbers of each row in turn, which are its [scores](schuss_core::Output::Scores).
+    /// Its impurity is the sum of theirs.
+    pub fn fit_several(&self, rows: &Rows<'_>, several: &[f64], run: &Run) -> Result<Forest> {
+        self.check()?;
+        self.abilities().admit(self.name(), rows)?;
+        run.install(|| self.grow(rows, Some(several), run))
+    }
+
+    fn grow(&self, rows: &Rows<'_>, several: Option<&[f64]>, run: &Run) -> Result<Forest> {
+        let answers = Answers::new(rows, several, self.criterion)?;
         let Self {
-            criterion,
             depth,
             leaves,
             leaf_rows,
@@ -73,9 +97,11 @@ impl Learner for DecisionTree {
             split_column_share,
             random_thresholds,
             smoothing,
+            leaf_cost,
+            measured,
+            ..
         } = *self;
         let habit = Habit {
-            criterion,
             depth,
             leaves,
             leaf_rows,
@@ -86,9 +112,14 @@ impl Learner for DecisionTree {
             random_thresholds,
             smoothing,
             coarse: false,
-        };
+            leaf_cost,
+            trends: &self.trends,
+            measured,
+        }
+        .suited_to(rows, &answers)?;
         let ranks = Ranks::new(rows, split_column_share, run)?;
-        let tree = habit.plant(&ranks, rows.target(), |row| rows.weight(row), run.rng(0), run)?;
-        Ok(Forest::of(vec![tree], ranks, rows.target().classes(), run))
+        let tree = habit.plant(&ranks, &answers, |row| rows.weight(row), run.rng(0), run)?;
+        let classes = Some(answers.classes).filter(|&classes| classes > 0);
+        Ok(Forest::bare(ranks.into_categories(), classes, answers.width).with(vec![tree], measured, run))
     }
 }

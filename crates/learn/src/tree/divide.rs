@@ -6,9 +6,11 @@ use schuss_kernels::trees::keys::{self, GAP_KEY};
 
 use super::columns::Order;
 use super::grove::{GAP_POSITION, set_of};
-use super::impurity::Targets;
+use super::impurity::{Criterion, Targets};
+use super::medians;
 use super::ranks::RankedColumn;
 use super::tally::{Cut, Sweep, Tally};
+use super::trends::Bounds;
 
 /// With more classes, categories are ordered by the share of each of so many common ones.
 const ORDERING_CLASSES: usize = 4;
@@ -56,6 +58,7 @@ struct Leader {
     place: Place,
     /// Where the gaps go, if the node has any.
     gap_left: Option<bool>,
+    order: Option<(f64, Bounds)>,
 }
 
 /// The search for one node's split.
@@ -107,11 +110,16 @@ impl Divider {
         self.bins.resize(self.bins.len().max(keys.len()), 0);
         let found = match random {
             _ if column.categorical => self.by_categories(keys, column.values.len(), random),
+            _ if self.targets.criterion == Criterion::AbsoluteError => {
+                let drawn = random.map(|rng| draw(keys, &column.values, [low, high], rng));
+                self.by_medians(keys, present < rows, drawn)
+            }
             Some(rng) => self.at_random(keys, &column.values, [low, high], rng),
             None => self.by_thresholds(keys, present, [low, high]),
         };
         if let Some((cut, place, gap_left)) = found {
-            self.leader = Some(Leader { column: index, cut, place, gap_left: (present < rows).then_some(gap_left) });
+            let (gap_left, order) = ((present < rows).then_some(gap_left), self.targets.order);
+            self.leader = Some(Leader { column: index, cut, place, gap_left, order });
             std::mem::swap(&mut self.keys, keys);
             std::mem::swap(&mut self.kept, &mut self.tally);
         }
@@ -173,19 +181,19 @@ impl Divider {
         [low, high]: [i32; 2],
         rng: &mut Rng,
     ) -> Option<(Cut, Place, bool)> {
-        let (least, greatest, share) = (values[low as usize], values[high as usize], rng.uniform());
-        let threshold = Some(least * (1.0 - share) + greatest * share).filter(|t| (least..greatest).contains(t));
-        let threshold = threshold.unwrap_or(least);
-        let last = if keys.len() <= FEW_ROWS {
-            // A few loads at once are quicker than a search, in which each waits for the last.
-            let below = |key: i32| values[key.min(high) as usize] <= threshold;
-            keys.iter().map(|&key| key.min(high) * i32::from(below(key))).fold(low, i32::max)
-        } else {
-            low + values[low as usize + 1..=high as usize].partition_point(|&value| value <= threshold) as i32
-        };
+        let (last, threshold) = draw(keys, values, [low, high], rng);
         keys::bin_by_side(keys, last, &mut self.bins);
         let (cut, gap_left) = self.best_of_bins(2)?;
         Some((cut, if cut.last == 0 { Place::Drawn(last, threshold) } else { Place::Key(high) }, gap_left))
+    }
+
+    fn by_medians(&self, keys: &[i32], has_gaps: bool, drawn: Option<(i32, f64)>) -> Option<(Cut, Place, bool)> {
+        let only = drawn.map(|(last, _)| keys::bracket(keys, last).0);
+        let (cut, gap_left) = either_way(has_gaps, self.bar(), self.targets.noise, |gap_left, bar| {
+            medians::best_cut(&self.targets, keys, gap_left, only, bar)
+        })?;
+        let last = cut.last as i32;
+        Some((cut, drawn.map_or(Place::Key(last), |(_, threshold)| Place::Drawn(last, threshold)), gap_left))
     }
 
     /// For numbers and two classes, the best subset is a run of the categories in order of their mean.
@@ -231,7 +239,8 @@ impl Divider {
 
     /// Ends the search, with the best column, its division and the gain. Its keys stay in `self.keys`.
     pub fn conclude(&mut self) -> Option<(usize, Division, f64)> {
-        let Leader { column, mut cut, place, gap_left } = self.leader.take()?;
+        let Leader { column, mut cut, place, gap_left, order } = self.leader.take()?;
+        self.targets.order = order;
         let last = match place {
             Place::Among(set) => return Some((column, Division::Among(set), cut.gain)),
             Place::Key(last) | Place::Drawn(last, _) => last,
@@ -257,6 +266,22 @@ impl Divider {
         let gap_left = gap_left.unwrap_or(2.0 * cut.left_weight >= self.targets.total.weight);
         Some((column, Division::UpTo { around: [below, above], threshold, gap_left }, cut.gain))
     }
+}
+
+/// A random threshold between the values of the keys `low` and `high`, and the last key at or below it.
+#[inline]
+fn draw(keys: &[i32], values: &[f64], [low, high]: [i32; 2], rng: &mut Rng) -> (i32, f64) {
+    let (least, greatest, share) = (values[low as usize], values[high as usize], rng.uniform());
+    let threshold = Some(least * (1.0 - share) + greatest * share).filter(|t| (least..greatest).contains(t));
+    let threshold = threshold.unwrap_or(least);
+    let last = if keys.len() <= FEW_ROWS {
+        // A few loads at once are quicker than a search, in which each waits for the last.
+        let below = |key: i32| values[key.min(high) as usize] <= threshold;
+        keys.iter().map(|&key| key.min(high) * i32::from(below(key))).fold(low, i32::max)
+    } else {
+        low + values[low as usize + 1..=high as usize].partition_point(|&value| value <= threshold) as i32
+    };
+    (last, threshold)
 }
 
 /// The better of the cuts that `sweep` finds with gaps on the right and, if there are any, on the left.

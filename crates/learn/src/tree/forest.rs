@@ -13,9 +13,14 @@ use super::walk::{Walked, Walker};
 pub struct Forest {
     pub(super) grove: Grove,
     pub(super) classes: Option<usize>,
-    /// Lines of class shares. A classifier's leaf holds the number of its line.
+    /// How many numbers it predicts for a row, unless it is a classifier.
+    pub(super) targets: usize,
+    /// Lines of class shares, or of several targets. If there are any, a leaf holds the number of its line.
     pub(super) shares: Vec<f64>,
     pub(super) importances: Vec<f64>,
+    /// If it was measured, the importances of each tree and, for a lone tree, each node's weight, impurity and answer.
+    pub(super) tree_importances: Vec<f64>,
+    pub(super) measures: Vec<f64>,
     pub(super) out_of_bag: Option<OutOfBag>,
     /// Made when first needed.
     pub(super) walker: OnceLock<Walker>,
@@ -62,7 +67,7 @@ impl Forest {
     }
 
     pub(super) fn outputs(&self) -> usize {
-        self.classes.unwrap_or(1)
+        self.classes.unwrap_or(self.targets)
     }
 
     pub(super) fn shares_of(&self, leaf: f64) -> &[f64] {
@@ -84,9 +89,9 @@ impl Forest {
                     return;
                 }
                 let sums = &mut out[row * outputs..][..outputs];
-                match self.classes {
-                    None => sums[0] += leaf,
-                    Some(_) => sums.iter_mut().zip(self.shares_of(leaf)).for_each(|(sum, share)| *sum += share),
+                match outputs {
+                    1 => sums[0] += leaf,
+                    _ => sums.iter_mut().zip(self.shares_of(leaf)).for_each(|(sum, share)| *sum += share),
                 }
                 counts[row] += 1.0;
             };
@@ -100,13 +105,30 @@ impl Forest {
         })
     }
 
+    /// For each row, the number of the node that it ends at in each tree.
+    pub fn leaves(&self, x: &Matrix<'_>, run: &Run) -> Result<Matrix<'static>> {
+        self.grove.require_width(x)?;
+        x.map_blocks(self.tree_count(), run, |rows, scratch, out| {
+            for (row, out) in
+                x.dense_block(rows, scratch).chunks_exact(x.columns()).zip(out.chunks_exact_mut(self.tree_count()))
+            {
+                for (nodes, out) in self.grove.trees.iter().zip(out) {
+                    let next = |&at: &usize| Some(self.grove.next_node(&nodes[at], row)).filter(|&next| next > 0);
+                    *out = std::iter::successors(Some(0), next).last().unwrap_or(0) as f64;
+                }
+            }
+        })
+    }
+
     /// Opens what [`Model::to_archive`] saved.
     pub fn from_archive(archive: &Archive) -> Result<Self> {
         let (grove, classes): (_, Option<usize>) = (Grove::load(archive)?, archive.field("classes")?);
         let shares = archive.array::<f64>("shares")?.to_vec();
-        let lines = classes.map_or(f64::INFINITY, |classes| shares.len().checked_div(classes).unwrap_or(0) as f64);
-        let has_line = |leaf: f64| classes.is_none() || (0.0..lines).contains(&leaf);
-        let sound = classes != Some(1) && shares.iter().all(|share| (0.0..=1.0).contains(share));
+        let targets = archive.field::<Option<usize>>("targets")?.unwrap_or(1);
+        let (outputs, range) = classes.map_or((targets, f64::MIN..=f64::MAX), |classes| (classes, 0.0..=1.0));
+        let lines = shares.len().checked_div(outputs).unwrap_or(0) as f64;
+        let has_line = |leaf: f64| outputs == 1 || (0.0..lines).contains(&leaf);
+        let sound = classes != Some(1) && shares.iter().all(|share| range.contains(share));
         archive.require(sound && !grove.trees.is_empty(), "there are no trees, or a class's share is out of range")?;
         archive
             .require(grove.trees.iter().flatten().filter_map(Node::leaf).all(has_line), "a leaf has no class shares")?;
@@ -117,7 +139,21 @@ impl Forest {
             [] => None,
         };
         let importances = archive.finite("importances", grove.categories.len())?.to_vec();
-        Ok(Self { grove, classes, shares, importances, out_of_bag, walker: OnceLock::new() })
+        let [tree_importances, measures] =
+            ["tree_importances", "measures"].map(|name| archive.array(name).unwrap_or_default().to_vec());
+        archive
+            .require([0, 3 * grove.trees[0].len()].contains(&measures.len()), "the measures do not match the nodes")?;
+        Ok(Self {
+            grove,
+            classes,
+            targets,
+            shares,
+            importances,
+            tree_importances,
+            measures,
+            out_of_bag,
+            walker: OnceLock::new(),
+        })
     }
 }
 
@@ -156,6 +192,9 @@ impl Model for Forest {
             Matrix::new(x.rows(), 1, means.into_vec().chunks_exact(classes).map(of).collect::<Vec<_>>())
         };
         match (want, self.classes) {
+            (Output::Prediction, None) if self.targets > 1 => {
+                Err(want.refused_by("a model of several targets").with_help("ask for its scores"))
+            }
             (Output::Prediction | Output::Scores, None) | (Output::Probabilities, Some(_)) => Ok(means),
             (Output::Prediction, Some(classes)) => each_row(means, classes, |shares| likeliest(shares) as f64),
             (Output::Scores, Some(2)) => each_row(means, 2, |p| logarithm(p[1]) - logarithm(p[0])),
@@ -170,7 +209,10 @@ impl Model for Forest {
     fn to_archive(&self) -> Archive {
         let archive = Archive::new(Self::KIND)
             .with_field("classes", self.classes)
+            .with_field("targets", self.targets)
             .with_array("shares", self.shares.clone())
+            .with_array("tree_importances", self.tree_importances.clone())
+            .with_array("measures", self.measures.clone())
             .with_array("importances", self.importances.clone())
             .with_array("out_of_bag_score", self.out_of_bag.iter().map(|bag| bag.score).collect())
             .with_array(
@@ -199,6 +241,6 @@ impl Model for Forest {
             }
             Matrix::new(x.rows(), if classes == 2 { line } else { classes * line }, lines)
         };
-        Some(explain())
+        (self.targets == 1).then(explain)
     }
 }

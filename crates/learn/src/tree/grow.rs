@@ -7,19 +7,24 @@ use schuss_kernels::trees::histogram::Sums;
 use schuss_kernels::trees::routing::Branch;
 
 use super::selection::Selection;
-use super::split::Split;
+use super::split::{Split, bounded_step};
 use super::survey::{Histogram, Room};
+use super::trends::Bounds;
 
 /// Below this many rows, handing half of a partition to another thread costs more than it saves.
 const PARALLEL_ROWS: usize = 1 << 16;
 
 /// The limits and the randomness of a tree.
-pub(super) struct Shape {
+pub(super) struct Shape<'s> {
     pub leaves: usize,
     pub depth: usize,
     /// The share of the tree's columns that each split may use.
     pub split_columns: f64,
     pub random_thresholds: bool,
+    /// Each column's trend, unless none has one.
+    pub trends: &'s [f64],
+    /// If there are any, the groups of columns that may share a path from the root.
+    pub interactions: &'s [Vec<usize>],
 }
 
 /// A node that has no children yet.
@@ -29,6 +34,9 @@ pub(super) struct Leaf<'r> {
     pub rows: &'r mut [u32],
     pub sums: Sums,
     pub depth: usize,
+    pub bounds: Bounds,
+    /// The columns above it, if there are limits on interactions.
+    pub path: Vec<usize>,
     /// Its best split, and its histogram if that will save making a child's.
     pub plan: Option<(Split, Option<Histogram>)>,
 }
@@ -45,19 +53,22 @@ pub(super) struct Grower<'g> {
     /// Each row's gradient, curvature and count.
     pub sums: &'g [Sums],
     pub rule: CutRule,
-    pub shape: &'g Shape,
+    pub shape: &'g Shape<'g>,
     pub seed: u64,
     pub room: &'g Room,
     pub run: &'g Run,
 }
 
 impl Grower<'_> {
-    /// The tree's nodes, with each leaf's `value` of its sums, and the sums of each.
-    pub fn grow(&self, rows: &mut [u32], value: impl Fn(Sums) -> f64) -> (Vec<Branch>, Vec<Sums>) {
-        let mut root = Leaf { node: 0, rows, sums: Sums::default(), depth: 0, plan: None };
+    /// The tree's nodes, with each leaf's `value` of its Newton step; the sums of each; and each split's column and gain.
+    pub fn grow(&self, rows: &mut [u32], value: impl Fn(f64) -> f64) -> (Vec<Branch>, Vec<Sums>, Vec<(usize, f64)>) {
+        let (bounds, path) = (Bounds::NONE, Vec::new());
+        let mut root = Leaf { node: 0, rows, sums: Sums::default(), depth: 0, bounds, path, plan: None };
         self.survey(&mut root, None);
 
-        let (mut nodes, mut sums, mut open) = (vec![Branch::Leaf(value(root.sums))], vec![root.sums], Vec::new());
+        let end = |sums: Sums, bounds: Bounds| Branch::Leaf(value(bounded_step(&self.rule, sums, bounds)));
+        let (mut nodes, mut sums, mut open, mut gains) =
+            (vec![end(root.sums, bounds)], vec![root.sums], Vec::new(), Vec::new());
         let (mut new_leaves, mut splits_left) = (vec![root], self.shape.leaves - 1);
         loop {
             for leaf in new_leaves.drain(..).filter(|leaf| leaf.plan.is_some()) {
@@ -69,7 +80,10 @@ impl Grower<'_> {
                 let (column, left) = (self.selection.candidates[split.candidate].column as u32, nodes.len());
                 nodes[leaf.node] = Branch::Fork { column, test: split.test, left };
                 sums.extend([split.left, leaf.sums - split.left]);
-                nodes.extend(sums[left..].iter().map(|&sums| Branch::Leaf(value(sums))));
+                nodes.extend(
+                    sums[left..].iter().zip(self.bounds_below(&leaf, split)).map(|(&sums, bounds)| end(sums, bounds)),
+                );
+                gains.push((column as usize, split.gain));
                 batch.push((leaf, left));
             }
             if batch.is_empty() {
@@ -80,7 +94,15 @@ impl Grower<'_> {
             new_leaves.extend(children.into_iter().flatten().flatten());
         }
         open.into_iter().filter_map(|leaf| leaf.plan?.1).for_each(|histogram| self.room.histograms.give(histogram));
-        (nodes, sums)
+        (nodes, sums, gains)
+    }
+
+    fn bounds_below(&self, leaf: &Leaf<'_>, split: &Split) -> [Bounds; 2] {
+        let Some(&trend) = self.shape.trends.get(self.selection.candidates[split.candidate].column) else {
+            return [Bounds::NONE; 2];
+        };
+        let sides = [split.left, leaf.sums - split.left];
+        leaf.bounds.divide(trend, sides.map(|sums| bounded_step(&self.rule, sums, leaf.bounds)))
     }
 
     /// Takes the best open leaves that are split whatever their betters' descendants gain. With a
@@ -106,15 +128,25 @@ impl Grower<'_> {
     fn divide<'r>(&self, leaf: Leaf<'r>, first_child: usize, more: bool) -> Option<[Leaf<'r>; 2]> {
         let (Leaf { rows, sums, .. }, depth) = (&leaf, leaf.depth + 1);
         let (sums, count) = (*sums, rows.len());
-        let (split, parent_histogram) = leaf.plan?;
+        let bounds = self.bounds_below(&leaf, &leaf.plan.as_ref()?.0);
+        let ((split, parent_histogram), mut path) = (leaf.plan?, leaf.path);
+        path.extend((!self.shape.interactions.is_empty()).then_some(self.selection.candidates[split.candidate].column));
         if !more || !(self.can_split(depth, split.left) || self.can_split(depth, sums - split.left)) {
             parent_histogram.into_iter().for_each(|histogram| self.room.histograms.give(histogram));
             return None;
         }
         let middle = self.partition(leaf.rows, self.selection.candidates[split.candidate].rows, &split.test);
         let (left_rows, right_rows) = leaf.rows.split_at_mut(middle);
-        let mut small = Leaf { node: first_child, rows: left_rows, sums: split.left, depth, plan: None };
-        let mut large = Leaf { node: first_child + 1, rows: right_rows, sums: sums - split.left, depth, plan: None };
+        let child = |side: usize, rows, sums| Leaf {
+            node: first_child + side,
+            rows,
+            sums,
+            depth,
+            bounds: bounds[side],
+            path: path.clone(),
+            plan: None,
+        };
+        let (mut small, mut large) = (child(0, left_rows, split.left), child(1, right_rows, sums - split.left));
         if 2 * middle > count {
             std::mem::swap(&mut small, &mut large);
         }

@@ -4,16 +4,20 @@
 mod columns;
 mod grove;
 mod shapley;
+mod trends;
 mod walk;
 
 // Trees grown from ranks, whose leaves are averaged.
+mod answers;
 mod decision_tree;
 mod divide;
 mod forest;
 mod harvest;
 mod impurity;
+mod medians;
 mod outline;
 mod plant;
+mod prune;
 mod random_forest;
 mod ranks;
 mod tally;
@@ -24,7 +28,9 @@ mod boosting;
 mod ensemble;
 mod grow;
 mod grown;
+mod loss;
 mod predict;
+mod progress;
 mod selection;
 mod slopes;
 mod split;
@@ -35,4 +41,5 @@ pub use decision_tree::DecisionTree;
 pub use ensemble::Trees;
 pub use forest::{Forest, OutOfBag};
 pub use impurity::Criterion;
+pub use loss::BoostingLoss;
 pub use random_forest::RandomForest;

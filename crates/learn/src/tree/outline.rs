@@ -43,7 +43,9 @@ impl Describer<'_> {
     }
 
     fn answer(&self, leaf: f64) -> String {
-        if self.forest.classes.is_none() {
+        if self.forest.targets > 1 {
+            return Vec::from_iter(self.forest.shares_of(leaf).iter().map(|&number| figure(number))).join(", ");
+        } else if self.forest.classes.is_none() {
             return figure(leaf);
         }
         let (shares, class) = (self.forest.shares_of(leaf), likeliest(self.forest.shares_of(leaf)));

@@ -5,21 +5,22 @@ use std::collections::BinaryHeap;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use schuss_core::{Result, Rng, Run, Target};
+use schuss_core::{Error, Result, Rng, Rows, Run};
 use schuss_kernels::trees::keys::{self, MOST_COLUMNS};
 
+use super::answers::Answers;
 use super::binning::between;
 use super::divide::{Divider, Division};
 use super::grove::{GAP_POSITION, Node, Rule, contains};
 use super::grow::share_of;
-use super::harvest::{Lines, Tree};
+use super::harvest::{Measure, Tree};
 use super::impurity::{Criterion, Sample, Targets};
 use super::ranks::Ranks;
+use super::trends::{self, Bounds};
 
 /// The limits and the randomness of a tree.
 #[derive(Clone, Copy)]
-pub(super) struct Habit {
-    pub criterion: Criterion,
+pub(super) struct Habit<'h> {
     pub depth: Option<usize>,
     pub leaves: Option<usize>,
     pub leaf_rows: usize,
@@ -31,6 +32,11 @@ pub(super) struct Habit {
     pub smoothing: f64,
     /// Whether a large node's search is [coarse](Divider).
     pub coarse: bool,
+    pub leaf_cost: f64,
+    /// Each column's trend, unless none has one.
+    pub trends: &'h [f64],
+    /// Whether each node's measures are kept.
+    pub measured: bool,
 }
 
 /// A node that can be split. Its children's rows are already apart, at `middle`.
@@ -42,10 +48,12 @@ struct Bud {
     column: usize,
     division: Division,
     gain: f64,
+    bounds: [Bounds; 2],
 }
 
 struct Planter<'a> {
-    habit: Habit,
+    habit: Habit<'a>,
+    answers: &'a Answers<'a>,
     ranks: &'a Ranks,
     rng: Rng,
     /// The rows of each node lie together: in the first list at even depths, and else in the second.
@@ -56,27 +64,36 @@ struct Planter<'a> {
     /// The imagined rows of each class that join a leaf, as shares of the tree's weight.
     smoothing: Vec<f64>,
     line: Vec<f64>,
-    /// Numbers are divided by this, so that no square overflows.
-    unit: f64,
+    /// What a sample's weight of 1 was.
+    weight_unit: f64,
     tree: Tree,
 }
 
-impl Habit {
+impl Habit<'_> {
+    /// This habit with its trends checked against the rows.
+    pub fn suited_to(self, rows: &Rows<'_>, answers: &Answers<'_>) -> Result<Self> {
+        let trends = trends::checked(self.trends, rows)?;
+        if !trends.is_empty() && (answers.width > 1 || answers.criterion == Criterion::AbsoluteError) {
+            return Err(Error::usage(
+                "monotonic trends cannot be kept with several targets, or under the absolute error",
+            ));
+        }
+        Ok(Self { trends, ..self })
+    }
+
     /// Grows a tree from the rows whose `weight` is above zero.
     pub fn plant(
         &self,
         ranks: &Ranks,
-        target: &Target<'_>,
+        answers: &Answers<'_>,
         weight: impl Fn(usize) -> f64,
         rng: Rng,
         run: &Run,
     ) -> Result<Tree> {
-        let (codes, numbers, classes) = (target.codes(), target.numbers(), target.classes().unwrap_or(0));
-        let largest = numbers.iter().fold(0.0, |largest: f64, y| largest.max(y.abs()));
-        let unit = if largest > 0.0 { largest.log2().floor().exp2() } else { 1.0 };
-        let (mut samples, mut count, mut total) = (vec![Sample::default(); codes.len().max(numbers.len())], 0, 0.0);
+        let (classes, mut samples, mut count, mut total) =
+            (answers.classes, vec![Sample::default(); answers.rows()], 0, 0.0);
         for row in 0..samples.len() {
-            let (weight, answer) = (weight(row), if classes > 0 { codes[row].into() } else { numbers[row] / unit });
+            let (weight, answer) = (weight(row), answers.of(row));
             samples[count] = Sample { place: (row * ranks.row_step) as u32, weight, answer };
             (count, total) = (count + usize::from(weight > 0.0), total + weight);
         }
@@ -89,9 +106,11 @@ impl Habit {
             smoothing[sample.answer as usize] += sample.weight / total * self.smoothing;
         }
         let total = total / scale;
-        let targets = Targets::new(self.criterion, classes, self.leaf_rows, self.leaf_share * total);
+        let targets = Targets::new(answers, self.leaf_rows, self.leaf_share * total);
+        let least_gain = if self.least_gain > 0.0 { self.least_gain / answers.impurity_unit() * total } else { 0.0 };
         let planter = Planter {
-            habit: Self { least_gain: self.least_gain / unit / unit * total, ..*self },
+            habit: Habit { least_gain, measured: self.measured || self.leaf_cost > 0.0, ..*self },
+            answers,
             ranks,
             rng,
             samples: [samples, vec![Sample::default(); count]],
@@ -100,18 +119,25 @@ impl Habit {
             divider: Divider::new(targets, self.coarse),
             smoothing,
             line: Vec::new(),
-            unit,
-            tree: Tree { nodes: Vec::new(), lines: Lines::default(), gains: vec![0.0; ranks.columns.len()] },
+            weight_unit: scale,
+            tree: Tree { gains: vec![0.0; ranks.columns.len()], ..Tree::default() },
         };
-        planter.grow(run)
+        let mut tree = planter.grow(run)?;
+        if self.leaf_cost > 0.0 {
+            tree.prune(self.leaf_cost);
+        }
+        if !self.measured {
+            tree.measures = Vec::new();
+        }
+        Ok(tree)
     }
 }
 
 impl Planter<'_> {
     fn grow(mut self, run: &Run) -> Result<Tree> {
         let (mut buds, mut unplaced) = (Buds::new(self.habit.leaves.is_some()), Vec::new());
-        self.add_node(0..self.samples[0].len(), 0, &mut buds);
-        while let Some(Bud { node, rows, middle, depth, column, division, gain }) = buds.pop() {
+        self.add_node(0..self.samples[0].len(), 0, Bounds::NONE, &mut buds);
+        while let Some(Bud { node, rows, middle, depth, column, division, gain, bounds }) = buds.pop() {
             run.check()?;
             if self.habit.leaves.is_some_and(|most| self.tree.nodes.len().div_ceil(2) >= most) {
                 self.tree.nodes[node].rule = Rule::Leaf(self.answer(rows, depth));
@@ -126,8 +152,8 @@ impl Planter<'_> {
                 }
                 Division::Among(set) => Rule::Among { column, left, set: Box::new(set) },
             };
-            self.add_node(rows.start..middle, depth + 1, &mut buds);
-            self.add_node(middle..rows.end, depth + 1, &mut buds);
+            self.add_node(rows.start..middle, depth + 1, bounds[0], &mut buds);
+            self.add_node(middle..rows.end, depth + 1, bounds[1], &mut buds);
         }
         // The values are seldom in cache, and in one loop the waits for them overlap.
         for (node, [below, above]) in unplaced {
@@ -140,8 +166,14 @@ impl Planter<'_> {
         Ok(self.tree)
     }
 
-    fn add_node(&mut self, rows: Range<usize>, depth: usize, buds: &mut Buds) {
-        let value = match self.examine(rows.clone(), depth) {
+    fn add_node(&mut self, rows: Range<usize>, depth: usize, bounds: Bounds, buds: &mut Buds) {
+        if self.habit.measured {
+            let (weight, impurity) = self.answers.weight_and_impurity(&self.samples[depth % 2][rows.clone()]);
+            let (weight, impurity) = (weight * self.weight_unit, impurity * self.answers.impurity_unit());
+            let answer = self.answer(rows.clone(), depth);
+            self.tree.measures.push(Measure { weight, impurity, answer });
+        }
+        let value = match self.examine(rows.clone(), depth, bounds) {
             Some(bud) => {
                 buds.push(bud);
                 0.0
@@ -151,15 +183,14 @@ impl Planter<'_> {
         self.tree.nodes.push(Node { rule: Rule::Leaf(value), rows: rows.len() as u32 });
     }
 
-    /// A leaf's number, or the number of its line of class shares.
+    /// A leaf's number, or the number of its line of class shares or numbers.
     fn answer(&mut self, rows: Range<usize>, depth: usize) -> f64 {
         let samples = &self.samples[depth % 2][rows];
-        if self.smoothing.is_empty() {
-            // Measured from the first row, so that equal numbers give their mean exactly.
-            let add =
-                |(sum, total), own: &Sample| (sum + own.weight * (own.answer - samples[0].answer), total + own.weight);
-            let (sum, total): (f64, f64) = samples.iter().fold((0.0, 0.0), add);
-            return (samples[0].answer + sum / total) * self.unit;
+        let number = |place: usize| self.answers.centre(samples, place) * self.answers.unit;
+        if self.answers.width > 1 {
+            return self.tree.lines.number(&Vec::from_iter((0..self.answers.width).map(number))).into();
+        } else if self.smoothing.is_empty() {
+            return number(0);
         }
         self.line.clone_from(&self.smoothing);
         samples.iter().for_each(|sample| self.line[sample.answer as u32 as usize] += sample.weight);
@@ -169,12 +200,12 @@ impl Planter<'_> {
     }
 
     /// The next node's best split, unless it is pure or a limit forbids one.
-    fn examine(&mut self, rows: Range<usize>, depth: usize) -> Option<Bud> {
+    fn examine(&mut self, rows: Range<usize>, depth: usize, bounds: Bounds) -> Option<Bud> {
         let ([even, odd], habit, columns) = (&mut self.samples, &self.habit, &self.ranks.columns);
         let (own, next) = if depth.is_multiple_of(2) { (even, odd) } else { (odd, even) };
         let (samples, divider) = (&own[rows.clone()], &mut self.divider);
         let too_small = samples.len() < habit.split_rows || samples.len() / 2 < habit.leaf_rows;
-        if too_small || habit.depth == Some(depth) || samples.iter().all(|sample| sample.answer == samples[0].answer) {
+        if too_small || habit.depth == Some(depth) || self.answers.are_equal(samples) {
             return None;
         }
         divider.targets.load(samples);
@@ -193,6 +224,7 @@ impl Planter<'_> {
                 std::array::from_fn(|j| self.column_order[(batch.start + j).min(width - 1)] * self.ranks.column_step);
             keys::read(self.ranks.keys(), &divider.targets.places, &places[..batch.len()], &mut self.keys);
             for (&index, keys) in self.column_order[batch].iter().zip(&mut self.keys) {
+                divider.targets.order = habit.trends.get(index).map(|&trend| (trend, bounds));
                 let differs =
                     divider.consider(index, &columns[index], keys, habit.random_thresholds.then_some(&mut self.rng));
                 wanted = wanted.saturating_sub(differs.into());
@@ -212,7 +244,9 @@ impl Planter<'_> {
             Division::Among(set) => separate(samples, keys, next, |key| contains(set, GAP_POSITION.min(key as usize))),
         };
         let (node, gain) = (self.tree.nodes.len(), gain.max(0.0) * targets.unit + 0.0);
-        Some(Bud { node, middle: rows.start + middle, rows, depth, column, division, gain })
+        let means = || [&next[..middle], &next[middle..]].map(|side| self.answers.centre(side, 0));
+        let bounds = habit.trends.get(column).map_or([bounds; 2], |&trend| bounds.divide(trend, means()));
+        Some(Bud { node, middle: rows.start + middle, rows, depth, column, division, gain, bounds })
     }
 }
 

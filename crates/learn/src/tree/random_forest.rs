@@ -1,7 +1,8 @@
 //! Random forests and extra trees.
 
-use schuss_core::{Abilities, Error, Learner, Params, Reach, Result, Rng, Rows, Run, Task};
+use schuss_core::{Abilities, Error, Learner, Model, Params, Reach, Result, Rng, Rows, Run, Task};
 
+use super::answers::Answers;
 use super::forest::likeliest;
 use super::plant::Habit;
 use super::ranks::Ranks;
@@ -29,7 +30,7 @@ pub struct RandomForest {
     /// Try one random threshold in each column instead of all, as extra trees do.
     #[param(default = false)]
     random_thresholds: bool,
-    /// The impurity of classes.
+    /// The impurity that splits lower.
     #[param(default = Criterion::Gini)]
     criterion: Criterion,
     /// The most splits between a root and a leaf.
@@ -56,6 +57,21 @@ pub struct RandomForest {
     /// Score each training row with the trees that did not draw it.
     #[param(default = false)]
     out_of_bag: bool,
+    /// Cut each tree back to the one whose mean impurity, plus this for each leaf, is least.
+    #[param(default = 0.0, min = 0, raises = Bias)]
+    leaf_cost: f64,
+    /// For each column, 1 if the answer may only rise with it, -1 if it may only fall, else 0.
+    #[param(default = Vec::new(), min = -1, max = 1)]
+    trends: Vec<f64>,
+    /// Whether every class gets the same total weight in each tree's draw.
+    #[param(default = false)]
+    balance_draws: bool,
+    /// Whether the model keeps each tree's own importances, so that it can be taken apart or resumed.
+    #[param(default = false)]
+    measured: bool,
+    /// Whether a model that it starts from keeps its trees, which count towards `trees`.
+    #[param(default = false)]
+    resume: bool,
 }
 
 impl Learner for RandomForest {
@@ -73,27 +89,31 @@ impl Learner for RandomForest {
         }
     }
 
-    fn train(&self, rows: &Rows<'_>, _: Option<&Forest>, run: &Run) -> Result<Forest> {
+    fn train(&self, rows: &Rows<'_>, start: Option<&Forest>, run: &Run) -> Result<Forest> {
+        self.grow(rows, None, start, run)
+    }
+}
+
+impl RandomForest {
+    /// One forest for `several` numbers of each row in turn, which are its [scores](schuss_core::Output::Scores).
+    /// Its impurity is the sum of theirs, and it has no out-of-bag score.
+    pub fn fit_several(&self, rows: &Rows<'_>, several: &[f64], start: Option<&Forest>, run: &Run) -> Result<Forest> {
+        self.check()?;
+        self.abilities().admit(self.name(), rows)?;
+        run.install(|| self.grow(rows, Some(several), start, run))
+    }
+
+    fn grow(&self, rows: &Rows<'_>, several: Option<&[f64]>, start: Option<&Forest>, run: &Run) -> Result<Forest> {
         if self.out_of_bag && !self.bootstrap {
             return Err(Error::usage("out_of_bag needs bootstrap, or no tree leaves a row out"));
         }
-        let (classes, units) = (rows.target().classes(), Units::of(rows));
+        let (answers, units) = (Answers::new(rows, several, self.criterion)?, Units::of(rows));
+        let classes = Some(answers.classes).filter(|&classes| classes > 0);
         let usual_share = if classes.is_some() { 1.0 / (rows.x().columns() as f64).sqrt() } else { 1.0 / 3.0 };
-        let Self {
-            criterion,
-            depth,
-            leaves,
-            leaf_rows,
-            leaf_share,
-            split_rows,
-            least_gain,
-            random_thresholds,
-            smoothing,
-            ..
-        } = *self;
+        let Self { depth, leaves, leaf_rows, leaf_share, split_rows, least_gain, random_thresholds, smoothing, .. } =
+            *self;
         let split_column_share = self.split_column_share.unwrap_or(usual_share);
         let habit = Habit {
-            criterion,
             depth,
             leaves,
             leaf_rows,
@@ -104,28 +124,49 @@ impl Learner for RandomForest {
             random_thresholds,
             smoothing,
             coarse: self.bootstrap,
-        };
+            leaf_cost: self.leaf_cost,
+            trends: &self.trends,
+            measured: false,
+        }
+        .suited_to(rows, &answers)?;
+        let earlier = start.filter(|_| self.resume);
+        let kept = earlier.map_or(0, Forest::tree_count);
+        let outline = (classes, answers.width, rows.x().columns());
+        if earlier
+            .is_some_and(|own| (own.classes, own.targets, own.inputs()) != outline || !rows.categorical().is_empty())
+        {
+            return Err(Error::usage("a forest goes on only with the same columns and classes, and no categories"));
+        }
 
         let ranks = Ranks::new(rows, split_column_share, run)?;
-        let grown = run.try_map(0..self.trees, |tree| {
+        let grown = run.try_map(0..self.trees.max(kept), |tree| {
             let mut rng = run.rng(tree as u64);
             let draws = self.draw(units.count, &mut rng);
             let weight = |row: usize| f64::from(draws[units.of_row[row] as usize]) * rows.weight(row);
             let left_out: Option<Vec<_>> =
                 self.out_of_bag.then(|| (0..rows.len()).map(|row| weight(row) == 0.0).collect());
-            Ok((habit.plant(&ranks, rows.target(), weight, rng, run)?, left_out.unwrap_or_default()))
+            let (codes, mut totals) = (rows.target().codes(), vec![0.0; answers.classes]);
+            let grown = match earlier.filter(|_| tree < kept) {
+                Some(earlier) => earlier.uproot(tree),
+                None if self.balance_draws && classes.is_some() => {
+                    codes.iter().enumerate().for_each(|(row, &class)| totals[class as usize] += weight(row));
+                    let balanced = |row: usize| weight(row) / totals[codes[row] as usize].max(f64::MIN_POSITIVE);
+                    habit.plant(&ranks, &answers, balanced, rng, run)
+                }
+                None => habit.plant(&ranks, &answers, weight, rng, run),
+            };
+            Ok((grown?, left_out.unwrap_or_default()))
         })?;
         let (trees, left_out): (Vec<_>, Vec<_>) = grown.into_iter().unzip();
-        let mut forest = Forest::of(trees, ranks, classes, run);
+        let mut forest = Forest::bare(ranks.into_categories(), classes, answers.width).with(trees, self.measured, run);
         if self.out_of_bag {
             let predictions = forest.mean(rows.x(), |row, tree| left_out[tree][row], run)?.into_vec();
-            forest.out_of_bag = Some(OutOfBag { score: score(rows, &predictions), predictions });
+            let score = if several.is_some() { f64::NAN } else { score(rows, &predictions) };
+            forest.out_of_bag = Some(OutOfBag { score, predictions });
         }
         Ok(forest)
     }
-}
 
-impl RandomForest {
     /// Extra trees: every tree learns from all rows, and its thresholds are random.
     pub fn extra_trees() -> Self {
         Self::new().bootstrap(false).random_thresholds(true)

@@ -54,6 +54,11 @@ impl Ranks {
         Ok(Self { columns, keys: by_rows, first, row_step: width, column_step: 1 })
     }
 
+    /// For each column its categories; none for a column of numbers.
+    pub fn into_categories(self) -> Vec<Vec<f64>> {
+        self.columns.into_iter().map(|column| if column.categorical { column.values } else { Vec::new() }).collect()
+    }
+
     pub fn keys(&self) -> &[i32] {
         &self.keys[self.first..]
     }

@@ -7,6 +7,7 @@ use schuss_kernels::trees::histogram::Sums;
 
 use super::grove::set_of;
 use super::selection::Candidate;
+use super::trends::Bounds;
 
 /// Imagined rows of zero gradient that join each category before the categories are ordered.
 const CATEGORY_SMOOTHING: f64 = 10.0;
@@ -68,6 +69,18 @@ pub(super) struct Ranking {
     running: Vec<Sums>,
 }
 
+/// The Newton step of some rows, held within `bounds`.
+pub(super) fn bounded_step(rule: &CutRule, sums: Sums, bounds: Bounds) -> f64 {
+    let newton = -rule.scale.gradient(sums) / (rule.scale.curvature(sums) + rule.l2).max(rule.least_curvature);
+    newton.clamp(bounds.low, bounds.high)
+}
+
+/// Twice the fall in loss from that step.
+fn bounded_worth(rule: &CutRule, sums: Sums, bounds: Bounds) -> f64 {
+    let step = bounded_step(rule, sums, bounds);
+    -step * (2.0 * rule.scale.gradient(sums) + (rule.scale.curvature(sums) + rule.l2) * step)
+}
+
 /// The search over one leaf's columns.
 pub(super) struct Search<'a> {
     rule: &'a CutRule,
@@ -76,12 +89,18 @@ pub(super) struct Search<'a> {
     random: Option<&'a mut Rng>,
     cutter: Cutter,
     smoothing: f64,
-    /// The worth that a cut must beat.
+    /// The leaf's own worth, and the worth that a cut must beat.
+    worth: f64,
     bar: f64,
+    /// Each column's trend, unless none has one; that of the present column; and the leaf's bounds.
+    trends: &'a [f64],
+    trend: f64,
+    bounds: Bounds,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(rule: &'a CutRule, total: Sums, random: Option<&'a mut Rng>) -> Self {
+    pub fn new(rule: &'a CutRule, total: Sums, random: Option<&'a mut Rng>, trends: &'a [f64], bounds: Bounds) -> Self {
+        let worth = if trends.is_empty() { rule.worth(total) } else { bounded_worth(rule, total, bounds) };
         let smoothing = CATEGORY_SMOOTHING * rule.scale.curvature(total) / rule.scale.count(total) as f64;
         Self {
             rule,
@@ -89,7 +108,11 @@ impl<'a> Search<'a> {
             random,
             cutter: Cutter::new(rule, total),
             smoothing,
-            bar: beyond_rounding(rule.worth(total)),
+            worth,
+            bar: beyond_rounding(worth),
+            trends,
+            trend: 0.0,
+            bounds,
         }
     }
 
@@ -102,14 +125,15 @@ impl<'a> Search<'a> {
     ) -> Option<Split> {
         let mut best = None;
         for index in chosen {
-            let Candidate { start, bins, categorical, .. } = candidates[index];
+            let Candidate { column, start, bins, categorical, .. } = candidates[index];
+            self.trend = self.trends.get(column).copied().unwrap_or(0.0);
             let running = &histogram[start - 1..];
             let found = match categorical {
                 true => self.try_categories(&running[..bins + 2], ranking),
                 false => self.try_thresholds(running, bins),
             };
             if let Some((test, left)) = found {
-                let gain = self.bar - self.rule.worth(self.total);
+                let gain = self.bar - self.worth;
                 best = Some(Split { candidate: index, test, gain, left, bar: self.bar });
             }
         }
@@ -123,6 +147,7 @@ impl<'a> Search<'a> {
     #[inline]
     fn cut(&mut self, running: &[Sums], cuts: usize, before: Sums) -> Option<(usize, Sums)> {
         let (worth, cut) = match &mut self.random {
+            _ if !self.trends.is_empty() => self.best_in_order(&running[..cuts], before)?,
             None => self.cutter.best(running, cuts, before, self.bar)?,
             Some(rng) => {
                 let cut = rng.below(cuts);
@@ -131,6 +156,22 @@ impl<'a> Search<'a> {
         };
         self.bar = beyond_rounding(worth);
         Some((cut, running[cut] - before))
+    }
+
+    /// The worth and the number of the best cut that keeps to the trend and the bounds, if it beats all so far.
+    #[cold]
+    fn best_in_order(&mut self, running: &[Sums], before: Sums) -> Option<(f64, usize)> {
+        let (drawn, mut best) = (self.random.as_mut().map(|rng| rng.below(running.len())), None);
+        for (cut, &sums) in running.iter().enumerate().filter(|(cut, _)| drawn.is_none_or(|drawn| drawn == *cut)) {
+            let sides = [sums - before, self.total + before - sums];
+            let [left, right] = sides.map(|side| bounded_step(self.rule, side, self.bounds));
+            let worth: f64 = sides.iter().map(|&side| bounded_worth(self.rule, side, self.bounds)).sum();
+            let is_allowed = self.cutter.worth(sides[0]) > 0.0 && self.trend * (right - left) >= 0.0;
+            if is_allowed && worth > best.map_or(self.bar, |(worth, _)| worth) {
+                best = Some((worth, cut));
+            }
+        }
+        best
     }
 
     /// `running` has the sums before the column, those up to its gaps, and then those up to each bin.
@@ -183,5 +224,5 @@ impl<'a> Search<'a> {
 
 /// What must be exceeded to be truly better than `worth`, so that rounding breaks no tie.
 fn beyond_rounding(worth: f64) -> f64 {
-    worth * (1.0 + 1e-10)
+    worth * (1.0 + 1e-10_f64.copysign(worth))
 }

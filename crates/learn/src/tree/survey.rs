@@ -8,6 +8,7 @@ use schuss_kernels::trees::histogram::{self, Gathered, Sums};
 use super::grow::{Grower, Leaf, share_of};
 use super::selection::Section;
 use super::split::{Ranking, Search, Split};
+use super::trends::Bounds;
 
 /// Below this many histogram updates, handing work to another thread costs more than it saves.
 const PARALLEL_UPDATES: usize = 1 << 15;
@@ -50,6 +51,7 @@ pub(super) struct Room {
 struct Brief {
     seed: u64,
     depth: usize,
+    bounds: Bounds,
     /// The candidates that it may use, rising, unless it may use all.
     subset: Option<Vec<usize>>,
 }
@@ -89,9 +91,18 @@ impl Grower<'_> {
 
     fn brief(&self, leaf: &Leaf<'_>) -> Brief {
         let (seed, count) = (self.seed.wrapping_add(leaf.node as u64), self.selection.candidates.len());
-        let subset = (self.shape.split_columns < 1.0)
-            .then(|| Rng::new(!seed).sample(count, share_of(count, self.shape.split_columns)));
-        Brief { seed, depth: leaf.depth, subset }
+        let (groups, share) = (self.shape.interactions, self.shape.split_columns);
+        let subset = (share < 1.0 || !groups.is_empty()).then(|| {
+            let open =
+                Vec::from_iter(groups.iter().filter(|group| leaf.path.iter().all(|column| group.contains(column))));
+            let may_join = |&index: &usize| {
+                groups.is_empty() || open.iter().any(|group| group.contains(&self.selection.candidates[index].column))
+            };
+            let allowed: Vec<usize> = (0..count).filter(may_join).collect();
+            let wanted = share_of(allowed.len().max(1), share).min(allowed.len());
+            Rng::new(!seed).sample(allowed.len(), wanted).into_iter().map(|at| allowed[at]).collect()
+        });
+        Brief { seed, depth: leaf.depth, bounds: leaf.bounds, subset }
     }
 
     /// Sums are exact, so the `parts` may depend on the number of threads.
@@ -121,8 +132,8 @@ impl Grower<'_> {
         let allowed = |index: &usize| brief.subset.as_ref().is_none_or(|subset| subset.binary_search(index).is_ok());
         let seed = brief.seed ^ ((section.candidates.start as u64) << 32);
         let mut random = self.shape.random_thresholds.then(|| Rng::new(seed));
-        let (search, chosen) = (Search::new(&self.rule, total, random.as_mut()), section.candidates.clone());
-        let candidates = &self.selection.candidates;
+        let search = Search::new(&self.rule, total, random.as_mut(), self.shape.trends, brief.bounds);
+        let (candidates, chosen) = (&self.selection.candidates, section.candidates.clone());
         self.room.rankings.with(|ranking| search.best_of(candidates, chosen.filter(allowed), running, ranking))
     }
 

@@ -22,6 +22,10 @@ impl Tally {
             self.slots.clear();
             self.slots.resize(count * self.width, 0.0);
             let (slots, width) = (&mut self.slots[..], self.width);
+            if targets.slots.is_empty() {
+                let rows = bins.iter().take(targets.entries.len()).enumerate();
+                rows.for_each(|(row, &bin)| targets.add_to_slots(row, &mut slots[bin as usize * width..][..width]));
+            }
             for ((&bin, &slot), [weight, _]) in bins.iter().zip(&targets.slots).zip(&targets.entries) {
                 slots[bin as usize * width + slot as usize] += weight;
             }
@@ -103,10 +107,9 @@ impl Sweep {
     pub fn over_rows(&mut self, targets: &Targets, items: &[u64], bar: f64) -> Option<Cut> {
         let (mut best, mut left) = (Best { bar, cut: None }, self.sums);
         for (i, &item) in items.iter().enumerate() {
-            let entry = targets.entries[position_of(item)];
-            left += Cell::of(entry);
+            left += Cell::of(targets.entries[position_of(item)]);
             if !self.slots.is_empty() {
-                self.slots[targets.slots[position_of(item)] as usize] += entry[0];
+                targets.add_to_slots(position_of(item), &mut self.slots);
             }
             if items.get(i + 1).is_none_or(|&next| key_of(next) != key_of(item))
                 && let Some(gain) = targets.gain_above(left, &self.slots, best.bar)

@@ -96,17 +96,6 @@ impl<'a> Delimited<'a> {
     }
 }
 
-fn next_blocks(text: &mut Text<'_>, dialect: Dialect, size: usize) -> Result<Vec<Block>> {
-    let (mut blocks, mut bytes) = (Vec::new(), 0);
-    while bytes < (BLOCKS_AT_ONCE * size).min(BYTES_AT_ONCE - size / 2)
-        && let Some(block) = text.block(dialect, size)?
-    {
-        bytes += block.text.len();
-        blocks.push(block);
-    }
-    Ok(blocks)
-}
-
 fn split(block: Block, layout: &Layout, keep_empty_rows: bool) -> Result<(Grid, Skipped)> {
     let Block { mut text, first_line, .. } = block;
     let mut splitter = Splitter::new(&text, layout.dialect, first_line);
@@ -166,7 +155,8 @@ impl Sheet for Delimited<'_> {
 
     fn advance<T: Send>(&mut self, run: &Run, work: impl Fn(Grid) -> T + Sync) -> Result<Vec<T>> {
         let Self { text, layout, keep_empty_rows, block_bytes, .. } = self;
-        let mut read = || next_blocks(text, layout.dialect, *block_bytes);
+        let count = BLOCKS_AT_ONCE.max(4 * run.threads()).min(BYTES_AT_ONCE / *block_bytes);
+        let mut read = || text.blocks(layout.dialect, *block_bytes, count, run);
         let blocks = self.ahead.take().unwrap_or_else(&mut read)?;
         self.progress.0 += blocks.iter().map(|block| block.text.len()).sum::<usize>();
         let parse = |block| {

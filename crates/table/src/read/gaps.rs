@@ -3,25 +3,11 @@
 use super::number;
 
 /// Markers of a gap in a column of any kind, unless it has them as [labels](literal_markers).
+pub(super) const MARKERS: [&str; 16] =
+    ["NA", "N/A", "n/a", "N/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "(null)", "\\N", "?", "-"];
+
 fn is_marker(cell: &str) -> bool {
-    matches!(
-        cell,
-        "NA" | "N/A"
-            | "n/a"
-            | "N/a"
-            | "#N/A"
-            | "#NA"
-            | "<NA>"
-            | "NaN"
-            | "nan"
-            | "NaT"
-            | "null"
-            | "NULL"
-            | "(null)"
-            | "\\N"
-            | "?"
-            | "-"
-    )
+    cell.len() <= 6 && MARKERS.contains(&cell)
 }
 
 /// Whether a cell is a gap among numbers or dates, where more words can mean nothing else.
@@ -51,7 +37,7 @@ pub(super) fn literal_markers(labels: &[String]) -> Vec<String> {
 pub(super) struct Missing {
     texts: Vec<String>,
     /// Those that are numbers, so that `-200` also matches `-200.0`.
-    values: Vec<f64>,
+    pub values: Vec<f64>,
 }
 
 impl Missing {

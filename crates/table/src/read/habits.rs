@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::date::DateOrder;
+use super::gaps::{MARKERS, Missing};
 use super::number::{Decimal, Number, Style};
 
 /// The most labels, or spellings of a target's values, that are remembered.
@@ -67,6 +68,22 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 impl Habits {
     pub(crate) fn is_empty(&self) -> bool {
         is_default(self)
+    }
+
+    pub(crate) fn of_labels(known: &[String]) -> Self {
+        Self {
+            literal: known.iter().filter(|label| MARKERS.contains(&label.as_str())).cloned().collect(),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn gap_numbers(&self) -> Vec<f64> {
+        Missing::new(&self.missing).values
+    }
+
+    pub(crate) fn gap_labels(&self) -> Vec<String> {
+        let (missing, all) = (Missing::new(&self.missing), MARKERS.iter().map(|&marker| marker.to_owned()));
+        all.chain(missing.texts().to_vec()).filter(|label| missing.is_gap_among_labels(label, &self.literal)).collect()
     }
 
     pub(super) fn remember_levels(&mut self, levels: &Arc<[String]>) {

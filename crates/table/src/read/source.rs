@@ -7,44 +7,62 @@ use std::path::Path;
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use flate2::read::MultiGzDecoder;
-use schuss_core::{Error, Result};
+use schuss_core::{Error, Result, Run};
 
-use super::limits::MAX_ROW_BYTES;
-use super::limits::{FREE_UNPACKED_BYTES, MAX_EXPANSION};
+use super::limits::{FREE_UNPACKED_BYTES, MAX_EXPANSION, MAX_ROW_BYTES};
 use super::split::{Dialect, count_lines, whole_rows};
+use super::stretches;
 
 pub(super) type Bytes<'a> = Box<dyn Read + Send + 'a>;
 
-/// Bytes that can be read more than once.
+/// Bytes that can be read more than once, and from any place.
 pub(super) enum Source<'a> {
-    File(&'a Path),
+    File(File),
     Memory(Cow<'a, [u8]>),
 }
 
-impl<'a> Source<'a> {
+impl Source<'_> {
     /// The file at `path`. What a pipe holds is taken into memory.
-    pub fn at(path: &'a Path) -> Result<Self> {
+    pub fn at(path: &Path) -> Result<Self> {
+        let unreadable = |cause| Error::file("read", path, &cause);
         if is_regular_file(path) {
-            return Ok(Self::File(path));
+            return File::open(path).map(Self::File).map_err(unreadable);
         }
         let mut bytes = Vec::new();
-        open(path)?.read_to_end(&mut bytes).map_err(|cause| Error::file("read", path, &cause))?;
+        open(path)?.read_to_end(&mut bytes).map_err(unreadable)?;
         Ok(Self::Memory(bytes.into()))
     }
 
     /// The size in bytes, or 0 if it cannot be told.
     pub fn size(&self) -> u64 {
         match self {
-            Self::File(path) => path.metadata().map_or(0, |about| about.len()),
+            Self::File(file) => file.metadata().map_or(0, |about| about.len()),
             Self::Memory(bytes) => bytes.len() as u64,
         }
     }
 
-    pub fn open(&self) -> Result<Bytes<'_>> {
-        match self {
-            Self::File(path) => open(path),
-            Self::Memory(bytes) => Ok(Box::new(&bytes[..])),
-        }
+    /// The bytes from `offset` on.
+    pub fn after(&self, offset: u64) -> impl Read + Send {
+        Remainder { source: self, offset }
+    }
+}
+
+struct Remainder<'a> {
+    source: &'a Source<'a>,
+    offset: u64,
+}
+
+impl Read for Remainder<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = match self.source {
+            #[cfg(unix)]
+            Source::File(file) => std::os::unix::fs::FileExt::read_at(file, buffer, self.offset)?,
+            #[cfg(windows)]
+            Source::File(file) => std::os::windows::fs::FileExt::seek_read(file, buffer, self.offset)?,
+            Source::Memory(bytes) => bytes.get(self.offset as usize..).unwrap_or_default().read(buffer)?,
+        };
+        self.offset += count as u64;
+        Ok(count)
     }
 }
 
@@ -102,6 +120,10 @@ pub(super) struct Text<'a> {
     /// The line on which `pending` begins.
     line: usize,
     ended: bool,
+    /// Where `pending` begins in the input, if that holds the text byte for byte.
+    offset: Option<u64>,
+    /// The input again, while reading it in many places at once succeeds.
+    source: Option<&'a Source<'a>>,
 }
 
 impl<'a> Text<'a> {
@@ -115,15 +137,23 @@ impl<'a> Text<'a> {
             })
         })?;
         let mut magic = Vec::new();
-        bytes.by_ref().take(2).read_to_end(&mut magic).map_err(|cause| Error::file("read", name.as_ref(), &cause))?;
-        let packed = magic == [0x1f, 0x8b];
+        bytes.by_ref().take(3).read_to_end(&mut magic).map_err(|cause| Error::file("read", name.as_ref(), &cause))?;
+        let packed = magic.starts_with(&[0x1f, 0x8b]);
+        let (marked, mark) = Encoding::for_bom(&magic).unwrap_or((encoding, 0));
+        let offset = (marked == UTF_8 && !packed).then_some(mark as u64);
         let whole = Cursor::new(magic).chain(bytes);
         let bytes: Bytes<'a> = match packed {
             true => Box::new(Unpacker { decoder: MultiGzDecoder::new(whole.take(u64::MAX)), unpacked: 0 }),
             false => Box::new(whole),
         };
         let (decoder, buffer) = (encoding.new_decoder(), vec![0; Self::BUFFER_BYTES]);
-        Ok(Self { name: name.to_owned(), bytes, decoder, buffer, pending: String::new(), line: 1, ended: false })
+        let (name, pending) = (name.to_owned(), String::new());
+        Ok(Self { name, bytes, decoder, buffer, pending, line: 1, ended: false, offset, source: None })
+    }
+
+    /// The text of a source, which several threads can read.
+    pub fn of(name: &str, source: &'a Source<'a>, encoding: Option<&str>) -> Result<Self> {
+        Ok(Self { source: Some(source), ..Self::new(name, Box::new(source.after(0)), encoding)? })
     }
 
     /// Decodes until `size` bytes are pending or the input ends.
@@ -201,12 +231,52 @@ impl<'a> Text<'a> {
 
     /// Passes over the first `count` bytes of the [head](Self::head).
     pub fn skip(&mut self, count: usize) {
-        self.line += count_lines(&self.pending.as_bytes()[..count]);
+        self.pass(count, count_lines(&self.pending.as_bytes()[..count]));
         self.pending.drain(..count);
     }
 
+    fn pass(&mut self, bytes: usize, lines: usize) {
+        self.offset = self.offset.map(|offset| offset + bytes as u64);
+        self.line += lines;
+    }
+
+    /// The next rows in up to `count` blocks of about `size` bytes; none at the end of the input.
+    pub fn blocks(&mut self, dialect: Dialect, size: usize, count: usize, run: &Run) -> Result<Vec<Block>> {
+        let (mut blocks, mut bytes) = (self.blocks_side_by_side(dialect, size, count, run), 0);
+        if blocks.is_empty() {
+            while bytes < count * size - size / 2
+                && let Some(block) = self.block(dialect, size)?
+            {
+                bytes += block.text.len();
+                blocks.push(block);
+            }
+        }
+        Ok(blocks)
+    }
+
+    fn blocks_side_by_side(&mut self, dialect: Dialect, size: usize, count: usize, run: &Run) -> Vec<Block> {
+        let (Some(source), Some(start)) = (self.source, self.offset) else { return Vec::new() };
+        let (mut blocks, count) = (Vec::new(), count.min((source.size().saturating_sub(start) / size as u64) as usize));
+        if count < 2 {
+            return blocks;
+        }
+        for stretch in stretches::read(source, start, dialect, size, count, run) {
+            let first_line = self.line;
+            self.pass(stretch.text.len(), stretch.lines);
+            blocks.push(Block { text: stretch.text, first_line, stray_quotes: false });
+        }
+        if 2 * blocks.len() < count {
+            self.source = None;
+        }
+        self.bytes = Box::new(source.after(self.offset.unwrap_or(start)));
+        self.decoder = UTF_8.new_decoder_without_bom_handling();
+        self.pending.clear();
+        self.ended = false;
+        blocks
+    }
+
     /// The next rows, about `size` bytes of them. Blank lines at the end of the input are left out.
-    pub fn block(&mut self, dialect: Dialect, size: usize) -> Result<Option<Block>> {
+    fn block(&mut self, dialect: Dialect, size: usize) -> Result<Option<Block>> {
         let mut window = size;
         let rows = loop {
             let (lines, is_all) = self.lines_within(window)?;
@@ -223,7 +293,7 @@ impl<'a> Text<'a> {
         let mut text = std::mem::replace(&mut self.pending, rest);
         text.truncate(rows.length);
         let first_line = self.line;
-        self.line += count_lines(text.as_bytes());
+        self.pass(text.len(), count_lines(text.as_bytes()));
         Ok(Some(Block { text, first_line, stray_quotes: rows.stray_quotes }))
     }
 

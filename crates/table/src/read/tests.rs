@@ -2,9 +2,12 @@
 
 use std::io::Cursor;
 
-use schuss_core::Rng;
+use schuss_core::{Result, Rng, Run};
 
+use super::delimited::{BLOCK_BYTES, Delimited};
+use super::source::Source;
 use super::*;
+use crate::{ColumnSpec, Table};
 
 fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
     options[rng.below(options.len())]

@@ -13,6 +13,7 @@
 mod email;
 mod features;
 mod lexicon;
+mod merge;
 mod porter;
 mod rows;
 mod stop_words;

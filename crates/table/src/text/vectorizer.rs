@@ -4,6 +4,7 @@ use schuss_core::{Abilities, Error, Learner, Matrix, ParamType, Params, Result, 
 
 use super::features::TextFeatures;
 use super::lexicon::Lexicon;
+use super::merge::merge;
 use super::tally::{Place, Tally};
 use super::tokens::Tokeniser;
 use super::weights::TEXT_ABILITIES;
@@ -155,6 +156,7 @@ impl Vectorizer {
             &counts,
             self.buckets.unwrap_or(terms.len()),
             weights,
+            run,
         );
         let x = weights.weigh(counts, run)?;
         Ok((TextFeatures::new(self.clone().vocabulary(None), tokeniser, terms, weights), x))
@@ -199,22 +201,7 @@ impl Vectorizer {
         weights: Option<&[f64]>,
         run: &Run,
     ) -> Result<(Vec<String>, Vec<Vec<Place>>)> {
-        let sorted = run.map(tallies.iter().zip(0_u32..), |(tally, part)| {
-            let entry = |(term, own)| ((first_bytes(term), term), part, own);
-            let mut terms: Vec<_> = tally.lexicon.terms().zip(0_u32..).map(entry).collect();
-            terms.sort_unstable_by_key(|entry| entry.0);
-            terms
-        });
-        // The stable sort merges runs that are in order.
-        let mut entries = sorted.concat();
-        entries.sort_by_key(|entry| entry.0);
-        let mut ranks: Vec<Vec<usize>> = tallies.iter().map(|tally| vec![0; tally.lexicon.len()]).collect();
-        let mut terms = Vec::new();
-        for same in entries.chunk_by(|a, b| a.0 == b.0) {
-            same.iter().for_each(|&(_, part, own)| ranks[part as usize][own as usize] = terms.len());
-            terms.push(same[0].0.1);
-        }
-
+        let (terms, ranks) = merge(tallies, run);
         let kept = self.within_limits(terms.len(), tallies, &ranks, weights);
         if kept.is_empty() {
             let cause = if terms.is_empty() { "the texts have no terms" } else { "no term is within the limits" };
@@ -223,8 +210,10 @@ impl Vectorizer {
         }
         let mut places = vec![None; terms.len()];
         kept.iter().zip(0..).for_each(|(&rank, column)| places[rank] = Some((column, 1)));
-        let places = ranks.iter().map(|ranks| ranks.iter().map(|&rank| places[rank]).collect()).collect();
-        Ok((kept.into_iter().map(|rank| terms[rank].to_owned()).collect(), places))
+        let places = run.map(&ranks, |ranks| ranks.iter().map(|&rank| places[rank]).collect());
+        let owned =
+            run.map(kept.chunks(4096), |ranks| Vec::from_iter(ranks.iter().map(|&rank| terms[rank].to_owned())));
+        Ok((owned.into_iter().flatten().collect(), places))
     }
 
     /// The ranks of the terms to keep, rising.
@@ -259,11 +248,6 @@ impl Vectorizer {
         }
         kept
     }
-}
-
-/// A number that sorts as the term's beginning does, and spares most comparisons a look at the text.
-fn first_bytes(term: &str) -> u64 {
-    term.bytes().zip([56, 48, 40, 32, 24, 16, 8, 0]).map(|(byte, shift)| u64::from(byte) << shift).sum()
 }
 
 impl Learner for Vectorizer {

@@ -1,8 +1,8 @@
 //! From counts of terms to their weights.
 
 use schuss_core::{
-    Abilities, Archive, Choice, Error, Features, Learner, Matrix, Model, Output, Params, Reach, Result, Rows, Run,
-    Task, Value,
+    Abilities, Archive, Choice, Error, Features, Learner, Matrix, Merge, Model, Output, Params, Reach, Result, Rows,
+    Run, Task, Value,
 };
 use schuss_kernels::distances::{Batch, Compressed};
 
@@ -51,20 +51,27 @@ pub(super) const TEXT_ABILITIES: Abilities = Abilities {
 };
 
 impl TfIdf {
-    pub(super) fn learn(&self, counts: &Counts, columns: usize, weights: Option<&[f64]>) -> TermWeights {
-        let mut rarities = Vec::new();
+    pub(super) fn learn(&self, counts: &Counts, columns: usize, weights: Option<&[f64]>, run: &Run) -> TermWeights {
+        let (mut rarities, rows) = (Vec::new(), counts.offsets.len() - 1);
         if self.idf {
-            let (imagined, mut total) = (f64::from(self.smooth_idf), 0.0);
-            rarities = vec![imagined; columns];
-            for (row, ends) in counts.offsets.windows(2).enumerate() {
-                let weight = weights.map_or(1.0, |weights| weights[row]);
-                counts.indices[ends[0]..ends[1]].iter().for_each(|&column| rarities[column as usize] += weight);
-                total += weight;
-            }
+            let (imagined, total) = (f64::from(self.smooth_idf), weights.map_or(rows as f64, |all| all.iter().sum()));
+            // Whole counts add up to the same in any order, so their parts may follow the threads.
+            let parts =
+                if weights.is_some() { 1 } else { (counts.indices.len() / (8 * columns)).clamp(1, run.threads()) };
+            let mut sums = run.map(0..parts, |part| {
+                let mut texts = vec![0.0; columns];
+                for row in part * rows / parts..(part + 1) * rows / parts {
+                    let (weight, ends) = (weights.map_or(1.0, |weights| weights[row]), &counts.offsets[row..]);
+                    counts.indices[ends[0]..ends[1]].iter().for_each(|&column| texts[column as usize] += weight);
+                }
+                texts
+            });
+            rarities = sums.swap_remove(0);
+            sums.into_iter().for_each(|texts| rarities.merge(texts));
             // Without smoothing, a term that no text had would weigh infinitely much.
             let rarity =
                 |texts: f64| 1.0 + ((total + imagined) / if texts > 0.0 { texts } else { total.min(1.0) }).ln();
-            rarities.iter_mut().for_each(|texts| *texts = rarity(*texts).min(f64::MAX.ln()));
+            rarities.iter_mut().for_each(|texts| *texts = rarity(*texts + imagined).min(f64::MAX.ln()));
         }
         TermWeights { settings: self.clone(), columns, rarities }
     }
@@ -78,7 +85,7 @@ impl Learner for TfIdf {
     }
 
     fn train(&self, rows: &Rows<'_>, _: Option<&TermWeights>, run: &Run) -> Result<TermWeights> {
-        Ok(self.learn(&counts_in(rows.x(), run)?, rows.x().columns(), rows.weights()))
+        Ok(self.learn(&counts_in(rows.x(), run)?, rows.x().columns(), rows.weights(), run))
     }
 }
 

@@ -1,30 +1,21 @@
 //! Linear models that learn from one row at a time.
 
+mod loss;
 mod model;
 mod relay;
 mod scorer;
 mod training;
 
-use schuss_core::{Abilities, Choice, Error, Learner, Model, Params, Reach, Result, Rows, Run, Task, WarningKind};
+use schuss_core::{
+    Abilities, Choice, Error, Learner, Model, Output, Params, Reach, Result, Rows, Run, Task, WarningKind,
+};
 
+pub use self::loss::SgdLoss;
 pub use self::model::SgdModel;
 use self::model::State;
 use self::training::Training;
 use super::hessian::weighted_mean;
 use super::require_learnable;
-
-/// What a row's score costs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
-pub enum SgdLoss {
-    /// Squared for numbers, log for classes.
-    Auto,
-    /// Half the squared error; classes count as −1 and 1.
-    Squared,
-    /// The log loss, which alone gives probabilities.
-    Log,
-    /// The hinge loss of a support vector machine.
-    Hinge,
-}
 
 /// The learning rate at the `t`th row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
@@ -37,12 +28,16 @@ pub enum SgdSchedule {
     Inverse,
     /// `rate`, divided by 5 whenever the cost stalls.
     Adaptive,
+    /// Passive-aggressive: whatever step ends the row's loss, but at most `rate`.
+    Aggressive,
+    /// The same step, softened by adding `1 / (2 · rate)` to the row's squared length.
+    SoftAggressive,
 }
 
 /// A linear model by stochastic gradient descent, which can go on learning from new rows.
 ///
 /// It minimises the mean of `weight · loss` over the rows that have weight, plus `l1 · Σ|w| + l2 · Σw² / 2`. Three classes or more
-/// are each learnt against the rest. Under squared loss no step goes past its own row's target, so
+/// are each learnt against the rest. Under a squared loss no step goes past its own row's target, so
 /// it cannot diverge.
 #[derive(Clone, Debug, Params)]
 #[params(name = "sgd")]
@@ -89,6 +84,12 @@ pub struct Sgd {
     /// The number of rows over which each of the window costs is averaged.
     #[param(default = 1000, min = 1)]
     window: usize,
+    /// The error up to which Huber's loss is squared, and the insensitive ones are zero.
+    #[param(default = 0.1, min = 0)]
+    epsilon: f64,
+    /// Whether an epoch is judged on the validation rows, by its error rate or its share of unexplained variance.
+    #[param(default = false)]
+    validate: bool,
 }
 
 impl Learner for Sgd {
@@ -97,8 +98,8 @@ impl Learner for Sgd {
     fn abilities(&self) -> Abilities {
         Abilities {
             tasks: match self.loss {
-                SgdLoss::Auto | SgdLoss::Squared => &[Task::Regression, Task::Classification],
-                SgdLoss::Log | SgdLoss::Hinge => &[Task::Classification],
+                loss if loss.is_of_margins() => &[Task::Classification],
+                _ => &[Task::Regression, Task::Classification],
             },
             sparse: true,
             missing: false,
@@ -115,12 +116,15 @@ impl Learner for Sgd {
         let mut training = Training::new(self, rows, run)?;
         let mut state = State::new(rows, start.filter(|model| model.suits(rows)).map(SgdModel::linear));
         let (mut costs, mut best, mut stalls) = (Vec::new(), f64::INFINITY, 0);
-        let spread = spread(rows);
+        let spread = spread(rows).map(|spread| self.loss.cost((2.0 * spread).sqrt(), 0.0));
         let converged = loop {
             let cost = training.epoch(&mut state)?;
             costs.push(cost);
             run.progress("epochs", costs.len(), self.max_epochs);
-            let unit = spread.map_or(1.0, |spread| cost.max(0.01 * spread));
+            let (cost, unit) = match rows.validation().filter(|_| self.validate) {
+                Some(held) => (failure(&training.model(state.clone(), Vec::new(), &[])?, held, run)?, 1.0),
+                None => (cost, spread.map_or(1.0, |spread| cost.max(0.01 * spread))),
+            };
             stalls = if self.tolerance.is_some_and(|least| best - cost <= least * unit) { stalls + 1 } else { 0 };
             best = best.min(cost);
             if stalls == self.patience {
@@ -151,7 +155,7 @@ impl Sgd {
         let task = rows.target().task();
         if !self.abilities().tasks.contains(&task) || rows.target().classes().is_some_and(|classes| classes < 2) {
             return Err(Error::usage(
-                "sgd needs a target that counts two classes or more, or numbers and squared loss",
+                "sgd needs a target that counts two classes or more, or numbers and a loss for numbers",
             ));
         }
         if let Some(model) = earlier.filter(|model| !model.suits(rows)) {
@@ -172,6 +176,17 @@ impl Sgd {
             training.finish(state, vec![cost], &[])
         })
     }
+}
+
+/// The share of the rows' weight whose class is missed, or of their variance that is not explained.
+fn failure(model: &SgdModel, rows: &Rows<'_>, run: &Run) -> Result<f64> {
+    let (predicted, target) = (model.apply(Output::Prediction, rows.x(), run)?.into_vec(), rows.target());
+    let miss = |(row, predicted): (usize, &f64)| match target.codes().get(row) {
+        Some(&class) => rows.weight(row) * f64::from(f64::from(class) != *predicted),
+        None => rows.weight(row) * (target.numbers()[row] - predicted).powi(2),
+    };
+    let whole = spread(rows).map_or(rows.total_weight(), |spread| spread * (2 * rows.len()) as f64);
+    Ok(predicted.iter().enumerate().map(miss).sum::<f64>() / whole.max(f64::MIN_POSITIVE))
 }
 
 /// For numbers, the cost of predicting their mean.

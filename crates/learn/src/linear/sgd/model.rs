@@ -165,7 +165,7 @@ impl Model for SgdModel {
     fn compute(&self, want: Output, x: &Matrix<'_>, run: &Run) -> Result<Matrix<'static>> {
         match (want, self.classes()) {
             (Output::Probabilities, Some(_)) if !self.log_odds => {
-                Err(want.refused_by("a model of hinge or squared loss").with_help("use the log loss"))
+                Err(want.refused_by("a model of this loss").with_help("use the log loss"))
             }
             (Output::Probabilities, Some(classes @ 3..)) => {
                 // The softmax of their logarithms makes the sigmoids sum to 1, also when all are tiny.

@@ -5,7 +5,7 @@ use schuss_kernels::dense::{add_scaled, add_scaled_then_dot, dot};
 use schuss_kernels::sparse::SparseRow;
 use schuss_kernels::transcendental::softplus;
 
-use super::SgdLoss;
+use super::{SgdLoss, SgdSchedule};
 
 /// Below this, the scale is multiplied into the vector before it costs digits.
 const LEAST_SCALE: f64 = 1e-4;
@@ -14,8 +14,32 @@ const LEAST_SCALE: f64 = 1e-4;
 #[derive(Clone, Copy)]
 pub(super) struct Rule {
     pub loss: SgdLoss,
+    pub epsilon: f64,
+    pub schedule: SgdSchedule,
     /// The share of a step that the intercept takes.
     pub intercept_pace: f64,
+}
+
+impl Rule {
+    /// Whether a step depends on its row's squared length.
+    #[inline]
+    pub fn needs_lengths(self) -> bool {
+        self.loss.steepening() > 0.0 || matches!(self.schedule, SgdSchedule::Aggressive | SgdSchedule::SoftAggressive)
+    }
+
+    /// The rate for a row with this miss and weight, and whether it had to be cut short.
+    #[inline]
+    fn rate(self, step: &Step, miss: f64, weight: f64) -> (f64, bool) {
+        let (loss, square) = (|| self.loss.cost(miss, self.epsilon), step.square.max(f64::MIN_POSITIVE));
+        let rate = weight
+            * match self.schedule {
+                SgdSchedule::Aggressive => step.rate.min(loss() / square),
+                SgdSchedule::SoftAggressive => loss() / (square + 0.5 / step.rate),
+                _ => step.rate,
+            };
+        let curvature = self.loss.steepening() * step.square;
+        if rate * curvature > 1.0 { (1.0 / curvature, true) } else { (rate, false) }
+    }
 }
 
 /// What every score's step on one row has in common.
@@ -27,7 +51,7 @@ pub(super) struct Step {
     pub owed: Option<f64>,
     /// Whether the parameters after this step count in the average.
     pub averaged: bool,
-    /// Under squared loss, the row's squared length.
+    /// The row's squared length, if the rule needs it.
     pub square: f64,
 }
 
@@ -71,9 +95,8 @@ impl Scorer {
         let losses = &mut tally.losses;
         tally.overflowed = !losses.iter().fold(true, |all, miss| all & miss.is_finite());
         match rule.loss {
-            SgdLoss::Auto | SgdLoss::Squared => losses.iter_mut().for_each(|miss| *miss *= *miss / 2.0),
-            SgdLoss::Hinge => losses.iter_mut().for_each(|miss| *miss = (1.0 + *miss).max(0.0)),
             SgdLoss::Log => softplus(losses),
+            loss => losses.iter_mut().for_each(|miss| *miss = loss.cost(*miss, rule.epsilon)),
         }
         losses.iter_mut().zip(block.weights.unwrap_or_default()).for_each(|(loss, weight)| *loss *= weight);
         tally
@@ -86,10 +109,10 @@ impl Scorer {
         block: &Block<'_>,
         class: u32,
         steps: &[Step],
-        Rule { loss, intercept_pace }: Rule,
+        rule: Rule,
         tally: &mut Tally,
     ) {
-        let size = block.columns;
+        let (size, needs_lengths) = (block.columns, rule.needs_lengths());
         // A step finds the next row's product as it goes, unless an L1 penalty will change that.
         let (mut lines, mut product) = (lines.peekable(), None);
         for (row, step) in steps.iter().enumerate() {
@@ -98,12 +121,13 @@ impl Scorer {
             let target = block.classes.get(row).map_or_else(|| block.numbers[row], sign);
             let own = product.take().unwrap_or_else(|| line.times(&self.current[..size]));
             let score = self.scale * own + self.current[size];
-            let (miss, slope) = miss_and_slope(loss, score, target);
+            let (miss, slope) = rule.loss.miss_and_slope(score, target, rule.epsilon);
             tally.losses.push(miss);
             let mut rate = step.rate * block.weight(row);
-            if loss == SgdLoss::Squared && rate * step.square > 1.0 {
-                rate = 1.0 / step.square;
-                tally.cut_short += 1;
+            if needs_lengths {
+                let was_cut;
+                (rate, was_cut) = rule.rate(step, miss, block.weight(row));
+                tally.cut_short += usize::from(was_cut && slope != 0.0);
             }
 
             self.scale *= step.shrinkage;
@@ -119,7 +143,7 @@ impl Scorer {
                 if self.pending > 0.0 {
                     line.add(-self.pending * amount, &mut self.sums[..size]);
                 }
-                self.current[size] -= intercept_pace * rate * slope;
+                self.current[size] -= rule.intercept_pace * rate * slope;
             }
             if let Some(owed) = step.owed {
                 self.paid.resize(size + 1, 0.0);
@@ -179,17 +203,6 @@ impl Scorer {
 #[inline]
 fn after_paying(value: f64, paid: f64, owed: f64) -> f64 {
     if value > 0.0 { (value - (owed + paid)).max(0.0) } else { (value + (owed - paid)).min(0.0) }
-}
-
-/// The miss is the error under squared loss, and otherwise minus the margin.
-#[inline]
-fn miss_and_slope(loss: SgdLoss, score: f64, target: f64) -> (f64, f64) {
-    let margin = score * target;
-    match loss {
-        SgdLoss::Auto | SgdLoss::Squared => (score - target, score - target),
-        SgdLoss::Hinge => (-margin, if margin > 1.0 { 0.0 } else { -target }),
-        SgdLoss::Log => (-margin, -target / (1.0 + margin.exp())),
-    }
 }
 
 /// A row of features, dense or sparse.

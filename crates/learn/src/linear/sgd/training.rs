@@ -31,7 +31,7 @@ pub(super) struct Training<'a> {
     cut_short: usize,
 }
 
-/// Some rows side by side and, under squared loss, their squared lengths.
+/// Some rows side by side and, if the rule needs them, their squared lengths.
 type Piece = (Rows<'static>, Vec<f64>);
 
 impl<'a> Training<'a> {
@@ -68,7 +68,8 @@ impl<'a> Training<'a> {
         };
         let boldness = if loss == SgdLoss::Log { 4.0 } else { 0.5 };
         let suited_rate = Some(boldness / (square + weight * intercept_pace)).filter(|rate| rate.is_finite());
-        let (rule, suited_rate) = (Rule { loss, intercept_pace }, suited_rate.unwrap_or(1.0));
+        let rule = Rule { loss, epsilon: learner.epsilon, schedule: learner.schedule, intercept_pace };
+        let suited_rate = suited_rate.unwrap_or(1.0);
         Ok(Self { learner, given, rows, run, rule, order, suited_rate, cut_short: 0 })
     }
 
@@ -114,7 +115,7 @@ impl<'a> Training<'a> {
     fn fetch(&self, places: &[usize]) -> Piece {
         let rows = self.rows.take(places);
         let square = |values: &[f64]| dot(values, values) + self.rule.intercept_pace;
-        let squares = if self.rule.loss == SgdLoss::Squared { each_row(rows.x(), square) } else { Vec::new() };
+        let squares = if self.rule.needs_lengths() { each_row(rows.x(), square) } else { Vec::new() };
         (rows, squares)
     }
 
@@ -146,7 +147,7 @@ impl<'a> Training<'a> {
         let Sgd { l1, l2, rate, schedule, decay, average_from, .. } = *self.learner;
         let (first, before) = (rate.unwrap_or(state.suited_rate), state.steps as f64);
         let rate = match schedule {
-            SgdSchedule::Constant => first,
+            SgdSchedule::Constant | SgdSchedule::Aggressive | SgdSchedule::SoftAggressive => first,
             SgdSchedule::Decaying => first * powers.of(before + 1.0),
             SgdSchedule::Inverse => first / (1.0 + first * decay.unwrap_or(l1 + l2) * before),
             SgdSchedule::Adaptive => first * state.slowdown,
@@ -164,6 +165,10 @@ impl<'a> Training<'a> {
             let cause = format!("the learning rate {} is too large, so most steps were cut short", self.rate(&state));
             self.run.warn(WarningKind::Convergence, format!("{cause}: lower it, or scale the columns"));
         }
+        self.model(state, costs, class_weights)
+    }
+
+    pub fn model(&self, state: State, costs: Vec<f64>, class_weights: &[f64]) -> Result<SgdModel> {
         let history = History { iterations: costs.len(), training: costs, validation: Vec::new() };
         SgdModel::new(state, self.rows.target().classes(), self.rule.loss == SgdLoss::Log, class_weights, history)
     }

@@ -2,11 +2,14 @@
 
 mod coordinates;
 mod design;
+mod joint;
 mod model;
 mod newton;
 mod problem;
 
-use schuss_core::{Abilities, Choice, History, Learner, Params, Reach, Result, Rows, Run, Target, Task, WarningKind};
+use schuss_core::{
+    Abilities, Choice, Error, History, Learner, Params, Reach, Result, Rows, Run, Target, Task, WarningKind,
+};
 use schuss_kernels::dense::dot;
 
 use self::design::Design;
@@ -15,6 +18,7 @@ use self::problem::{Problem, Solution};
 use super::calibration::{FOLDS, deal_folds, fit_sharpness, fit_sigmoid};
 use super::learner::mean_and_deviation;
 use crate::linear::LinearModel;
+use crate::linear::sparse_margin::SparseMargin;
 use crate::link::{ABSENT_CLASS, Link};
 
 /// What a row pays for falling short of its margin, or outside the tube, by a distance `d`.
@@ -24,6 +28,17 @@ pub enum Loss {
     Hinge,
     /// `d²`
     SquaredHinge,
+}
+
+/// What a [`LinearSvm`] for classes minimises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
+pub enum Formulation {
+    /// The usual cost, for each class against the rest.
+    Usual,
+    /// The squared hinge beside `Σ|w|`, which sets some coefficients to zero. It gives no probabilities.
+    Sparse,
+    /// The hinge of Crammer and Singer, over all classes at once. It gives no probabilities.
+    Joint,
 }
 
 /// A support vector machine without a kernel, for many rows and for sparse columns such as text.
@@ -69,6 +84,9 @@ pub struct LinearSvm {
     /// Whether to calibrate the classes' probabilities on held-out rows, which takes five more fits.
     #[param(default = true)]
     probabilities: bool,
+    /// For classes, what is minimised.
+    #[param(default = Formulation::Usual)]
+    formulation: Formulation,
 }
 
 /// A solution, and each row's value from a machine that has not seen it, if wanted.
@@ -108,6 +126,7 @@ impl Learner for LinearSvm {
             max_iterations: self.max_iterations,
         };
         let (machines, sigmoid) = match rows.target() {
+            _ if self.formulation != Formulation::Usual => (self.separate_otherwise(rows, &problem, run)?, None),
             Target::Numbers(_) => (vec![Some((self.regress(rows, problem, run)?, Vec::new()))], None),
             _ => self.separate(rows, &problem, run)?,
         };
@@ -141,6 +160,35 @@ impl LinearSvm {
         solution.plane.iter_mut().for_each(|weight| *weight *= unit);
         solution.plane[rows.x().columns()] += centre;
         Ok(solution)
+    }
+
+    fn separate_otherwise(&self, rows: &Rows<'_>, problem: &Problem<'_>, run: &Run) -> Result<Vec<Option<Machine>>> {
+        let (codes, totals) = (rows.target().codes(), rows.class_weights());
+        if codes.is_empty() || self.probabilities {
+            return Err(Error::usage("the sparse and joint formulations need classes, and probabilities=false"));
+        }
+        let (present, first) =
+            (Vec::from_iter((0..totals.len()).filter(|&class| totals[class] > 0.0)), usize::from(totals.len() == 2));
+        let mut solutions = if self.formulation == Formulation::Joint {
+            let places =
+                Vec::from_iter(codes.iter().map(|&code| present.partition_point(|&class| class < code as usize)));
+            let mut all = problem.solve_jointly(&places, present.len(), run)?;
+            // Two classes have opposite planes, and one score.
+            all.iter_mut().filter(|_| first == 1).flat_map(|own| &mut own.plane).for_each(|weight| *weight *= 2.0);
+            all.split_off(first)
+        } else {
+            let solver = SparseMargin::new(rows, self.c, self.intercept, run)?;
+            run.try_map(&present[first..], |&class| {
+                let signs = Vec::from_iter(codes.iter().map(|&code| if code as usize == class { 1.0 } else { -1.0 }));
+                let (mut plane, iterations, converged) =
+                    solver.solve(&signs, self.tolerance, self.max_iterations, run)?;
+                let origin = &problem.design.origin;
+                plane[origin.len()] += dot(&plane[..origin.len()], origin);
+                Ok(Solution { plane, coefficients: Vec::new(), iterations, converged })
+            })?
+        }
+        .into_iter();
+        Ok(totals[first..].iter().map(|&total| Some(((total > 0.0).then(|| solutions.next())??, Vec::new()))).collect())
     }
 
     /// The machine of each score, unless its class has no rows, and the sigmoid if one is wanted.
