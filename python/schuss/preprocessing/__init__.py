@@ -1,10 +1,12 @@
 """Scaling, bending, multiplying and encoding columns."""
 
 from ._encoders import OneHotEncoder, TargetEncoder
+from ._function import FunctionTransformer
 from ._polynomial import PolynomialFeatures
 from ._scalers import MaxAbsScaler, MinMaxScaler, PowerTransformer, RobustScaler, StandardScaler
 
 __all__ = [
+    "FunctionTransformer",
     "MaxAbsScaler",
     "MinMaxScaler",
     "OneHotEncoder",
