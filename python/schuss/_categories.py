@@ -7,6 +7,7 @@ import numpy as np
 
 from ._frames import as_cells, is_frame
 from ._input import Array, Data, Floats, is_pandas, is_sparse
+from ._portable import Column
 
 
 def split_columns(X: Data) -> list[Array]:
@@ -36,6 +37,12 @@ def items(column: Array) -> list[Any]:
 
 def _equals_itself(cell: Any) -> bool:
     return isinstance(same := cell == cell, bool | np.bool_) and bool(same)
+
+
+def label_flags(column: Column) -> None:
+    """List False and True in the order in which their codes are also their values."""
+    for flag in (False, True):
+        column.number(flag, of_labels=True)
 
 
 def distinct(column: Array) -> Array:

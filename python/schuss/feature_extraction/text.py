@@ -13,13 +13,27 @@ from .. import _native
 from .._estimator import learnt
 from .._input import Array, Data, Floats
 from .._params import FLAG, NONE, Allowed, at_least, estimator, one_of, own, passed
+from .._portable import Columns, Piece, PythonOnlyError
 from .._transformer import DTYPE, Transformer, as_result
-from ._documents import Documents, in_column_order
+from ..base import clone
+from ._documents import Documents, in_column_order, strip_accents_ascii, strip_accents_unicode
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-__all__ = ["CountVectorizer", "HashingVectorizer", "TfidfTransformer", "TfidfVectorizer", "email_words", "stem"]
+__all__ = [
+    "CountVectorizer",
+    "HashingVectorizer",
+    "TfidfTransformer",
+    "TfidfVectorizer",
+    "email_words",
+    "stem",
+    "strip_accents_ascii",
+    "strip_accents_unicode",
+]
+
+for _function in (strip_accents_ascii, strip_accents_unicode):
+    _function.__module__ = __name__
 
 _NORM = one_of("l1", "l2", None)
 _SHARE_OR_COUNT = Allowed("a share from 0.0 to 1.0", lambda share: isinstance(share, Real) and 0 <= float(share) <= 1)
@@ -54,6 +68,11 @@ class _Vectorizer(Documents):
     def _typed(self, made: Any) -> Data:
         shape, offsets, indices, values = made
         return as_result((shape, offsets, indices, values.astype(self.dtype, copy=False)))
+
+    def _portable(self, columns: Columns) -> Piece:
+        if np.dtype(self.dtype).itemsize < 4:
+            raise PythonOnlyError(f"{type(self).__name__} with the dtype {np.dtype(self.dtype)}")
+        return super()._portable(columns)
 
 
 @estimator
@@ -211,6 +230,13 @@ class HashingVectorizer(_Vectorizer):
     def transform(self, X: Data) -> Data:
         """Each document's row."""
         return self._fit_texts(X)[1]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def _portable(self, columns: Columns) -> Piece:
+        # Like `transform`, this follows the parameters as they are now.
+        return _Vectorizer._portable(clone(self).fit([]), columns)
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """Hashed columns have no terms, so they are numbered."""

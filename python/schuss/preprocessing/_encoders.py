@@ -1,96 +1,59 @@
-"""Categories as numbers. The native models see each category's place in `categories_`."""
+"""Categories as indicators or as numbers."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+import math
 from dataclasses import KW_ONLY
-from numbers import Integral
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _native
-from .._categories import codes, distinct, items, split_columns
-from .._estimator import learnt
+from .._categories import codes, items
 from .._input import Array, Data, Floats, Rows, as_matrix, is_sparse
 from .._native import Learner, Model
 from .._params import (
     ARRAY,
     FLAG,
+    FUNCTION,
     NONE,
-    SEED,
     Allowed,
-    at_least,
     estimator,
     one_of,
-    only,
     own,
-    passed,
     refusal,
-    to_seed,
 )
-from .._signals import warn
-from .._targets import as_labels, as_numbers, encode_labels
-from .._transformer import DTYPE, Transformer
+from .._portable import Columns, Piece
+from .._python_transformer import as_table
+from .._transformer import DTYPE
+from ._coding import GroupingEncoder, NativeEncoder, as_one_table, categories_param
+
+if TYPE_CHECKING:
+    pass
+
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-
-def _categories_param() -> Any:
-    return own("auto", "Each column's categories; 'auto' takes those of the training rows.", one_of("auto") | ARRAY)
-
-
-class _Encoder(Transformer):
-    categories: Any
-    categories_: list[Array]
-
-    def _make_learner(self) -> Learner:
-        learner = super()._make_learner()
-        learner.set("columns", [])
-        return learner
-
-    def _learn_columns(self, X: Data) -> Floats:
-        columns = split_columns(X)
-        if isinstance(self.categories, str):
-            self.categories_ = list(map(distinct, columns))
-        else:
-            if len(self.categories) != len(columns):
-                raise refusal(self, "categories", f"a list for each of the {len(columns)} columns")
-            kinds = (None if column.dtype.kind in "biuf" else object for column in columns)
-            self.categories_ = [np.array(given, kind) for given, kind in zip(self.categories, kinds, strict=True)]
-            if not all(given.ndim == 1 and 0 < len(given) == len(set(items(given))) for given in self.categories_):
-                raise refusal(self, "categories", "lists with at least one category, and none twice")
-        return self._codes(columns)
-
-    def _encode_columns(self, X: Data) -> Floats:
-        columns = split_columns(X)
-        # The caller names a wrong number of columns.
-        return self._codes(columns) if len(columns) == self.n_features_in_ else np.empty((0, len(columns)))
-
-    def _codes(self, columns: list[Array]) -> Floats:
-        return np.column_stack(list(map(codes, columns, self.categories_)))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.input_tags.categorical = False, True
-        return tags
+_CODE = Allowed(
+    "a whole number or NaN", lambda code: isinstance(code, Real) and (math.isnan(code) or float(code).is_integer())
+)
 
 
 @estimator
-class OneHotEncoder(_Encoder):
+class OneHotEncoder(GroupingEncoder, NativeEncoder):
     """Replaces each column by a column of 1 or 0 for each of its categories.
 
     Attributes
     ----------
-    categories_, drop_idx_, n_features_in_, feature_names_in_
+    categories_, drop_idx_, infrequent_categories_, n_features_in_, feature_names_in_
     """
 
     _learner_name = "one_hot"
 
     _: KW_ONLY
-    categories: Any = _categories_param()
+    categories: Any = categories_param()
     drop: Any = own(
         None, "Which category of each column gets no column of its own.", one_of("first", "if_binary", None) | ARRAY
     )
@@ -98,27 +61,19 @@ class OneHotEncoder(_Encoder):
     dtype: Any = own(np.float64, "The type of the output.", DTYPE)
     handle_unknown: str = own(
         "error",
-        "Whether a new category is an error, or all zeros with or without a warning.",
+        "Whether a new category is an error, all zeros, or infrequent if any is, with or without a warning.",
         one_of("error", "ignore", "infrequent_if_exist", "warn"),
     )
-    min_frequency: None = only(None)
-    max_categories: None = only(None)
     feature_name_combiner: Any = own(
         "concat",
         "What makes a name from a column's and a category.",
-        one_of("concat") | Allowed("a function", callable),
+        one_of("concat") | FUNCTION,
     )
 
-    def _codes(self, columns: list[Array]) -> Floats:
-        found = super()._codes(columns)
-        if self.handle_unknown in ("error", "warn") and (found < 0).any():
-            place = int((found < 0).any(axis=0).argmax())
-            unknown = list(dict.fromkeys(items(columns[place][found[:, place] < 0])))
-            message = f"Found unknown categories {unknown[:10]} in column {place}"
-            if self.handle_unknown == "error":
-                raise ValueError(f"{message}; handle_unknown='ignore' would encode them as zeros")
-            warn(f"{message}; they are encoded as zeros")
-        return found
+    def _table(self, at: int) -> Floats:
+        groups = self._groups(at)
+        joins = self.handle_unknown in ("infrequent_if_exist", "warn") and self._is_rare(at).any()
+        return np.append(groups, float(groups.max() if joins else -1))
 
     def _learn(self, learner: Learner, rows: Rows) -> Model:
         self.drop_idx_ = self._dropped()
@@ -136,18 +91,27 @@ class OneHotEncoder(_Encoder):
         if self.drop is None:
             return None
         if isinstance(self.drop, str):
-            return np.array([0 if self.drop == "first" or len(own) == 2 else None for own in self.categories_], object)
+            each = map(self._groups, range(len(self.categories_)))
+            return np.array(
+                [int(own.argmin()) if self.drop == "first" or own.max() == 1 else None for own in each], object
+            )
         given = np.array(self.drop, object)
         places = [int(codes(given[at : at + 1], own)[0]) for at, own in enumerate(self.categories_[: len(given)])]
         if len(given) != len(self.categories_) or -1 in places:
             raise refusal(self, "drop", "one category of each column")
+        if any(self._is_rare(at)[place] for at, place in enumerate(places)):
+            raise refusal(self, "drop", "categories that are not infrequent")
         return np.array(places, object)
 
+    def _dropped_code(self, at: int) -> int | None:
+        return (
+            None if self.drop_idx_ is None or self.drop_idx_[at] is None else int(self._groups(at)[self.drop_idx_[at]])
+        )
+
     def _kept(self) -> list[Array]:
-        """For each input column, the places of the categories that have a column."""
-        dropped = [None] * len(self.categories_) if self.drop_idx_ is None else self.drop_idx_
-        pairs = zip(self.categories_, dropped, strict=True)
-        return [np.delete(np.arange(len(own)), [] if place is None else place) for own, place in pairs]
+        """For each input column, the codes that have a column."""
+        each = (np.unique(self._groups(at)) for at in range(len(self.categories_)))
+        return [own[own != self._dropped_code(at)] for at, own in enumerate(each)]
 
     def _transformed(self, X: Data) -> Data:
         return super()._transformed(X).astype(self.dtype, copy=False)
@@ -159,139 +123,104 @@ class OneHotEncoder(_Encoder):
         if width != sum(map(len, kept)):
             raise ValueError(f"X has {width} columns, but the encoder makes {sum(map(len, kept))}")
         X, columns, start = X.tocsc() if is_sparse(X) else np.asarray(X), [], 0
-        for at, (places, categories) in enumerate(zip(kept, self.categories_, strict=True)):
+        for at, places in enumerate(kept):
+            categories = self._group_names(at)
             part, start = X[:, start : start + len(places)], start + len(places)
             none = np.ravel(abs(part).sum(axis=1)) == 0
             column = categories[places[np.ravel(part.argmax(axis=1))] if len(places) else np.zeros(len(none), int)]
-            if self.drop_idx_ is not None and self.drop_idx_[at] is not None:
-                column[none] = categories[self.drop_idx_[at]]
+            if (dropped := self._dropped_code(at)) is not None:
+                column[none] = categories[dropped]
             elif none.any() and self.handle_unknown == "error":
                 raise ValueError(f"row {none.argmax()} has no category in column {at}")
             elif none.any():
                 column = np.where(none, np.array(None), column)
             columns.append(column)
-        mixed = len({column.dtype.kind in "biuf" for column in columns}) > 1
-        return np.column_stack([column.astype(object) for column in columns] if mixed else columns)
+        return as_one_table(columns)
 
     def _name_outputs(self, names: list[str]) -> list[str]:
         combine = self.feature_name_combiner if callable(self.feature_name_combiner) else "{}_{}".format
-        columns = zip(names, self.categories_, self._kept(), strict=True)
-        return [combine(name, category) for name, own, kept in columns for category in own[kept]]
+        return [combine(names[at], own) for at, kept in enumerate(self._kept()) for own in self._group_names(at)[kept]]
 
 
 @estimator
-class TargetEncoder(_Encoder):
-    """Replaces each category by its rows' mean target, shrunk towards the mean of all rows.
-
-    Use `fit_transform` for the training rows: it encodes each fold from the others, so that no row sees its own target.
+class OrdinalEncoder(GroupingEncoder):
+    """Replaces each category by its number, from 0.
 
     Attributes
     ----------
-    encodings_, categories_, target_type_, target_mean_, classes_, n_features_in_, feature_names_in_
+    categories_, infrequent_categories_, n_features_in_, feature_names_in_
     """
 
-    _learner_name = "target_encoding"
+    _: KW_ONLY
+    categories: Any = categories_param()
+    dtype: Any = own(np.float64, "The type of the output.", DTYPE)
+    handle_unknown: str = own(
+        "error", "Whether a new category is an error, or gets `unknown_value`.", one_of("error", "use_encoded_value")
+    )
+    unknown_value: float | None = own(None, "The code of a new category.", _CODE | NONE)
+    encoded_missing_value: float = own(np.nan, "The code of a gap, if training had any in its column.", _CODE)
 
-    categories: Any = _categories_param()
-    target_type: str = own(
-        "auto",
-        "What y is; 'auto' takes text and whole numbers for classes.",
-        one_of("auto", "continuous", "binary", "multiclass"),
-    )
-    smooth: float | str = passed(
-        "auto",
-        "smoothing",
-        "How many imagined average rows join each category; 'auto' is its variance over the target's.",
-        at_least(0) | one_of("auto"),
-        lambda rows: None if rows == "auto" else rows,
-    )
-    cv: Any = own(
-        5,
-        "The number of folds of `fit_transform`, or a splitter, or its splits.",
-        at_least(2, whole=True)
-        | Allowed(
-            "a splitter", lambda cv: not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable))
-        ),
-    )
-    shuffle: bool | str = own(
-        "deprecated", "Whether the rows are dealt into folds at random.", FLAG | one_of("deprecated")
-    )
-    random_state: Any = own("deprecated", "The source of the folds' seed.", SEED | NONE | one_of("deprecated"))
+    def _counted(self, at: int) -> Array:
+        return np.array([own is not math.nan for own in items(self.categories_[at])])
 
-    def fit(self, X: Data, y: Data) -> Self:  # type: ignore[override]
-        """Learn each category's mean of `y`."""
-        with self._fitting(X) as (learner, x):
-            self._model = self._train(learner, self._rows(learner, x, y))
+    def _table(self, at: int) -> Floats:
+        known = np.where(self._counted(at), self._groups(at), float(self.encoded_missing_value))
+        return np.append(known, np.nan if self.unknown_value is None else self.unknown_value)
+
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Learn each column's categories. `y` is not used."""
+        with self._refitting():
+            self._learn_names(X)
+            self.n_features_in_ = self._learn_columns(X).shape[1]
+            self._check_codes()
         return self
 
-    def fit_transform(self, X: Data, y: Data, **params: Any) -> Data:  # type: ignore[override]
-        """Fit, and encode each fold of the rows from the other folds. `params` go to the splitter."""
-        with self._fitting(X) as (learner, x):
-            rows = self._rows(learner, x, y)
-            self._model = self._train(learner, rows)
-            made = np.empty((x.shape[0], self.n_features_in_ * self._archive["outputs"]))
-            filled = np.zeros(len(made), int)
-            for train, test in self._splits(X, rows, params):
-                others = self._train(learner, rows._replace(weights=np.bincount(train, None, len(made)).astype(float)))
-                made[test] = _native.transform(others, np.asarray(x)[test], False)
-                filled[test] += 1
-            if (filled != 1).any():
-                raise refusal(self, "cv", "splits that hold out each row exactly once")
-        return self._contain(made, X)
+    def _check_codes(self) -> None:
+        if (self.handle_unknown == "error") != (self.unknown_value is None):
+            needed = "an integer or np.nan with handle_unknown='use_encoded_value', and only then"
+            raise TypeError(f"unknown_value should be {needed}; got {self.unknown_value!r}")
+        for at in range(len(self.categories_)):
+            counted = self._counted(at)
+            for name in ["unknown_value"] + ["encoded_missing_value"] * (not counted.all()):
+                if (code := getattr(self, name)) is None:
+                    continue
+                if code in self._groups(at)[counted]:
+                    raise refusal(self, name, f"none of the values already used for the categories of column {at}")
+                if not _holds(self.dtype, code):
+                    raise refusal(self, "dtype", f"a type that holds the {name} {code}")
+            if not _holds(self.dtype, self._groups(at).max()):
+                raise refusal(self, "dtype", f"a type that holds the codes of column {at}")
 
-    def _rows(self, learner: Learner, x: Any, y: Data) -> Rows:
-        learner.set("columns", list(range(x.shape[1])))
-        labels, self.classes_ = as_labels(y, len(x)), None
-        fractional = labels.dtype.kind == "f" and (labels != np.trunc(labels)).any()
-        if self.target_type == "continuous" or (self.target_type == "auto" and fractional):
-            self.target_type_ = "continuous"
-            return Rows(x, numbers=as_numbers(labels, len(x)))
-        self.classes_, classes = encode_labels(labels)
-        self.target_type_ = "binary" if len(self.classes_) <= 2 else "multiclass"
-        if self.target_type not in ("auto", self.target_type_):
-            raise ValueError(f"target_type is {self.target_type!r}, but y has {len(self.classes_)} classes")
-        return Rows(x, codes=classes, classes=len(self.classes_))
+    def transform(self, X: Data) -> Data:
+        """Each cell's code."""
+        self._require_fitted()
+        self._require_names(X)
+        made = self._encode_columns(X)
+        self._require_width(made.shape[1])
+        return self._contain(made.astype(self.dtype, copy=False), X)
 
-    def _splits(self, X: Data, rows: Rows, params: dict[str, Any]) -> Iterable[tuple[Array, Array]]:
-        count = rows.x.shape[0]
-        if hasattr(self.cv, "split"):
-            return list(self.cv.split(X, rows.numbers if rows.codes is None else rows.codes, **params))
-        if params:
-            raise ValueError(f"{next(iter(params))} needs a splitter as cv")
-        if not isinstance(self.cv, Integral):
-            return list(self.cv)
-        if count < int(self.cv):
-            raise ValueError(f"{self.cv} folds need at least as many rows, but n_samples={count}")
-        seed = to_seed(None if isinstance(self.random_state, str) else self.random_state)
-        order = np.random.default_rng(seed).permutation(count) if self.shuffle else np.arange(count)
-        # Each class is cut into runs of its own, so that every fold has its share.
-        classes = np.zeros(count, int) if rows.codes is None else rows.codes.astype(int)
-        order, sizes = order[np.argsort(classes[order], kind="stable")], np.bincount(classes)
-        dealt = np.split(np.arange(count) % int(self.cv), np.cumsum(sizes)[:-1])
-        folds = np.concatenate(list(map(np.sort, dealt)))
-        return [(order[folds != fold], order[folds == fold]) for fold in range(int(self.cv))]
+    def _portable(self, columns: Columns) -> Piece:
+        return self._recoding(columns)
 
-    def _name_outputs(self, names: list[str]) -> list[str]:
-        if self.classes_ is None or self.target_type_ != "multiclass":
-            return names
-        return [f"{name}_{label}" for name in names for label in self.classes_]
-
-    @learnt
-    def target_mean_(self) -> Any:
-        """The mean target of all rows; with over two classes, each one's share."""
-        return self._archive["overall"] if self.target_type_ == "multiclass" else float(self._archive["overall"][0])
-
-    @learnt
-    def encodings_(self) -> list[Floats]:
-        """For each output column, what each category becomes."""
-        made: list[Floats] = []
+    def inverse_transform(self, X: Data) -> Array:
+        """Each row's categories; None for `unknown_value`."""
+        self._require_fitted()
+        x, columns = as_table(X, gaps=True), []
+        self._require_width(x.shape[1])
         for at, categories in enumerate(self.categories_):
-            probe = np.zeros((len(categories), self.n_features_in_))
-            probe[:, at] = np.arange(len(categories))
-            made.extend(np.split(_native.transform(self._model, probe, False).T, self.n_features_in_)[at].copy())
-        return made
+            table, rare = self._table(at), self._is_rare(at)
+            names = np.where(rare, "infrequent_sklearn", categories.astype(object)) if rare.any() else categories
+            # A gap comes before a new category if they share a code.
+            known, firsts = np.unique(table[: len(categories) + (self.unknown_value is not None)], return_index=True)
+            if ((found := codes(x[:, at], known)) < 0).any():
+                raise ValueError(f"column {at} of X holds {x[found.argmin(), at]}, which is no category's code")
+            places = firsts[found.astype(np.intp)]
+            columns.append(
+                (np.append(names.astype(object), np.array(None)) if len(categories) in places else names)[places]
+            )
+        return as_one_table(columns)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
+
+def _holds(dtype: Any, code: float) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(np.array_equal(np.float64(code).astype(dtype), code, equal_nan=True))

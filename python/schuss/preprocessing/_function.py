@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any
@@ -65,7 +66,7 @@ class FunctionTransformer(TransformerMixin, Estimator):
     def _try_inverse(self, x: Data) -> None:
         count = count_rows(x)
         some = take_rows(x, np.arange(0, count, max(1, count // 100)))
-        back = self.inverse_transform(self.func(some.copy(), **self.kw_args or {}))
+        back = self.inverse_transform(self.func(copy.deepcopy(some), **self.kw_args or {}))
         before, after = (np.asarray(own.toarray() if is_sparse(own) else own) for own in (some, back))
         try:
             before, after = before.astype(np.float64), after.astype(np.float64)

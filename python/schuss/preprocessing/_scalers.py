@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _native
-from .._estimator import learnt
+from .._estimator import learnt, read_archive
 from .._input import Data, Floats, Rows, as_floats, as_matrix, is_sparse
 from .._native import Learner, Model
 from .._params import FLAG, Allowed, estimator, hint, one_of, own, passed, refusal
+from .._portable import Columns, Piece, PythonOnlyError, assemble, chain
 from .._targets import as_weights
 from .._transformer import Transformer, as_result
 
@@ -23,6 +24,21 @@ if TYPE_CHECKING:
 
 def _is_pair(value: Any) -> bool:
     return isinstance(value, tuple | list) and len(value) == 2 and all(isinstance(end, Real) for end in value)
+
+
+def _scaling(centres: Floats, spreads: Floats, statistics: Floats) -> Piece:
+    arrays = {"centres": centres, "spreads": spreads, "statistics": statistics}
+    return assemble("column_scaling", {"inputs": len(centres)}, {name: own.flatten() for name, own in arrays.items()})
+
+
+def _pooled(first: Floats, second: Floats) -> Floats:
+    """The statistics of two sets of rows together. Each has a row of five for each column."""
+    weights, lows, highs, means, deviations = np.stack([first, second]).transpose(2, 0, 1)
+    total = weights.sum(axis=0)
+    shares, gap = weights / np.where(total > 0, total, 1), means[1] - means[0]
+    deviation = np.hypot(np.hypot(*(np.sqrt(shares) * deviations)), np.sqrt(shares.prod(axis=0)) * gap)
+    both = np.column_stack([total, lows.min(axis=0), highs.max(axis=0), means[0] + shares[1] * gap, deviation])
+    return np.where(first[:, :1] == 0, second, np.where(second[:, :1] == 0, first, both))
 
 
 class _Invertible(Transformer):
@@ -38,6 +54,28 @@ class _Scaler(_Invertible):
     def _statistic(self, name: str) -> Floats:
         place = ("weight", "minimum", "maximum", "mean", "deviation").index(name)
         return np.array(self._archive["statistics"][place::5])
+
+    def _add(self, X: Data, sample_weight: Data = None) -> int:
+        """Pool the statistics of more rows with those so far, and count the rows."""
+        with self._fitting(X, resume=True) as (learner, x):
+            model = self._train(learner, Rows(x, weights=as_weights(sample_weight, x.shape[0])))
+            each = (read_archive(own)["statistics"].reshape(-1, 5) for own in (self._model, model))
+            statistics = _pooled(*each)
+            _, low, high, mean, deviation = statistics.T
+            size = np.maximum(abs(low), abs(high))
+            # The native learner's rule: values that differ only by rounding are not divided.
+            varies = high - low > 4 * np.finfo(float).eps * size
+            centres, spreads = self._measure(
+                np.where(varies, low, mean), (high - low) * varies, size, mean, deviation * varies
+            )
+            self._model = _scaling(centres, np.where(spreads > 0, spreads, 1.0), statistics).model
+        return int(x.shape[0])
+
+    def _measure(
+        self, low: Floats, span: Floats, size: Floats, mean: Floats, deviation: Floats
+    ) -> tuple[Floats, Floats]:
+        """The centres and spreads that follow from pooled statistics."""
+        raise NotImplementedError
 
     def _accepting_sparse(self, accepts: bool) -> Any:
         tags = super().__sklearn_tags__()
@@ -64,6 +102,18 @@ class StandardScaler(_Scaler):
         with self._fitting(X) as (learner, x):
             self._model = self._train(learner, Rows(x, weights=as_weights(sample_weight, x.shape[0])))
         return self
+
+    def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Learn from more rows, as if `fit` had seen them with the earlier ones."""
+        if not hasattr(self, "_model"):
+            return self.fit(X, y, sample_weight)
+        self._add(X, sample_weight)
+        return self
+
+    def _measure(
+        self, low: Floats, span: Floats, size: Floats, mean: Floats, deviation: Floats
+    ) -> tuple[Floats, Floats]:
+        return mean * self.with_mean, deviation * self.with_std
 
     def transform(self, X: Data, copy: bool | None = None) -> Data:
         """The scaled rows. X is never changed, whatever `copy` is."""
@@ -100,9 +150,23 @@ class StandardScaler(_Scaler):
 
 
 class _Counting(_Scaler):
+    clip: bool
+
     def _learn(self, learner: Learner, rows: Rows) -> Model:
         self.n_samples_seen_ = rows.x.shape[0]
         return self._train(learner, rows)
+
+    def partial_fit(self, X: Data, y: Data = None) -> Self:
+        """Learn from more rows, as if `fit` had seen them with the earlier ones."""
+        if not hasattr(self, "_model"):
+            return self.fit(X)
+        self.n_samples_seen_ += self._add(X)
+        return self
+
+    def _portable(self, columns: Columns) -> Piece:
+        if self.clip:
+            raise PythonOnlyError(f"{type(self).__name__} with clip=True")
+        return Piece(self._model)
 
 
 @estimator
@@ -128,6 +192,18 @@ class MinMaxScaler(_Counting):
     def _learn(self, learner: Learner, rows: Rows) -> Model:
         self._low, self._high = map(float, self.feature_range)
         return super()._learn(learner, rows)
+
+    def _measure(
+        self, low: Floats, span: Floats, size: Floats, mean: Floats, deviation: Floats
+    ) -> tuple[Floats, Floats]:
+        return low, span
+
+    def _portable(self, columns: Columns) -> Piece:
+        unit, width = super()._portable(columns), self.n_features_in_
+        if (self._low, self._high) == (0, 1):
+            return unit
+        spreads = np.full(width, 1 / (self._high - self._low))
+        return chain(unit, _scaling(-self._low * spreads, spreads, np.zeros((width, 5))))
 
     def _transformed(self, X: Data) -> Data:
         scaled = super()._transformed(X.toarray() if is_sparse(X) else X)
@@ -181,6 +257,11 @@ class MaxAbsScaler(_Counting):
     _: KW_ONLY
     copy: bool = hint(True, FLAG)
     clip: bool = own(False, "Whether new values are held between -1 and 1.", FLAG)
+
+    def _measure(
+        self, low: Floats, span: Floats, size: Floats, mean: Floats, deviation: Floats
+    ) -> tuple[Floats, Floats]:
+        return np.zeros(len(size)), size
 
     def _transformed(self, X: Data) -> Data:
         scaled = super()._transformed(X)
