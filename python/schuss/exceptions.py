@@ -3,7 +3,13 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-__all__ = ["ConvergenceWarning", "DataConversionWarning", "NotFittedError"]
+__all__ = [
+    "ConvergenceWarning",
+    "DataConversionWarning",
+    "FitFailedWarning",
+    "NotFittedError",
+    "UndefinedMetricWarning",
+]
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -18,6 +24,20 @@ class DataConversionWarning(UserWarning):
     """The input had to be given another shape."""
 
 
+class FitFailedWarning(RuntimeWarning):
+    """Some fits of a cross-validation raised an error."""
+
+
+class UndefinedMetricWarning(UserWarning):
+    """A score would divide by zero, and was given a fixed value."""
+
+
 if not TYPE_CHECKING:
     with suppress(ImportError):
-        from sklearn.exceptions import ConvergenceWarning, DataConversionWarning, NotFittedError
+        from sklearn.exceptions import (
+            ConvergenceWarning,
+            DataConversionWarning,
+            FitFailedWarning,
+            NotFittedError,
+            UndefinedMetricWarning,
+        )
