@@ -16,9 +16,14 @@ def require(name: str, value: Any, allowed: Allowed) -> None:
         raise ValueError(f"The {name!r} parameter must be {allowed.words}. Got {value!r} instead.")
 
 
+def indexable(data: Any) -> Any:
+    """The data itself, or an array of it if that is all that it can become."""
+    return np.asarray(data) if hasattr(data, "__array__") and not hasattr(data, "shape") else data
+
+
 def same_length(*collections: Any) -> int:
     """The number of rows, which all that are not None must share."""
-    lengths = [count_rows(rows) for rows in collections if rows is not None]
+    lengths = [count_rows(indexable(rows)) for rows in collections if rows is not None]
     if not lengths:
         raise ValueError("Expected a collection of rows, got None")
     if len(set(lengths)) > 1:

@@ -68,7 +68,7 @@ def test_silhouettes_survive_a_shift_and_refuse_one_cluster():
     with pytest.raises(ValueError, match="Number of labels is 1"):
         silhouette_score(X, np.zeros(len(X)))
     with pytest.raises(ValueError, match="metric"):
-        silhouette_score(X, group, metric="precomputed")
+        silhouette_score(X, group, metric="nearness")
 
 
 def test_find_clusters_gives_a_model_of_tables(tmp_path):

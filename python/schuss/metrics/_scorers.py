@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -75,13 +76,19 @@ class Scorer:
     ) -> Any:
         method = first_method(estimator, self._response_method)
         answer = respond(estimator, X, method, None if method == "predict" else positive_of(self), cache)
-        if np.ndim(y_true) == 2 and np.shape(y_true)[1] == 2 and method != "predict" and np.ndim(answer) == 1:
+        if method != "predict" and answer.ndim == 1 and np.asarray(y_true).shape[1:] == (2,):
             answer = cache[method]  # Two labels for each row, not two classes.
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         return self._sign * self._score_func(y_true, answer, **self._kwargs | weights)
 
     def _accept_sample_weight(self) -> bool:
         return accepts_weights(self._score_func)
+
+    def get_metadata_routing(self) -> Any:
+        """A request for nothing, for scikit-learn's estimators, which ask even when routing is off."""
+        return sys.modules["sklearn.utils.metadata_routing"].MetadataRequest(owner=type(self).__name__)
+
+    _get_metadata_request = get_metadata_routing
 
     def __repr__(self) -> str:
         parts = [getattr(self._score_func, "__name__", repr(self._score_func))]
