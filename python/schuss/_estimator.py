@@ -168,6 +168,8 @@ class NativeEstimator(Estimator):
     _fixed: ClassVar[tuple[tuple[str, object], ...]] = ()
     # Whether `random_state` can change the result. If not, no generator is drawn from.
     _is_random: ClassVar[bool] = False
+    # Whether it takes sparse rows although its learner needs room for every cell.
+    _reads_sparse: ClassVar[bool] = False
 
     _model: Model
     _learnt: dict[str, Any]
@@ -182,7 +184,7 @@ class NativeEstimator(Estimator):
         before = vars(self).copy()
         try:
             learner = self._make_learner()
-            if is_sparse(X) and not learner.takes_sparse:
+            if is_sparse(X) and not (learner.takes_sparse or self._reads_sparse):
                 raise TypeError(f"{type(self).__name__} takes no sparse input: convert it with X.toarray()")
             if resume and "_model" in before:
                 x = self._matrix(X)
@@ -227,7 +229,7 @@ class NativeEstimator(Estimator):
         model, doubts = fit(
             *given,
             **named,
-            seed=to_seed(getattr(self, "random_state", 0)) if self._is_random else 0,
+            seed=self._next_seed() if self._is_random else 0,
             threads=to_threads(getattr(self, "n_jobs", None)),
             progress=(lambda stage, done, total: say(f"{stage}: {done} of at most {total}")) if verbose else None,
         )
@@ -238,6 +240,9 @@ class NativeEstimator(Estimator):
             self._converged &= not about_convergence
             warn(message.replace("max_iterations", "max_iter"), "ConvergenceWarning" if about_convergence else None)
         return model
+
+    def _next_seed(self) -> int:
+        return to_seed(getattr(self, "random_state", 0))
 
     def _learn_columns(self, X: Data) -> Matrix:
         """Training's X as numbers. An override may learn here how to encode it."""
@@ -288,7 +293,10 @@ class NativeEstimator(Estimator):
 
     def __sklearn_tags__(self) -> Any:
         tags, learner = super().__sklearn_tags__(), Learner(self._learner_name)
-        tags.input_tags.sparse, tags.input_tags.allow_nan = learner.takes_sparse, learner.takes_missing
+        tags.input_tags.sparse, tags.input_tags.allow_nan = (
+            learner.takes_sparse or self._reads_sparse,
+            learner.takes_missing,
+        )
         return tags
 
 
@@ -329,7 +337,7 @@ class Classifier(ClassifierMixin, Supervised):
 
     def _rows(self, x: Matrix, y: Data, sample_weight: Data, *, training: bool = True) -> Rows:
         labels, weights = as_labels(y, x.shape[0]), as_weights(sample_weight, x.shape[0])
-        class_weight = getattr(self, "class_weight", None)
+        class_weight = self._class_weight()
         if training:
             self.classes_, codes = encode_labels(labels)
             self._class_factors = class_factors(class_weight, self.classes_, codes, weights)
@@ -338,6 +346,9 @@ class Classifier(ClassifierMixin, Supervised):
         if class_weight is not None:
             weights = self._class_factors[codes] * (1.0 if weights is None else weights)
         return Rows(x, codes=codes, classes=len(self.classes_), weights=weights)
+
+    def _class_weight(self) -> Any:
+        return getattr(self, "class_weight", None)
 
     def _next_rows(self, x: Matrix, y: Data, sample_weight: Data, classes: Data) -> Rows:
         """The same for `partial_fit`, whose first call lists all the `classes`."""

@@ -67,6 +67,33 @@ def as_matrix(X: Data) -> Matrix:
     return array if array.flags.forc and array.flags.aligned else array.copy(order="K")
 
 
+def as_scipy(x: Matrix) -> Any:
+    """The same rows as an array or a SciPy matrix."""
+    if not isinstance(x, Compressed):
+        return x
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix((x.values, x.indices.astype(np.intp), x.offsets.astype(np.intp)), shape=x.shape)
+
+
+def set_aside(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
+    """The rows to learn from, and a random `share` of each class to validate on."""
+    height = rows.x.shape[0]
+    order, held = np.random.default_rng(seed).permutation(height), np.zeros(height, bool)
+    for members in [order] if rows.codes is None else (order[rows.codes[order] == own] for own in range(rows.classes)):
+        held[members[1:][: round(share * len(members))]] = True
+    if not held.any():
+        raise ValueError(f"a validation_fraction of {share:.3g} leaves none of the {height} rows to validate on")
+
+    def part(kept: Array) -> Rows:
+        numbers, codes, weights = (
+            None if own is None else own[kept] for own in (rows.numbers, rows.codes, rows.weights)
+        )
+        return rows._replace(x=as_matrix(as_scipy(rows.x)[kept]), numbers=numbers, codes=codes, weights=weights)
+
+    return part(~held), part(held)
+
+
 def as_floats(data: Data, name: str) -> Array:
     """An array of float32 or float64, in which missing and masked values are NaN."""
     if type(data) is np.ndarray and data.dtype in _BORROWED:

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._estimator import learnt
-from ._input import Compressed, Data, Floats, Matrix, Rows, as_floats, as_matrix
-from ._native import Learner, Model
+from ._estimator import learnt, read_archive
+from ._input import Array, Compressed, Data, Floats, Matrix, Rows, as_floats, as_matrix
+from ._native import Learner, Model, partial_fit, transform
 from ._params import ARRAY, FLAG, NONE, at_least, estimator, own, passed, refusal
+from ._portable import Piece, assemble, chain, linear
 from ._probabilities import LogProbabilityClassifier
 
-__all__ = ["BernoulliNB", "GaussianNB", "MultinomialNB"]
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+__all__ = ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB"]
 
 # Without force_alpha, a smaller alpha becomes this.
 _LEAST_ALPHA = 1e-10
@@ -29,6 +34,23 @@ def _stored(x: Matrix) -> Any:
 
 class _Bayes(LogProbabilityClassifier):
     _learner_name = "bayes"
+
+    def partial_fit(self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None) -> Self:
+        """Add these rows to those that it has learnt from. The first call must list all `classes`."""
+        with self._fitting(X, resume=True) as (learner, x):
+            self._model = self._learn(learner, self._next_rows(x, y, sample_weight, classes), go_on=True)
+        return self
+
+    def _learn(self, learner: Learner, rows: Rows, *, go_on: bool = False) -> Model:
+        self._prepare(learner)
+        return partial_fit(learner, rows, self._tallied(), 0, 0) if go_on else self._train(learner, rows)
+
+    def _prepare(self, learner: Learner) -> None:
+        """Set the parameters that depend on the classes."""
+
+    def _tallied(self) -> Model | None:
+        """The native naive Bayes, once there is one."""
+        return getattr(self, "_model", None)
 
     def _set_priors(self, learner: Learner, name: str) -> None:
         priors, classes = as_floats(getattr(self, name), name), len(self.classes_)
@@ -58,11 +80,10 @@ class GaussianNB(_Bayes):
     priors: Any = _priors_param()
     var_smoothing: float = passed(1e-9, "variance_smoothing")
 
-    def _learn(self, learner: Learner, rows: Rows) -> Model:
+    def _prepare(self, learner: Learner) -> None:
         if self.priors is not None:
             self._set_priors(learner, "priors")
         self._share_added = self.var_smoothing / (1 + self.var_smoothing)
-        return self._train(learner, rows)
 
     @learnt
     def class_prior_(self) -> Floats:
@@ -94,14 +115,13 @@ class _Counting(_Bayes):
     fit_prior: bool = own(True, "Whether the priors are the classes' shares of the rows, and not all equal.", FLAG)
     class_prior: Any = _priors_param()
 
-    def _learn(self, learner: Learner, rows: Rows) -> Model:
+    def _prepare(self, learner: Learner) -> None:
         if not self.force_alpha:
             learner.set("smoothing", max(self.alpha, _LEAST_ALPHA))
         if self.class_prior is not None:
             self._set_priors(learner, "class_prior")
         elif not self.fit_prior:
-            learner.set("priors", [1.0] * rows.classes)
-        return self._train(learner, rows)
+            learner.set("priors", [1.0] * len(self.classes_))
 
     def _log_share(self, totals: Floats, outcomes: int) -> Floats:
         alpha = self._archive["smoothing"]
@@ -137,11 +157,15 @@ class MultinomialNB(_Counting):
 
     _fixed = (("distribution", "multinomial"),)
 
-    def _learn_columns(self, X: Data) -> Matrix:
+    def _encode_columns(self, X: Data) -> Matrix:
         x = as_matrix(X)
         if -np.inf < _stored(x).min(initial=0) < 0:
-            raise ValueError("Negative values in data passed to MultinomialNB: for measurements, use GaussianNB")
+            raise ValueError(
+                f"Negative values in data passed to {type(self).__name__}: for measurements, use GaussianNB"
+            )
         return x
+
+    _learn_columns = _encode_columns
 
     @learnt
     def feature_log_prob_(self) -> Floats:
@@ -185,3 +209,121 @@ class BernoulliNB(_Counting):
     def feature_log_prob_(self) -> Floats:
         """For each class, the logarithm of each column's smoothed chance of a yes."""
         return self._log_share(self.class_count_, 2)
+
+
+class _Derived(MultinomialNB):
+    """Naive Bayes whose model is a linear one, made from the native model's counts."""
+
+    _counts: Model
+
+    def _tallied(self) -> Model | None:
+        return getattr(self, "_counts", None)
+
+    def _linear(self, lines: Floats, intercepts: Floats) -> Piece:
+        lines, intercepts = lines.clip(-1e30, 1e30), np.where(self.class_count_ > 0, intercepts.clip(-1e30), -1e30)
+        if len(lines) == 2:
+            lines, intercepts = lines[1:] - lines[:1], intercepts[1:] - intercepts[:1]
+        return linear(lines, intercepts, len(self.classes_))
+
+    @learnt
+    def _archive(self) -> dict[str, Any]:
+        return read_archive(self._counts)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_counts")
+
+
+@estimator
+class ComplementNB(_Derived):
+    """Naive Bayes for counts that asks how unlike a row is to all other classes, which suits uneven classes.
+
+    Attributes
+    ----------
+    classes_, class_count_, class_log_prior_, feature_count_, feature_all_, feature_log_prob_, n_features_in_,
+    feature_names_in_
+    """
+
+    _: KW_ONLY
+    norm: bool = own(False, "Whether each class's weights are divided by their sum.", FLAG)
+
+    def _learn(self, learner: Learner, rows: Rows, *, go_on: bool = False) -> Model:
+        self._counts = super()._learn(learner, rows, go_on=go_on)
+        return self._linear(self.feature_log_prob_, np.zeros(rows.classes)).model
+
+    @learnt
+    def feature_all_(self) -> Floats:
+        """The weighted count of each column."""
+        return np.asarray(self.feature_count_.sum(axis=0))
+
+    @learnt
+    def feature_log_prob_(self) -> Floats:
+        """For each class, minus the logarithm of each column's smoothed share of the other classes' counts."""
+        others = np.maximum(self.feature_all_ - self.feature_count_, 0) + max(self._archive["smoothing"], 1e-100)
+        surprises = np.log(others.sum(axis=1, keepdims=True) / others)
+        return np.asarray(surprises / surprises.sum(axis=1, keepdims=True).clip(1e-300) if self.norm else surprises)
+
+
+@estimator
+class CategoricalNB(_Derived):
+    """Naive Bayes for categories, which are numbered from 0 in each column. One that training lacks says nothing.
+
+    Attributes
+    ----------
+    classes_, class_count_, class_log_prior_, category_count_, n_categories_, feature_log_prob_, n_features_in_,
+    feature_names_in_
+    """
+
+    _: KW_ONLY
+    min_categories: Any = own(
+        None, "The fewest categories of every column, or of each.", at_least(1, whole=True) | ARRAY | NONE
+    )
+
+    def _encode_columns(self, X: Data) -> Matrix:
+        if isinstance(x := super()._encode_columns(X), Compressed):
+            raise TypeError("CategoricalNB takes no sparse input: convert it with X.toarray()")
+        if not x.max() < 2**20:
+            raise ValueError("categories must be numbers below 2**20, and not NaN or infinity")
+        return np.trunc(x)
+
+    _learn_columns = _encode_columns
+
+    def _learn(self, learner: Learner, rows: Rows, *, go_on: bool = False) -> Model:
+        x, earlier = np.asarray(rows.x), self._tallied() if go_on else None
+        if np.ndim(self.min_categories) and np.shape(self.min_categories) != x.shape[1:]:
+            raise refusal(self, "min_categories", f"one number, or {x.shape[1]} of them")
+        sizes = np.maximum(x.max(axis=0) + 1, 1 if self.min_categories is None else self.min_categories).astype(np.intp)
+        if earlier is not None:
+            sizes = np.maximum(sizes, self.n_categories_)
+            self._counts = self._widened(earlier, sizes)
+        arrays: dict[str, Array] = {
+            "columns": np.arange(len(sizes), dtype=np.uint32),
+            "level_counts": sizes.astype(np.uint32),
+            "levels": np.concatenate([np.arange(float(size)) for size in sizes]),
+        }
+        flags = assemble("indicators", {"inputs": len(sizes), "drop_first": False, "sparse": True}, arrays)
+        rows = rows._replace(x=Compressed(*transform(flags.model, x, False)))
+        self._counts, self.n_categories_ = super()._learn(learner, rows, go_on=go_on), sizes
+        return chain(flags, self._linear(np.hstack(self.feature_log_prob_), self.class_log_prior_)).model
+
+    def _widened(self, counts: Model, sizes: Array) -> Model:
+        """The counts so far, with zeros for new categories."""
+        kind, fields, arrays = counts.to_archive()
+        old = np.split(arrays["counts"].reshape(len(self.classes_), -1), np.cumsum(self.n_categories_)[:-1], axis=1)
+        new = np.hstack([np.pad(own, [(0, 0), (0, size - own.shape[1])]) for own, size in zip(old, sizes, strict=True)])
+        return assemble(kind, json.loads(fields) | {"inputs": new.shape[1]}, arrays | {"counts": new.ravel()}).model
+
+    @learnt
+    def category_count_(self) -> list[Floats]:
+        """For each column, each class's weighted count of each category."""
+        return np.split(self._table("counts"), np.cumsum(self.n_categories_)[:-1], axis=1)
+
+    @learnt
+    def feature_log_prob_(self) -> Any:
+        """For each column, the logarithm of each category's smoothed share in each class."""
+        smoothed = [own + max(self._archive["smoothing"], 1e-100) for own in self.category_count_]
+        return [np.log(own / own.sum(axis=1, keepdims=True)) for own in smoothed]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical, tags.input_tags.sparse = True, False
+        return tags

@@ -12,7 +12,7 @@ from ._frames import is_frame
 from ._input import Array, Data, Floats, Rows, as_floats, as_matrix, as_vector, is_pandas, is_sparse
 from ._native import Figure, Plot
 from ._targets import as_labels, as_numbers, encode_known_labels, encode_labels
-from .tree import _Tree
+from .tree._estimators import _Tree
 
 __all__ = [
     "Figure",

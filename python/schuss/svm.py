@@ -20,18 +20,24 @@ from ._params import (
     estimator,
     hint,
     one_of,
-    only,
     own,
     passed,
     random_state_param,
     refusal,
     verbose_param,
 )
+from ._portable import Columns, Piece, PythonOnlyError
 from ._targets import ClassWeight
 
 __all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR"]
 
-_KERNELS = {"rbf": "gaussian", "linear": "linear", "poly": "polynomial", "precomputed": "precomputed"}
+_KERNELS = {
+    "rbf": "gaussian",
+    "linear": "linear",
+    "poly": "polynomial",
+    "sigmoid": "sigmoid",
+    "precomputed": "precomputed",
+}
 _TUBES = {"epsilon_insensitive": "hinge", "squared_epsilon_insensitive": "squared_hinge"}
 
 
@@ -85,6 +91,11 @@ class _Machine(Supervised):
         if self.gamma != "scale":
             self._pass_on(learner, "gamma", "gamma", 1 / self.n_features_in_ if self.gamma == "auto" else self.gamma)
         return self._train(learner, rows)
+
+    def _portable(self, columns: Columns) -> Piece:
+        if callable(self.kernel):
+            raise PythonOnlyError("a kernel of your own")
+        return Piece(self._model)
 
     def _signed(self, values: Floats) -> Floats:
         """With over two classes, scikit-learn's machines are positive for the earlier one, and ours for the later."""
@@ -164,7 +175,7 @@ class SVC(Classifier, _Machine):
     decision_function_shape: str = own(
         "ovr", "Whether `decision_function` scores each class or each pair.", one_of("ovr", "ovo")
     )
-    break_ties: bool = own(False, "Whether a tied vote goes to the wider margins instead of the first class.", FLAG)
+    break_ties: bool = passed(False, "break_ties")
     random_state: RandomState = random_state_param()
 
     def predict(self, X: Data) -> Array:
@@ -172,10 +183,11 @@ class SVC(Classifier, _Machine):
         self._require_fitted()
         if self.break_ties and self.decision_function_shape == "ovo":
             raise refusal(self, "break_ties", "False while decision_function_shape is 'ovo'")
-        if self.break_ties or len(self.classes_) == 2:
+        if len(self.classes_) == 2:
             return super().predict(X)
         # A score is the number of votes, give or take under a third for the margins.
-        return np.asarray(self.classes_[self._apply("scores", X).round().argmax(axis=1)])
+        scores = self._apply("scores", X)
+        return np.asarray(self.classes_[(scores if self.break_ties else scores.round()).argmax(axis=1)])
 
     def decision_function(self, X: Data) -> Floats:
         """With two classes, each row's margin; else its score for each class ('ovr') or each pair ('ovo')."""
@@ -271,12 +283,23 @@ class LinearSVC(Classifier, _LinearMachine):
     classes_, coef_, intercept_, n_iter_, n_features_in_, feature_names_in_
     """
 
-    penalty: str = only("l2")
+    penalty: str = own("l2", "The kind of penalty; 'l1' sets some coefficients to zero.", one_of("l1", "l2"))
     loss: str = passed("squared_hinge", "loss")
     _: KW_ONLY
-    multi_class: str = only("ovr")
-    intercept_scaling: float = only(1)
+    multi_class: str = own(
+        "ovr", "Whether each class faces the rest, or all are learnt at once.", one_of("ovr", "crammer_singer")
+    )
+    intercept_scaling: float = hint(1, POSITIVE)
     class_weight: ClassWeight = class_weight_param()
+
+    def _learn(self, learner: Learner, rows: Rows) -> Model:
+        if self.multi_class == "crammer_singer":
+            learner.set("formulation", "joint")
+        elif self.penalty == "l1":
+            if self.loss != "squared_hinge":
+                raise refusal(self, "loss", "'squared_hinge' under penalty='l1'")
+            learner.set("formulation", "sparse")
+        return self._train(learner, rows)
 
     @learnt
     def coef_(self) -> Floats:
@@ -296,7 +319,7 @@ class LinearSVR(Regressor, _LinearMachine):
     _: KW_ONLY
     epsilon: float = passed(0.0, "epsilon")
     loss: str = passed("epsilon_insensitive", "loss", allowed=one_of(*_TUBES), convert=_TUBES.get)
-    intercept_scaling: float = only(1.0)
+    intercept_scaling: float = hint(1.0, POSITIVE)
 
     @learnt
     def coef_(self) -> Floats:

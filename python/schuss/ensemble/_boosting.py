@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import KW_ONLY
+from itertools import combinations
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from .._estimator import ProbabilisticClassifier, Regressor, learnt
+from .. import _native
+from .._estimator import learnt
 from .._frames import as_cells, categorical_dtypes, column_names, encode_categories, learn_categories
-from .._input import Array, Data, Floats, Matrix, Rows, as_matrix
-from .._native import Learner
+from .._input import Array, Data, Floats, Matrix, Rows, as_matrix, set_aside
+from .._native import Learner, Model
 from .._params import (
     ARRAY,
     FLAG,
+    FUNCTION,
     NONE,
     POSITIVE,
     RandomState,
     at_least,
     class_weight_param,
     estimator,
+    instance_of,
     one_of,
     only,
     own,
@@ -29,21 +34,25 @@ from .._params import (
     refusal,
     verbose_param,
 )
+from .._portable import Columns, Piece, chain, lookup, recoding
 from .._targets import ClassWeight
-from .._trees import Trees
+from .._trees import monotonic_param
+from ._rounds import Boosted, BoostedClassifier, BoostedRegressor
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 # With more rows than this, early_stopping="auto" stops early.
 _MANY_ROWS = 10_000
+_LOSSES = {"squared_error": "auto", "absolute_error": "absolute"} | {
+    name: name for name in ("quantile", "poisson", "gamma")
+}
 
 
 @estimator
-class _Boosting(Trees):
-    _learner_name = "boosting"
-    _fixed = (("weights_count_as_rows", False),)
-    _is_random = True
+class _Boosting(Boosted):
+    # Under a scorer, the scores on the training and on the validation rows.
+    _scored = cast("list[list[float]] | None", None)
 
     _: KW_ONLY
     learning_rate: float = passed(0.1, "learning_rate")
@@ -59,15 +68,23 @@ class _Boosting(Trees):
         "The columns that hold categories: their numbers, their names, a mask, or those typed so in a frame.",
         ARRAY | one_of("from_dtype", None),
     )
-    monotonic_cst: None = only(None)
-    interaction_cst: None = only(None)
-    warm_start: bool = only(False)
+    monotonic_cst: Any = monotonic_param()
+    interaction_cst: Any = own(
+        None,
+        "The groups of columns that may share a branch; those in none are one more group.",
+        instance_of("a list of groups of numbers", list, tuple) | one_of("pairwise", "no_interactions", None),
+    )
+    warm_start: bool = own(False, "Whether to keep the last fit's rounds, and add to them.", FLAG)
     early_stopping: bool | str = own(
         "auto",
         f"Whether to keep the round of least validation loss; 'auto' does with X_val or over {_MANY_ROWS} rows.",
         FLAG | one_of("auto"),
     )
-    scoring: str = only("loss")
+    scoring: Any = own(
+        "loss",
+        "What early stopping watches; None is `score`.",
+        instance_of("'loss' or a scorer's name", str) | FUNCTION | NONE,
+    )
     validation_fraction: float | None = own(
         0.1, "The share or number of rows set aside for early stopping; None uses the training loss.", POSITIVE | NONE
     )
@@ -95,21 +112,85 @@ class _Boosting(Trees):
                 validation = self._rows(self._matrix(X_val), y_val, sample_weight_val, training=False)
             worthwhile = validation is not None or x.shape[0] > _MANY_ROWS
             self.do_early_stopping_ = worthwhile if self.early_stopping == "auto" else bool(self.early_stopping)
+            self._set_trends(learner, self.monotonic_cst)
+            learner.set("interactions", self._interactions())
+            if (start := self._start()) is not None:
+                self._resume(learner, "max_iter", start.iterations)
+            if self.scoring != "loss" and self.do_early_stopping_:
+                self._model = self._stop_by_scorer(learner, rows, validation)
+                return self
             if self.do_early_stopping_:
                 learner.set("patience", self.n_iter_no_change)
                 validation = validation or self._set_rows_aside(learner, rows)
-            self._model = self._train(learner, rows, validation)
+            self._model, self._scored = self._train(learner, rows, validation, start), None
         return self
 
-    def _set_rows_aside(self, learner: Learner, rows: Rows) -> Rows | None:
-        """Tell the learner what share to validate on, or return the rows that stand in for that."""
-        fraction = self.validation_fraction
-        if fraction is None:
-            return rows
+    def _make_learner(self) -> Learner:
+        learner = super()._make_learner()
+        if isinstance(self.scoring, str) and self.scoring != "loss":
+            from ..metrics import get_scorer_names
+
+            if self.scoring not in get_scorer_names():
+                raise refusal(self, "scoring", "'loss', a scorer or its name, or None")
+        return learner
+
+    def _interactions(self) -> list[list[int]]:
+        given, columns = self.interaction_cst, range(self.n_features_in_)
+        if given is None or isinstance(given, str):
+            return list(map(list, combinations(columns, 2 if given == "pairwise" else 1))) if given else []
+        if not all(isinstance(group, list | tuple | set) and set(group) <= set(columns) for group in given):
+            raise refusal(self, "interaction_cst", f"groups of numbers below {len(columns)}")
+        return [sorted(map(int, group)) for group in [*given, set(columns).difference(*given)]]
+
+    def _stop_by_scorer(self, learner: Learner, rows: Rows, validation: Rows | None) -> Model:
+        """Train a few rounds at a time, until the scorer has seen no gain for long enough. Keep the best round."""
+        from ..metrics import check_scoring
+
+        scorer, stage, patience = check_scoring(self, self.scoring), copy.copy(self), self.n_iter_no_change
+        vars(stage).pop("feature_names_in_", None)
+        stage._categories, stage.warm_start, model = {}, True, self._start()
+        stage._seed = self._next_seed()
+        if validation is None and self.validation_fraction is not None:
+            rows, validation = set_aside(rows, self._validation_share(rows), stage._seed)
+        scores = (
+            [] if model is None else list(getattr(self, "_scored", None) or [[np.nan] * 2] * (model.iterations + 1))
+        )
+        first = best = awaited = len(scores)
+        learner.set("resume", True)
+        for rounds in range(first, self.max_iter + 1):
+            if model is None or model.iterations < rounds:
+                learner.set("rounds", min(self.max_iter, rounds + patience))
+                model = stage._train(learner, rows, start=model)
+            stage._model, stage._learnt = _native.rounds_of(model, 0, rounds), {}
+            scores.append([stage._score_rows(scorer, own) for own in (rows, validation or rows)])
+            best = rounds if scores[-1][1] > scores[best][1] else best
+            awaited = rounds if scores[-1][1] > scores[awaited][1] + self.tol else awaited
+            if rounds - awaited >= patience:
+                break
+        self._scored = scores[: best + 1]
+        return _native.rounds_of(model or self._model, 0, best)
+
+    def _score_rows(self, scorer: Any, rows: Rows) -> float:
+        y = rows.numbers if rows.codes is None else vars(self)["classes_"][rows.codes]
+        return float(scorer(self, rows.x, y, **({} if rows.weights is None else {"sample_weight": rows.weights})))
+
+    def _validation_share(self, rows: Rows) -> float:
+        fraction = self.validation_fraction or 0
         share = fraction / rows.x.shape[0] if isinstance(fraction, Integral) else fraction
         if share >= 1:
             raise refusal(self, "validation_fraction", "less than all the rows")
-        learner.set("validation_share", share)
+        return float(share)
+
+    def _portable(self, columns: Columns) -> Piece:
+        each = ((place, known) for place, known in self._categories.items() if known)
+        lookups = {place: lookup(columns[place], list(known), list(known.values()), np.nan) for place, known in each}
+        return chain(*[recoding(self.n_features_in_, lookups)] * bool(lookups), Piece(self._model))
+
+    def _set_rows_aside(self, learner: Learner, rows: Rows) -> Rows | None:
+        """Tell the learner what share to validate on, or return the rows that stand in for that."""
+        if self.validation_fraction is None:
+            return rows
+        learner.set("validation_share", self._validation_share(rows))
         return None
 
     def _learn_columns(self, X: Data) -> Matrix:
@@ -137,6 +218,8 @@ class _Boosting(Trees):
         raise refusal(self, "categorical_features", f"names of X's columns, numbers below {width}, or {width} flags")
 
     def _scores(self, costs: str) -> Floats:
+        if self._scored is not None:
+            return np.array(self._scored)[:, int(costs == "validation_costs")]
         return np.negative(self._archive[costs][: self.n_iter_ + 1] if self.do_early_stopping_ else np.empty(0))
 
     @learnt
@@ -145,13 +228,8 @@ class _Boosting(Trees):
         return self._model.iterations
 
     @learnt
-    def n_trees_per_iteration_(self) -> int:
-        """One for each class if there are more than two, else one."""
-        return len(self._archive["base"])
-
-    @learnt
     def train_score_(self) -> Floats:
-        """With early stopping, minus the training loss at the start and after each round kept."""
+        """With early stopping, the training score, or minus the loss, at the start and after each round kept."""
         return self._scores("training_costs")
 
     @learnt
@@ -166,7 +244,7 @@ class _Boosting(Trees):
 
 
 @estimator
-class HistGradientBoostingRegressor(Regressor, _Boosting):
+class HistGradientBoostingRegressor(BoostedRegressor, _Boosting):
     """Gradient-boosted trees for numbers. Gaps and categories are used as they are.
 
     Attributes
@@ -175,13 +253,19 @@ class HistGradientBoostingRegressor(Regressor, _Boosting):
     n_features_in_, feature_names_in_
     """
 
-    loss: str = only("squared_error")
+    loss: str = passed("squared_error", "loss", allowed=one_of(*_LOSSES), convert=_LOSSES.get)
     _: KW_ONLY
-    quantile: None = only(None)
+    quantile: float | None = own(None, "The quantile that the loss of that name predicts.", POSITIVE | NONE)
+
+    def _make_learner(self) -> Learner:
+        learner = super()._make_learner()
+        if self.loss == "quantile":
+            self._pass_on(learner, "quantile", "quantile", self.quantile)
+        return learner
 
 
 @estimator
-class HistGradientBoostingClassifier(ProbabilisticClassifier, _Boosting):
+class HistGradientBoostingClassifier(BoostedClassifier, _Boosting):
     """Gradient-boosted trees for classes. Gaps and categories are used as they are.
 
     Attributes

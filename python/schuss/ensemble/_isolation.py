@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import KW_ONLY
 from numbers import Integral, Real
 
+import numpy as np
+
 from .._detector import Detector, contamination_param
 from .._estimator import learnt
 from .._input import Matrix
-from .._native import Learner
+from .._native import Learner, Model
 from .._params import (
     Allowed,
     RandomState,
@@ -23,6 +25,7 @@ from .._params import (
     refusal,
     verbose_param,
 )
+from .._portable import Columns, Piece
 from .._signals import warn
 
 _AMOUNT = at_least(1, whole=True) | Allowed(
@@ -68,6 +71,13 @@ class IsolationForest(Detector):
         self.max_samples_, self._by_share = min(wanted, rows), self.contamination != "auto"
         learner.set("rows_per_tree", max(1, self.max_samples_))
         learner.set("columns_per_tree", _count(self.max_features, columns))
+
+    def _portable(self, columns: Columns) -> Piece:
+        if self._by_share:
+            return Piece(self._model)
+        # Rust is to draw the line where `offset_` does.
+        kind, fields, arrays = self._model.to_archive()
+        return Piece(Model.from_archive(kind, fields, arrays | {"threshold": np.array([0.5])}))
 
     @learnt
     def offset_(self) -> float:

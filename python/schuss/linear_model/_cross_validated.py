@@ -23,13 +23,13 @@ from .._params import (
     hint,
     n_jobs_param,
     one_of,
-    only,
     own,
     passed,
     to_threads,
     verbose_param,
 )
 from ..base import BaseEstimator, RegressorMixin
+from ..metrics import get_scorer
 from ._lasso import PRECOMPUTE, gradient_tolerance, tolerance_param
 from ._least_squares import LeastSquares, Ridge
 from ._penalties import (
@@ -74,7 +74,7 @@ class LassoCV(Regressor):
     cv: Any = cv_param("five")
     verbose: int = verbose_param(False)
     n_jobs: int | None = n_jobs_param()
-    positive: bool = only(False)
+    positive: bool = passed(False, "positive")
     random_state: RandomState = hint(None, SEED | NONE)
     selection: str = hint("cyclic", one_of("cyclic", "random"))
 
@@ -85,7 +85,13 @@ class LassoCV(Regressor):
             rows, threads = self._rows(x, y, sample_weight), to_threads(self.n_jobs)
             folds, shares = make_folds(self.cv, X, y, rows), np.atleast_1d(getattr(self, "l1_ratio", 1.0))
             grids = self._grids(rows, shares)
-            settings = (True, bool(self.fit_intercept), gradient_tolerance(self.tol), int(self.max_iter))
+            settings = (
+                True,
+                bool(self.fit_intercept),
+                gradient_tolerance(self.tol),
+                int(self.max_iter),
+                bool(self.positive),
+            )
             paths = [
                 PenaltyPath([mixed(a, share) for a in grid], *settings)
                 for grid, share in zip(grids, shares, strict=True)
@@ -152,7 +158,7 @@ class RidgeCV(LeastSquares):
 
     Attributes
     ----------
-    alpha_, best_score_, coef_, intercept_, n_features_in_, feature_names_in_
+    alpha_, best_score_, cv_results_, coef_, intercept_, n_features_in_, feature_names_in_
     """
 
     alphas: Any = own((0.1, 1.0, 10.0), "The penalties to choose from.", at_least(0) | each(at_least(0)))
@@ -161,39 +167,51 @@ class RidgeCV(LeastSquares):
     scoring: Any = scoring_param(None, "minus the squared error when one row is left out, else R²")
     cv: Any = cv_param("leaving out each row in turn")
     gcv_mode: str | None = hint(None, one_of(None, "auto", "svd", "eigen"))
-    store_cv_results: bool = only(False)
-    alpha_per_target: bool = only(False)
+    store_cv_results: bool = own(False, "Whether to keep what leaving out each row gave, in `cv_results_`.", FLAG)
+    alpha_per_target: bool = own(False, "Whether each target gets its own penalty.", FLAG)
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> Self:
-        """Choose one penalty for all columns of `y`, and learn from all rows with it."""
+        """Choose the penalty, and learn from all rows with it."""
         refuse_metadata(params)
         return super().fit(X, y, sample_weight)
 
     def _learn_each(self, learner: Learner, targets: list[Rows]) -> list[Model]:
         self._is_flat, alphas = len(targets) == 1, as_vector(np.atleast_1d(self.alphas)).tolist()
+        vars(self).pop("cv_results_", None)
         if self.cv is None:
-            scores = [self._score_left_out(rows, alphas) for rows in targets]
+            scores, results = zip(*(self._score_left_out(rows, alphas) for rows in targets), strict=True)
+            if self.store_cv_results:
+                self.cv_results_ = results[0].T if self._is_flat else np.transpose(results, (2, 0, 1))
+        elif self.store_cv_results or self.alpha_per_target:
+            raise ValueError("store_cv_results and alpha_per_target need cv=None")
         else:
             first = targets[0]
             folds = make_folds(self.cv, np.empty((first.x.shape[0], 0)), first.numbers, first)
-            scores = [self._score_folds(rows, alphas, folds) for rows in targets]
-        means = np.mean(scores, axis=0)
-        place = best_place(means)
-        self.alpha_, self.best_score_ = alphas[place], float(means[place])
-        learner.set("l2", self.alpha_)
-        return super()._learn_each(learner, targets)
+            scores = tuple(self._score_folds(rows, alphas, folds) for rows in targets)
+        self.alpha_: Any
+        self.best_score_: Any
+        if self.alpha_per_target and not self._is_flat:
+            self.alpha_, self.best_score_ = np.take(alphas, list(map(best_place, scores))), np.nanmax(scores, axis=1)
+        else:
+            place = best_place(means := np.mean(scores, axis=0))
+            self.alpha_, self.best_score_ = alphas[place], float(means[place])
+        models = []
+        for rows, alpha in zip(targets, np.broadcast_to(self.alpha_, len(targets)), strict=True):
+            learner.set("l2", alpha)
+            models.append(self._train(learner, rows))
+        return models
 
-    def _score_left_out(self, rows: Rows, alphas: list[float]) -> Floats:
+    def _score_left_out(self, rows: Rows, alphas: list[float]) -> tuple[Floats, Floats]:
+        """Each penalty's score, and its squared errors or, under a scorer, its predictions."""
         errors = np.array(leave_one_out(rows, alphas, bool(self.fit_intercept)))
+        squares, predicted = (
+            errors**2 * (1.0 if rows.weights is None else rows.weights),
+            np.asarray(rows.numbers) - errors,
+        )
         if self.scoring in (None, "neg_mean_squared_error"):
-            return as_vector(-np.mean(errors**2 * (1.0 if rows.weights is None else rows.weights), axis=1))
-        scorer = self.scoring
-        if isinstance(scorer, str):
-            from sklearn.metrics import get_scorer
-
-            scorer = get_scorer(scorer)
-        weighted = {} if rows.weights is None else {"sample_weight": rows.weights}
-        return np.array([scorer(_Echo(), rows.numbers - error, rows.numbers, **weighted) for error in errors])
+            return -squares.mean(axis=1), squares if self.scoring is None else predicted
+        scorer, weighted = get_scorer(self.scoring), {} if rows.weights is None else {"sample_weight": rows.weights}
+        return np.array([scorer(_Echo(), own, rows.numbers, **weighted) for own in predicted]), predicted
 
     def _score_folds(self, rows: Rows, alphas: list[float], folds: list[Fold]) -> Floats:
         def wrap(model: Model) -> Ridge:

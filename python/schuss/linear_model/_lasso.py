@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .._estimator import learnt
-from .._input import Data, Rows
+from .._input import Data, Rows, as_matrix, as_scipy
 from .._native import Learner, Model
-from .._params import ARRAY, FLAG, NONE, SEED, SHARE, RandomState, at_least, estimator, hint, one_of, only, own, passed
+from .._params import ARRAY, FLAG, NONE, SEED, SHARE, RandomState, at_least, estimator, hint, one_of, own, passed
+from .._targets import as_numbers
 from ._least_squares import LeastSquares
 from ._penalties import set_penalty, total_weight
 
@@ -46,7 +50,7 @@ class Lasso(LeastSquares):
     max_iter: int = passed(1000, "max_iterations", "The most rounds of coordinate descent.")
     tol: float = tolerance_param()
     warm_start: bool = own(False, "Whether to begin at the last fit's coefficients.", FLAG)
-    positive: bool = only(False)
+    positive: bool = passed(False, "positive")
     random_state: RandomState = hint(None, SEED | NONE)
     selection: str = hint("cyclic", one_of("cyclic", "random"))
 
@@ -85,3 +89,45 @@ class ElasticNet(Lasso):
 
     _: KW_ONLY
     l1_ratio: float = own(0.5, "The share of the penalty that is L1.", SHARE)
+
+
+def enet_path(
+    X: Data,
+    y: Data,
+    *,
+    l1_ratio: float = 0.5,
+    eps: float = 1e-3,
+    alphas: Any = 100,
+    return_n_iter: bool = False,
+    **params: Any,
+) -> tuple[Any, ...]:
+    """The elastic net, without an intercept, at each of the `alphas` or at so many, from the strongest down.
+
+    It returns those penalties, a column of coefficients for each, and each one's duality gap. `params` are `ElasticNet`'s.
+    """
+    x = as_scipy(as_matrix(X))
+    target, model = (
+        as_numbers(y, x.shape[0]),
+        ElasticNet(l1_ratio=l1_ratio, fit_intercept=False, warm_start=True, **params),
+    )
+    if isinstance(alphas, Integral):
+        if l1_ratio == 0:
+            raise ValueError("at l1_ratio=0 no penalty sets every coefficient to zero, so give alphas as a list")
+        alphas = (abs(x.T @ target).max() / len(target) / l1_ratio or 1.0) * np.geomspace(1, eps, int(alphas))
+    alphas, found = np.sort(np.asarray(alphas, np.float64))[::-1], []
+    for alpha in alphas:
+        w, l1, l2 = model.set_params(alpha=alpha).fit(x, target).coef_, alpha * l1_ratio, alpha * (1 - l1_ratio)
+        errors = target - x @ w
+        pulls = x.T @ errors / len(target) - l2 * w
+        # The errors, shrunk until no pull exceeds the L1 penalty, are a point of the dual problem.
+        shrink = min(1.0, l1 / ((pulls if model.positive else abs(pulls)).max(initial=0) or l1 or 1.0))
+        squares = errors @ errors / len(target) + l2 * w @ w
+        gap = squares * (1 + shrink**2) / 2 + l1 * abs(w).sum() - shrink * errors @ target / len(target)
+        found.append((w, gap, model.n_iter_))
+    coefficients, gaps, rounds = zip(*found, strict=True)
+    return (alphas, np.transpose(coefficients), np.array(gaps), list(rounds))[: 3 + return_n_iter]
+
+
+def lasso_path(X: Data, y: Data, **params: Any) -> tuple[Any, ...]:
+    """`enet_path` with an `l1_ratio` of 1."""
+    return enet_path(X, y, l1_ratio=1.0, **params)

@@ -21,17 +21,18 @@ from .._params import (
     hint,
     n_jobs_param,
     one_of,
-    only,
     own,
     passed,
     to_threads,
 )
+from .._portable import Columns, Piece, PythonOnlyError
 from .._targets import as_numbers, as_weights
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 _LOOSEST_TOLERANCE = 1e-10
+RIDGE_SOLVERS = one_of("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")
 
 
 def _tolerance_param(default: float) -> float:
@@ -66,6 +67,11 @@ class LeastSquares(Regressor):
         columns = [model.apply("prediction", x, threads) for model in self._models]
         return columns[0] if self._is_flat else np.column_stack(columns)
 
+    def _portable(self, columns: Columns) -> Piece:
+        if len(self._models) > 1:
+            raise PythonOnlyError(f"a {type(self).__name__} of several targets")
+        return Piece(self._model)
+
     @learnt
     def coef_(self) -> Floats:
         """The coefficient of each column; with several targets, a row of them for each."""
@@ -98,7 +104,7 @@ class LinearRegression(LeastSquares):
     copy_X: bool = hint(True, FLAG)
     tol: float = _tolerance_param(1e-6)
     n_jobs: int | None = n_jobs_param()
-    positive: bool = only(False)
+    positive: bool = passed(False, "positive")
 
 
 @estimator
@@ -116,8 +122,8 @@ class Ridge(LeastSquares):
     copy_X: bool = hint(True, FLAG)
     max_iter: int | None = own(None, "The most iterations of conjugate gradient.", at_least(1, whole=True) | NONE)
     tol: float = _tolerance_param(1e-4)
-    solver: str = hint("auto", one_of("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"))
-    positive: bool = only(False)
+    solver: str = hint("auto", RIDGE_SOLVERS)
+    positive: bool = passed(False, "positive")
     random_state: RandomState = hint(None, SEED | NONE)
 
     def _learn_each(self, learner: Learner, targets: list[Rows]) -> list[Model]:

@@ -22,7 +22,6 @@ from .._params import (
     hint,
     n_jobs_param,
     one_of,
-    only,
     own,
     passed,
     verbose_param,
@@ -90,7 +89,7 @@ class LogisticRegression(Logistic):
     dual: bool = hint(False, FLAG)
     tol: float = tolerance_param()
     fit_intercept: bool = passed(True, "intercept")
-    intercept_scaling: float = only(1)
+    intercept_scaling: float = hint(1, POSITIVE)
     class_weight: ClassWeight = class_weight_param()
     random_state: RandomState = hint(None, SEED | NONE)
     solver: str = hint("lbfgs", SOLVERS)

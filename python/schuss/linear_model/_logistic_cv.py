@@ -24,13 +24,14 @@ from .._params import (
     hint,
     n_jobs_param,
     one_of,
-    only,
     own,
     passed,
     to_threads,
     verbose_param,
 )
+from .._portable import linear
 from .._targets import ClassWeight, as_weights
+from ..metrics import get_scorer
 from ._logistic import SOLVERS, Logistic, LogisticRegression, cost_tolerance, tolerance_param
 from ._penalties import (
     Fold,
@@ -77,8 +78,8 @@ class LogisticRegressionCV(Logistic):
     class_weight: ClassWeight = class_weight_param()
     n_jobs: int | None = n_jobs_param()
     verbose: int = verbose_param()
-    refit: bool = only(True)
-    intercept_scaling: float = only(1.0)
+    refit: bool = own(True, "Whether to learn from all rows, or else average each fold's best model.", FLAG)
+    intercept_scaling: float = hint(1.0, POSITIVE)
     random_state: RandomState = hint(None, SEED | NONE)
     use_legacy_attributes: Any = own(
         "warn", "Unless False, results are repeated for each class.", FLAG | one_of("warn")
@@ -104,8 +105,20 @@ class LogisticRegressionCV(Logistic):
             self._chosen = float(self.Cs_[place]), float(shares[row])
             self._is_legacy = bool(self.use_legacy_attributes)
             set_penalty(learner, 1 / self.Cs_[place], shares[row])
-            self._model = self._train(learner, rows, start=models[0, row, place])
+            self._model = (
+                self._train(learner, rows, start=models[0, row, place]) if self.refit else self._average(shares)
+            )
         return self
+
+    def _average(self, shares: Floats) -> Model:
+        """The mean of the models that scored best in each fold."""
+        places, rows = np.divmod([best_place(own.T) for own in self._scores], len(shares))
+        self._chosen = float(self.Cs_[places].mean()), float(shares[rows].mean())
+        width, classes = self.n_features_in_, len(self.classes_)
+        lines = (
+            self._paths[np.arange(len(rows)), rows, places].mean(axis=0).reshape(-1, width + bool(self.fit_intercept))
+        )
+        return linear(lines[:, :width], lines[:, width:].sum(axis=1), classes).model
 
     def _validate(self, share: float, rows: Rows, folds: list[Fold], weights: Floats | None) -> tuple[Any, Floats]:
         def wrap(model: Model) -> LogisticRegression:
@@ -142,11 +155,9 @@ class LogisticRegressionCV(Logistic):
         """The score that `scoring` names."""
         if (scorer := self._scorer()) is None:
             return super().score(X, y, sample_weight)
-        if isinstance(scorer, str):
-            from sklearn.metrics import get_scorer
-
-            scorer = get_scorer(scorer)
-        return float(scorer(self, X, y, **({} if sample_weight is None else {"sample_weight": sample_weight})))
+        return float(
+            get_scorer(scorer)(self, X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
+        )
 
     def _legacy(self, values: Array) -> Array:
         """Values with penalties before shares, and without the axis of shares if none were given."""

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._input import Array, Compressed, Data, Floats, Matrix, Rows, as_vector
+from .._input import Array, Data, Floats, Matrix, Rows, as_scipy
 from .._native import Learner, Model, fit_folds
 from .._params import NONE, Allowed, at_least, own
+from ..metrics import get_scorer, get_scorer_names
+from ..model_selection import KFold, StratifiedKFold
 
 Fold: TypeAlias = tuple[Array, Array]
 
@@ -53,17 +55,9 @@ def cv_param(usual: str) -> Any:
 
 def scoring_param(default: str | None, usual: str) -> Any:
     """The usual `scoring`, whose None means `usual`."""
-
-    def is_known(value: Any) -> bool:
-        if value in (default, "accuracy", "neg_log_loss", "neg_mean_squared_error", "r2"):
-            return True
-        from sklearn.metrics import get_scorer_names
-
-        return value in get_scorer_names()
-
     scorers = Allowed(
-        "a scorer or its name in scikit-learn",
-        lambda value: callable(value) or (isinstance(value, str) and is_known(value)),
+        "a scorer or its name",
+        lambda value: callable(value) or (isinstance(value, str) and value in (default, *get_scorer_names())),
     )
     return own(default, f"What the chosen penalty maximises; None is {usual}.", scorers | NONE)
 
@@ -84,16 +78,8 @@ def make_folds(cv: Any, X: Data, y: Data, rows: Rows) -> list[Fold]:
         if not folds or not all(len(validation) for _, validation in folds):
             raise ValueError("cv must give at least one fold, and validation rows in each")
         return folds
-    count = 5 if cv is None else int(cv)
-    if count > height:
-        raise ValueError(f"{count} folds need as many rows, but n_samples={height}")
-    codes, owners, dealt = np.zeros(height, np.uint32) if rows.codes is None else rows.codes, np.empty(height, int), 0
-    # Each class's rows are dealt to the folds in turn, which settles how many of them each fold takes.
-    for first in np.sort(np.unique(codes, return_index=True)[1]):
-        members = np.flatnonzero(codes == codes[first])
-        owners[members] = np.sort(np.arange(dealt, dealt + len(members)) % count)
-        dealt += len(members)
-    return [(everything[owners != fold], everything[owners == fold]) for fold in range(count)]
+    splitter = (KFold if rows.codes is None else StratifiedKFold)(5 if cv is None else int(cv))
+    return [(everything[train], everything[validation]) for train, validation in splitter.split(everything, rows.codes)]
 
 
 class PenaltyPath(NamedTuple):
@@ -125,14 +111,7 @@ def score_folds(
     weights: Floats | None,
 ) -> Floats:
     """Each fold's score of each of its models, which `wrap` makes estimators. None is their own `score`."""
-    if isinstance(scoring, str):
-        from sklearn.metrics import get_scorer
-
-        scoring = get_scorer(scoring)
-    if isinstance(x, Compressed):
-        from scipy.sparse import csr_array
-
-        x = csr_array((x.values, x.indices, as_vector(x.offsets, np.intp)), x.shape)
+    scoring, x = scoring and get_scorer(scoring), as_scipy(x)
     scores = []
     for own_models, (_, held) in zip(models, folds, strict=True):
         data, weighted = (x[held], y[held]), {} if weights is None else {"sample_weight": weights[held]}

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._estimator import Classifier, Regressor, Supervised, learnt
-from .._input import Data, Floats, Rows, as_floats, as_vector
+from .._input import Data, Floats, Rows, as_floats, as_vector, set_aside
+from .._meta import available_if
 from .._native import Learner, Model, partial_fit, sgd_start
 from .._params import (
     FLAG,
     NONE,
     POSITIVE,
+    SEED,
     SHARE,
     RandomState,
     at_least,
@@ -21,15 +23,15 @@ from .._params import (
     estimator,
     n_jobs_param,
     one_of,
-    only,
     own,
     passed,
     random_state_param,
+    refusal,
     to_seed,
     to_threads,
     verbose_param,
 )
-from .._targets import ClassWeight, as_labels, class_factors, encode_labels
+from .._targets import ClassWeight
 from ._penalties import l1_share, set_penalty
 
 if TYPE_CHECKING:
@@ -37,8 +39,19 @@ if TYPE_CHECKING:
 
     from typing_extensions import Self
 
-_LOSSES = {"hinge": "hinge", "log_loss": "log", "squared_error": "squared"}
+_OF_NUMBERS = {
+    "squared_error": "squared",
+    "huber": "huber",
+    "epsilon_insensitive": "insensitive",
+    "squared_epsilon_insensitive": "squared_insensitive",
+}
+_LOSSES = (
+    _OF_NUMBERS
+    | {"log_loss": "log"}
+    | {name: name for name in ("hinge", "squared_hinge", "modified_huber", "perceptron")}
+)
 _SCHEDULES = {"constant": "constant", "optimal": "inverse", "invscaling": "decaying", "adaptive": "adaptive"}
+_SCHEDULES |= {"pa1": "aggressive", "pa2": "soft_aggressive"}
 
 
 def _schedule_param(default: str) -> str:
@@ -47,7 +60,7 @@ def _schedule_param(default: str) -> str:
 
 @estimator
 class _Descent(Supervised):
-    """What the two estimators share."""
+    """What the estimators share."""
 
     _learner_name = "sgd"
     _is_random = True
@@ -61,29 +74,21 @@ class _Descent(Supervised):
     tol: float | None = passed(1e-3, "tolerance")
     shuffle: bool = passed(True, "shuffle")
     verbose: int = verbose_param()
-    epsilon: float = own(0.1, "It belongs to losses that schuss does not have.", at_least(0))
     random_state: RandomState = random_state_param()
-    learning_rate: str = _schedule_param("invscaling")
     eta0: float = own(0.01, "The first learning rate, unless that is 'optimal'.", POSITIVE)
-    power_t: float = passed(0.25, "power")
-    early_stopping: bool = only(False)
-    validation_fraction: float = own(0.1, "It belongs to `early_stopping`.", SHARE)
+    early_stopping: bool = passed(False, "validate")
+    validation_fraction: float = own(0.1, "The share of the rows that `early_stopping` sets aside.", SHARE)
     n_iter_no_change: int = passed(5, "patience")
     warm_start: bool = own(False, "Whether to begin at the last fit's coefficients.", FLAG)
-    average: int = passed(
-        False,
-        "average_from",
-        "The row from which the steps' parameters are averaged; True is the first.",
-        FLAG | at_least(0, whole=True),
-        lambda first: int(first) or None,
-    )
 
     def _make_learner(self) -> Learner:
-        learner = super()._make_learner()
+        learner, schedule = super()._make_learner(), getattr(self, "learning_rate", "constant")
         if self.penalty == "elasticnet" and self.l1_ratio is None:
             raise ValueError("penalty='elasticnet' needs an l1_ratio")
+        if schedule in ("pa1", "pa2") and vars(self)["loss"] not in ("hinge", "epsilon_insensitive"):
+            raise refusal(self, "loss", f"'hinge' or 'epsilon_insensitive' under learning_rate={schedule!r}")
         set_penalty(learner, 0.0 if self.penalty is None else self.alpha, l1_share(self.penalty, self.l1_ratio))
-        if self.learning_rate != "optimal":
+        if schedule != "optimal":
             self._pass_on(learner, "eta0", "rate", self.eta0)
         elif self.alpha == 0:
             raise ValueError("learning_rate='optimal' follows from alpha, which must then be above 0")
@@ -100,7 +105,10 @@ class _Descent(Supervised):
             rows, start = self._rows(x, y, sample_weight), getattr(self, "_model", None) if self.warm_start else None
             if coef_init is not None or intercept_init is not None:
                 start = self._start(rows, coef_init, intercept_init)
-            self._model = self._train(learner, rows, start=start)
+            held = None
+            if self.early_stopping:
+                rows, held = set_aside(rows, self.validation_fraction, to_seed(self.random_state))
+            self._model = self._train(learner, rows, held, start)
         return self
 
     def _start(self, rows: Rows, coefficients: Data, intercepts: Data) -> Model:
@@ -114,15 +122,11 @@ class _Descent(Supervised):
         return sgd_start(rows.classes or None, as_vector(np.concatenate(parts)))
 
     def _go_on(self, X: Data, rows_of: Callable[[Any], Rows]) -> Self:
-        def epoch(learner: Learner, x: Any, earlier: Model | None) -> Model:
+        if self.early_stopping:
+            raise ValueError("early_stopping should be False with partial_fit")
+        with self._fitting(X, resume=True) as (learner, x):
             seed, threads = to_seed(self.random_state), to_threads(getattr(self, "n_jobs", None))
-            return partial_fit(learner, rows_of(x), earlier, seed, threads)
-
-        if hasattr(self, "_model"):
-            self._model, self._learnt = epoch(self._make_learner(), self._matrix(X), self._model), {}
-        else:
-            with self._fitting(X) as (learner, x):
-                self._model = epoch(learner, x, None)
+            self._model = partial_fit(learner, rows_of(x), getattr(self, "_model", None), seed, threads)
         return self
 
     @learnt
@@ -147,15 +151,30 @@ class _Descent(Supervised):
 
 
 @estimator
-class SGDRegressor(_Descent, Regressor):
-    """Least squares by stochastic gradient descent. No step goes past its own row's target, so it cannot diverge.
+class _Scheduled(_Descent):
+    _: KW_ONLY
+    epsilon: float = passed(0.1, "epsilon")
+    learning_rate: str = _schedule_param("invscaling")
+    power_t: float = passed(0.25, "power")
+    average: int = passed(
+        False,
+        "average_from",
+        "The row from which the steps' parameters are averaged; True is the first.",
+        FLAG | at_least(0, whole=True),
+        lambda first: int(first) or None,
+    )
+
+
+@estimator
+class SGDRegressor(_Scheduled, Regressor):
+    """Regression by stochastic gradient descent. No step goes past its own row's target, so it cannot diverge.
 
     Attributes
     ----------
     coef_, intercept_, n_iter_, t_, window_costs_, n_features_in_, feature_names_in_
     """
 
-    loss: str = only("squared_error")
+    loss: str = passed("squared_error", "loss", None, one_of(*_OF_NUMBERS), _LOSSES.get)
 
     def partial_fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """One epoch on these rows, from just where learning last stopped."""
@@ -168,7 +187,40 @@ class SGDRegressor(_Descent, Regressor):
 
 
 @estimator
-class SGDClassifier(_Descent, Classifier):
+class _Classifying(_Descent, Classifier):
+    _: KW_ONLY
+    n_jobs: int | None = n_jobs_param()
+    class_weight: ClassWeight = class_weight_param()
+
+    def partial_fit(self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None) -> Self:
+        """One epoch on these rows, from just where learning last stopped. The first call must list all `classes`."""
+        return self._go_on(X, lambda x: self._next_rows(x, y, sample_weight, classes))
+
+    @learnt
+    def coef_(self) -> Floats:
+        """A row of coefficients for each class or, with two classes, for the second alone."""
+        return np.ascontiguousarray(self._archive["coefficients"].reshape(self.n_features_in_, -1).T)
+
+
+@estimator
+class Perceptron(_Classifying):
+    """A linear classifier that moves only when it is wrong.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_, n_iter_, t_, window_costs_, n_features_in_, feature_names_in_
+    """
+
+    _fixed = (("loss", "perceptron"), ("schedule", "constant"))
+
+    _: KW_ONLY
+    penalty: str | None = own(None, "The kind of penalty.", one_of("l2", "l1", "elasticnet", None))
+    eta0: float = own(1.0, "The learning rate.", POSITIVE)
+    random_state: RandomState = own(0, "The source of the seed; None is NumPy's global generator.", SEED | NONE)
+
+
+@estimator
+class SGDClassifier(_Classifying, _Scheduled):
     """A linear classifier by stochastic gradient descent. Three classes or more are each learnt against the rest.
 
     Attributes
@@ -178,56 +230,25 @@ class SGDClassifier(_Descent, Classifier):
 
     loss: str = passed("hinge", "loss", None, one_of(*_LOSSES), _LOSSES.get)
     _: KW_ONLY
-    n_jobs: int | None = n_jobs_param()
     learning_rate: str = _schedule_param("optimal")
     power_t: float = passed(0.5, "power")
-    class_weight: ClassWeight = class_weight_param()
 
-    def partial_fit(self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None) -> Self:
-        """One epoch on these rows, from just where learning last stopped. The first call must list all `classes`."""
-
-        def rows_of(x: Any) -> Rows:
-            if isinstance(self.class_weight, str):
-                raise ValueError("class_weight 'balanced' needs all rows at once: give partial_fit a dict")
-            listed = None if classes is None else encode_labels(as_labels(classes, len(classes)))[0]
-            if not hasattr(self, "_model"):
-                if listed is None:
-                    raise ValueError("classes must be passed on the first call to partial_fit.")
-                self.classes_ = listed
-            elif listed is not None and not np.array_equal(listed, self.classes_):
-                raise ValueError(f"classes is {listed}, but the model has learnt {self.classes_}")
-            self._class_factors = class_factors(self.class_weight, self.classes_, np.empty(0, np.uint32), None)
-            return self._rows(x, y, sample_weight, training=False)
-
-        return self._go_on(X, rows_of)
-
-    def _require_log_loss(self) -> None:
-        if self.loss != "log_loss":
-            raise AttributeError(f"only loss='log_loss' gives probabilities, and this is {self.loss!r}")
-
-    @property
-    def predict_proba(self) -> Callable[[Data], Floats]:
-        """Under the log loss, each row's probability of each class."""
-        self._require_log_loss()
-
-        def predict_proba(X: Data) -> Floats:
+    @available_if(lambda self: self.loss in ("log_loss", "modified_huber"))
+    def predict_proba(self, X: Data) -> Floats:
+        """Under the log loss or the modified Huber loss, each row's probability of each class."""
+        if self.loss == "log_loss":
             return self._apply("probabilities", X)
+        shares = (self._apply("scores", X).clip(-1, 1) + 1) / 2
+        shares = np.hstack([1 - shares, shares]) if shares.shape[1] == 1 else shares
+        shares[~shares.any(axis=1)] = 1
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
-        return predict_proba
-
-    @property
-    def predict_log_proba(self) -> Callable[[Data], Floats]:
-        """The logarithm of `predict_proba`, finite even where that rounds to 0."""
-        self._require_log_loss()
-
-        def predict_log_proba(X: Data) -> Floats:
-            scores = self._apply("scores", X)
-            logs = -np.logaddexp(0, scores * [1, -1] if scores.shape[1] == 1 else -scores)
-            return np.asarray(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))
-
-        return predict_log_proba
-
-    @learnt
-    def coef_(self) -> Floats:
-        """A row of coefficients for each class or, with two classes, for the second alone."""
-        return np.ascontiguousarray(self._archive["coefficients"].reshape(self.n_features_in_, -1).T)
+    @available_if(lambda self: self.loss in ("log_loss", "modified_huber"))
+    def predict_log_proba(self, X: Data) -> Floats:
+        """The logarithm of `predict_proba`; under the log loss, finite even where that rounds to 0."""
+        if self.loss != "log_loss":
+            with np.errstate(divide="ignore"):
+                return np.asarray(np.log(self.predict_proba(X)))
+        scores = self._apply("scores", X)
+        logs = -np.logaddexp(0, scores * [1, -1] if scores.shape[1] == 1 else -scores)
+        return np.asarray(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._input import Array, Compressed, Floats, Matrix, as_floats, as_matrix
+from .._input import Array, Compressed, Floats, Matrix, as_floats, as_matrix, as_scipy
 
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev", "p": "minkowski"}
 _POWERS = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
@@ -119,7 +119,7 @@ class Metric(NamedTuple):
             return found.only(found.distances <= radius) if count is None else found.first(count)
         from ..metrics import pairwise_distances
 
-        rows, others = _for_scipy(x), None if self.name == "precomputed" else _for_scipy(points())
+        rows, others = as_scipy(x), None if self.name == "precomputed" else as_scipy(points())
         parts, step = [], max(1, _ROOM // (x.shape[1] if others is None else others.shape[0]))
         for start in range(0, x.shape[0], step):
             apart = rows[start : start + step]
@@ -137,11 +137,3 @@ def _sorted(distances: Array, owners: Array, places: Array, rows: int) -> Found:
         raise ValueError("Negative values in data, or NaN: a distance is a number, and at least 0")
     order = np.lexsort((places, distances, owners))
     return Found(distances[order].astype(np.float64), places[order], np.bincount(owners, minlength=rows))
-
-
-def _for_scipy(x: Matrix) -> Any:
-    if not isinstance(x, Compressed):
-        return x
-    from scipy.sparse import csr_matrix
-
-    return csr_matrix((x.values, x.indices, x.offsets.astype(np.intp)), shape=x.shape)

@@ -25,6 +25,7 @@ from .._params import (
     passed,
     to_threads,
 )
+from .._portable import Columns, Piece, PythonOnlyError
 from ._distances import Found, Metric
 
 if TYPE_CHECKING:
@@ -60,6 +61,11 @@ class Search(NativeEstimator):
 
     # The metric's name and parameters, unless the model itself knows them.
     _foreign_metric = None
+
+    def _portable(self, columns: Columns) -> Piece:
+        if self._foreign_metric:
+            raise PythonOnlyError(f"the metric {self._foreign_metric[0]!r}")
+        return Piece(self._model)
 
     def _keep(self, learner: _native.Learner, rows: Rows) -> _native.Model:
         """The model that holds these rows."""

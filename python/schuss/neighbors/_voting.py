@@ -14,6 +14,7 @@ import numpy as np
 from .._estimator import learnt
 from .._input import Array, Data, Floats, Matrix, Rows
 from .._params import FUNCTION, Allowed, estimator, one_of, own, passed
+from .._portable import Columns, Piece, PythonOnlyError
 from .._signals import warn
 from .._targets import as_columns, as_labels, as_numbers, encode_labels
 from ..base import ClassifierMixin, RegressorMixin
@@ -55,6 +56,11 @@ class _Voting(Search):
 
     def _current_ballot(self) -> list[Any]:
         return [getattr(self, "n_neighbors", None), self.weights]
+
+    def _portable(self, columns: Columns) -> Piece:
+        if self._ballot != self._current_ballot():
+            raise PythonOnlyError(f"this {type(self).__name__}'s metric, vote or several targets")
+        return Piece(self._model)
 
     def _is_native(self, X: Data) -> bool:
         self._require_fitted()

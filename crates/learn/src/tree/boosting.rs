@@ -45,6 +45,9 @@ pub struct GradientBoosting {
     /// The fewest rows in a leaf.
     #[param(default = 20, min = 1, max = 1e12, search = Log(2.0, 200.0), raises = Bias)]
     leaf_rows: usize,
+    /// The fewest rows in a node that is split.
+    #[param(default = 2, min = 2, max = 1e12)]
+    split_rows: usize,
     /// The penalty on the square of a leaf's value.
     #[param(default = 0.0, min = 0, search = Log(0.01, 100.0), raises = Bias)]
     l2: f64,
@@ -222,6 +225,7 @@ impl GradientBoosting {
         Ok(Shape {
             leaves: self.leaves.unwrap_or(usize::MAX),
             depth: self.depth.unwrap_or(usize::MAX),
+            split_rows: self.split_rows as i64,
             split_columns: self.split_column_share,
             random_thresholds: self.random_thresholds,
             trends,

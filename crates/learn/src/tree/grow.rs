@@ -18,6 +18,7 @@ const PARALLEL_ROWS: usize = 1 << 16;
 pub(super) struct Shape<'s> {
     pub leaves: usize,
     pub depth: usize,
+    pub split_rows: i64,
     /// The share of the tree's columns that each split may use.
     pub split_columns: f64,
     pub random_thresholds: bool,
@@ -121,7 +122,7 @@ impl Grower<'_> {
     }
 
     pub fn can_split(&self, depth: usize, sums: Sums) -> bool {
-        depth < self.shape.depth && self.rule.scale.count(sums) / 2 >= self.rule.least_count
+        depth < self.shape.depth && self.rule.scale.count(sums) >= self.shape.split_rows.max(2 * self.rule.least_count)
     }
 
     /// Carries out a leaf's plan and makes plans for its children, if there is `more` to grow and they can have any.
