@@ -340,6 +340,8 @@ class Classifier(ClassifierMixin, Supervised):
         class_weight = self._class_weight()
         if training:
             self.classes_, codes = encode_labels(labels)
+            if weights is not None and len(self.classes_) > 1 and np.count_nonzero(np.bincount(codes, weights)) == 1:
+                raise ValueError("only one class has a sample_weight above zero, and a classifier needs at least two")
             self._class_factors = class_factors(class_weight, self.classes_, codes, weights)
         else:
             codes = encode_known_labels(labels, self.classes_)

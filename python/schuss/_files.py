@@ -25,7 +25,8 @@ _BIT_GENERATORS = {
     for kind in (np.random.MT19937, np.random.PCG64, np.random.PCG64DXSM, np.random.Philox, np.random.SFC64)
 }
 _CALENDAR: dict[str, Any] = {kind.__name__: kind for kind in (datetime.date, datetime.time, datetime.datetime)}
-_SCALARS: list[type] = [int, float, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")]
+_SCALARS: list[type] = [int, float, bool, str, object, np.number, np.integer, np.floating, np.bool_]
+_SCALARS += [*(np.dtype(code).type for code in "?bBhHiIlLqQefd")]
 _NUMBER_TYPES = {kind.__name__: kind for kind in _SCALARS}
 
 

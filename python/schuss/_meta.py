@@ -40,7 +40,7 @@ def count_rows(data: Data) -> int:
     """The number of rows of anything."""
     shape = getattr(data, "shape", None)
     if shape is None and hasattr(data, "__array__"):
-        shape = np.shape(data)
+        shape = np.asarray(data).shape
     if shape == () or (shape is None and not hasattr(data, "__len__")):
         raise TypeError(f"Expected a collection of rows, got {data!r}")
     return int(shape[0]) if shape else len(data)
@@ -61,7 +61,7 @@ def take_params(params: Mapping[str, Any], rows: Array, height: int) -> dict[str
     """Arguments of a `fit`, with only these rows of each that has a value for all `height` rows."""
 
     def is_by_row(value: Any) -> bool:
-        is_sequence = isinstance(value, list | tuple) or (hasattr(value, "__array__") and np.ndim(value) > 0)
+        is_sequence = isinstance(value, list | tuple) or (hasattr(value, "__array__") and np.asarray(value).ndim > 0)
         return (is_sequence or is_sparse(value)) and count_rows(value) == height
 
     return {name: take_rows(value, rows) if is_by_row(value) else value for name, value in params.items()}

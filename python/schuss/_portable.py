@@ -27,9 +27,11 @@ class Column:
 
     def __init__(self) -> None:
         self.labels: dict[str, int] = {}
+        self.lookups, self.is_read_as_number = 0, False
 
     def number(self, category: Any, *, of_labels: bool) -> float:
         """What stands for a category of this column."""
+        self.lookups += 1
         if category is None or category != category:
             return math.nan
         return self.labels.setdefault(str(category), len(self.labels)) if of_labels else float(category)
@@ -52,11 +54,26 @@ class Piece(NamedTuple):
 class Columns:
     """A step's input columns, each made when it is first asked for."""
 
-    def __init__(self, known: Sequence[Column] | None = None) -> None:
+    def __init__(self, known: Sequence[Column] | None = None, *, for_features: bool = False) -> None:
         self.known = dict(enumerate(known or ()))
+        # Whether the step is to transform them, even if it can predict.
+        self.for_features = for_features
+        # The names of a table's columns, while one step alone takes them and so may leave some out.
+        self.names: list[str] = []
+        self.is_shared = self.are_read_as_numbers = False
 
     def __getitem__(self, place: int) -> Column:
-        return self.known.setdefault(place, Column())
+        if place not in self.known:
+            self.known[place] = Column()
+            self.known[place].is_read_as_number = self.are_read_as_numbers
+        return self.known[place]
+
+    def narrow(self, used: Sequence[int]) -> bool:
+        """Ask the table for these columns alone, if that can be done."""
+        if not self.names or self.is_shared:
+            return False
+        self.known, self.names = dict(enumerate([self[at] for at in used])), [self.names[at] for at in used]
+        return True
 
     def first(self, count: int) -> list[Column]:
         """So many of them."""
@@ -67,7 +84,13 @@ def piece_of(estimator: Any, columns: Columns) -> Piece:
     """The piece that does what a fitted estimator does."""
     if not type(estimator).__module__.startswith("schuss."):
         raise PythonOnlyError(type(estimator).__name__)
+    columns.is_shared |= "estimators_" in vars(estimator)
+    before = {place: column.lookups for place, column in columns.known.items()}
     piece: Piece = estimator._portable(columns)
+    if piece.columns is None and hasattr(estimator, "_learner_name"):
+        columns.are_read_as_numbers = True
+        for place, column in columns.known.items():
+            column.is_read_as_number |= column.lookups == before.get(place, 0)
     return piece
 
 
@@ -140,11 +163,16 @@ def committee(members: Sequence[Piece], weights: Array, *, hard: bool = False) -
 def describe(estimator: Any) -> tuple[Piece, str]:
     """The piece of a whole estimator, and its signature in JSON."""
     columns = Columns()
+    columns.names = list(getattr(estimator, "feature_names_in_", ()))
     piece = piece_of(estimator, columns)
+    for place, column in columns.known.items():
+        # The codes of flags are their values.
+        if column.is_read_as_number and list(column.labels) not in ([], ["False", "True"]):
+            raise PythonOnlyError(f"column {place}, which is read both as labels and as numbers")
     classes = np.asarray(getattr(estimator, "classes_", ())).tolist() if piece.model.classes else []
     whole = all(isinstance(label, Real) and not isinstance(label, bool) for label in classes)
     signature = {
-        "names": list(getattr(estimator, "feature_names_in_", ())),
+        "names": columns.names,
         "levels": [(place, list(column.labels)) for place, column in columns.known.items() if column.labels],
         "text": not hasattr(estimator, "n_features_in_") and piece.model.inputs == TEXT_WIDTH,
         "classes": [str(int(label) if whole else label) for label in classes],

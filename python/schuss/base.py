@@ -260,9 +260,9 @@ class TransformerMixin:
         frame = importlib.import_module(library).DataFrame
         if isinstance(columns, frame):
             columns = columns.copy(deep=False) if library == "pandas" else columns.clone()
-            columns.columns = names or columns.columns
+            columns.columns = columns.columns if names is None else names
             return columns
-        names, cells = names or (list(columns.columns) if is_frame(columns) else None), np.asarray(columns)
+        names, cells = list(columns.columns) if names is None and is_frame(columns) else names, np.asarray(columns)
         if library == "polars":
             return frame(cells.tolist() if cells.dtype == object else cells, schema=names, orient="row")
         return frame(cells, columns=names, index=X.index if is_pandas(X) else None, copy=False)

@@ -20,6 +20,7 @@ from schuss.cluster import KMeans
 
 WEIGHT_CHECKS = [f"check_sample_weight_equivalence_on_{layout}_data" for layout in ("dense", "sparse")]
 WEIGHTS_ARE_NOT_EXACTLY_COPIES = {
+    "Perceptron": "a weight lengthens one step, where copies take several",
     "IsolationForest": "each tree draws rows, so it depends on where the copies stand",
     "KMeans": "the starts are drawn from the rows, so they depend on where the copies stand",
     "MiniBatchKMeans": "the starts and the batches are drawn from the rows",
@@ -114,7 +115,9 @@ def test_signature_kind_and_repr_are_the_twins(path):
 def test_fitted_attributes_have_the_twins_shapes(path):
     absent = {"rank_", "singular_", "dual_gap_", "probA_", "probB_"}
     if path.startswith(("tree.", "ensemble.")):
-        absent |= {"tree_", "estimator_", "estimators_", "estimators_samples_", "estimators_features_"}
+        absent |= {"estimators_samples_", "estimators_features_", "init_"}
+    if path.startswith(("ensemble.Isolation", "ensemble.Gradient")):
+        absent |= {"estimator_", "estimators_"}
     X, y = suited(path, classes=2)
     ours, twin = make(path).fit(X, y), make(path, "sklearn").fit(X, y)
     public = {name for name in dir(twin) if name.endswith("_") and not name.startswith("_")} - absent

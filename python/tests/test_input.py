@@ -227,7 +227,9 @@ def test_validation_labels_are_matched_by_value():
 
 def test_one_row_gives_what_it_gives_among_many(path):
     X, y = suited(path, 3000, classes=3)
-    model = make(path, **{"handle_unknown": "ignore"} if "OneHot" in path else {}).fit(X[:300], y[:300])
+    lenient = {"OneHot": {"handle_unknown": "ignore"}, "Radius": {"radius": 9.0}}
+    lenient["Ordinal"] = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
+    model = make(path, **next((own for name, own in lenient.items() if name in path), {})).fit(X[:300], y[:300])
     assert_allclose(answers(model, X[7:8]), answers(model, X)[7:8], rtol=1e-12)
 
 

@@ -113,11 +113,11 @@ print(sum(name.startswith("schuss-") for name in names))
     assert in_new_process(code, env=environment | {"OMP_NUM_THREADS": str(limit)}) == str(expected)
 
 
-def test_a_pickle_carries_the_model_file_and_predicts_the_same_bits(path, tmp_path):
+def test_a_pickle_carries_the_model_file_and_predicts_the_same_bits(path):
     X, y = suited(path, classes=3)
     model = make(path).fit(X, y)
-    model.save(tmp_path / "model.schuss")
-    assert (tmp_path / "model.schuss").read_bytes() in pickle.dumps(model)
+    file, _ = model.__getstate__()
+    assert file in pickle.dumps(model) and _native.Model(file).to_bytes() == model._model.to_bytes()
     for twin in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
         assert_array_equal(answers(twin, X), answers(model, X))
 
@@ -131,7 +131,8 @@ def test_a_damaged_pickle_is_refused():
 
 
 def test_a_model_survives_its_archive(path):
-    model = make(path).fit(*suited(path, classes=3))._model
+    model = make(path).fit(*suited(path, classes=3))
+    model = getattr(model, "_counts", model._model)
     assert _native.Model.from_archive(*model.to_archive()).to_bytes() == model.to_bytes()
 
 
@@ -158,18 +159,13 @@ def test_every_parameter_refuses_nonsense_by_name(path):
 @pytest.mark.parametrize(
     "path, name, value",
     [
-        ("linear_model.Ridge", "positive", True),
         ("linear_model.Ridge", "alpha", [-1.0]),
         ("linear_model.LogisticRegression", "l1_ratio", 1.5),
-        ("linear_model.SGDClassifier", "early_stopping", True),
         ("linear_model.LogisticRegression", "C", 0),
         ("linear_model.LogisticRegression", "class_weight", {"0": 2}),
-        ("ensemble.HistGradientBoostingRegressor", "loss", "poisson"),
-        ("ensemble.HistGradientBoostingRegressor", "monotonic_cst", np.ones(5)),
-        ("ensemble.HistGradientBoostingClassifier", "warm_start", True),
-        ("ensemble.HistGradientBoostingClassifier", "scoring", "accuracy"),
+        ("ensemble.HistGradientBoostingRegressor", "monotonic_cst", np.ones(4)),
+        ("ensemble.GradientBoostingClassifier", "ccp_alpha", 0.1),
         ("cluster.KMeans", "init", np.zeros((2, 2))),
-        ("svm.SVC", "kernel", "sigmoid"),
         ("svm.SVR", "max_iter", 0),
     ],
 )

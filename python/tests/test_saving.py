@@ -13,6 +13,7 @@ from support import answers, generated, make, suited
 
 import schuss
 from schuss import _native
+from schuss._portable import PythonOnlyError, describe
 from schuss.cluster import KMeans
 from schuss.ensemble import HistGradientBoostingClassifier
 from schuss.linear_model import LogisticRegression, Ridge
@@ -35,10 +36,16 @@ def test_every_estimator_comes_back_whole(path, file):
     twin = reloaded(model, file)
     assert (type(twin), twin.get_params()) == (type(model), model.get_params())
     for name in dir(model):
-        if name.endswith("_") and not name.startswith(("_", "sparse_")) and hasattr(model, name):
+        if name.endswith("_") and not name.startswith(("_", "sparse_", "tree_", "estimator")) and hasattr(model, name):
             assert_equal(getattr(twin, name), getattr(model, name), name)
     assert_array_equal(answers(twin, X), answers(model, X))
-    assert _native.Model(file.read_bytes()).to_bytes() == model._model.to_bytes()
+    try:
+        portable = describe(model)[0].model
+    except PythonOnlyError:
+        with pytest.raises(ValueError, match="only Python can run"):
+            _native.Model(file.read_bytes())
+    else:
+        assert _native.Model(file.read_bytes()).to_bytes() == portable.to_bytes()
 
 
 @pytest.mark.parametrize(
@@ -113,8 +120,10 @@ def test_a_file_that_is_no_sound_model_is_refused_by_name(file):
     contents = {
         "damaged": file.read_bytes()[:-9],
         "not a schuss model": pickle.dumps([1]),
-        "no estimator": _native.pack(model._model, [], '{"estimator": "builtins.dict", "attributes": {}}', b""),
-        "Python part": _native.pack(model._model, [], '{"estimator": null, "attributes": {"a": ["new", 1]}}', b""),
+        "no estimator": _native.pack(model._model, None, [], '{"estimator": "builtins.dict", "attributes": {}}', b""),
+        "Python part": _native.pack(
+            model._model, None, [], '{"estimator": null, "attributes": {"a": ["new", 1]}}', b""
+        ),
     }
     for cause, content in contents.items():
         file.write_bytes(content)

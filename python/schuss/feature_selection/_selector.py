@@ -12,7 +12,7 @@ from .._frames import is_frame
 from .._input import Array, Data, is_sparse, require_table
 from .._meta import Wrapper, input_tags, take_columns
 from .._native import Learner
-from .._portable import Columns, Piece, selection
+from .._portable import Columns, Piece, chain, piece_of, selection
 from .._python_transformer import require_finite, stored
 from .._signals import warn
 from ..base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
@@ -88,7 +88,10 @@ class SelectorMixin(OneToOneFeatureMixin, TransformerMixin, Estimator):
         return [names[at] for at in self.get_support(indices=True)]
 
     def _portable(self, columns: Columns) -> Piece:
-        return selection(self.n_features_in_, self.get_support(indices=True), columns)
+        chosen = selection(self.n_features_in_, self.get_support(indices=True), columns)
+        if columns.for_features or not hasattr(self, "predict"):
+            return chosen
+        return chain(chosen, piece_of(vars(self)["estimator_"], Columns(chosen.columns)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
