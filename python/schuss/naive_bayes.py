@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._estimator import learnt, read_archive
-from ._input import Array, Compressed, Data, Floats, Matrix, Rows, as_floats, as_matrix
+from ._input import Array, Compressed, Data, Floats, Matrix, Rows, as_floats, as_matrix, as_scipy
 from ._native import Learner, Model, partial_fit, transform
 from ._params import ARRAY, FLAG, NONE, at_least, estimator, own, passed, refusal
 from ._portable import Piece, assemble, chain, linear
@@ -22,6 +22,9 @@ __all__ = ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "Multin
 
 # Without force_alpha, a smaller alpha becomes this.
 _LEAST_ALPHA = 1e-10
+# Without smoothing, what a class never showed is this rare in it, as in the native model.
+_RAREST = 1e-100
+_MOST_CATEGORIES = 2**20
 
 
 def _priors_param() -> Any:
@@ -41,8 +44,19 @@ class _Bayes(LogProbabilityClassifier):
             self._model = self._learn(learner, self._next_rows(x, y, sample_weight, classes), go_on=True)
         return self
 
+    def predict_joint_log_proba(self, X: Data) -> Floats:
+        """For each row and class, the logarithm of the chance of both together."""
+        self._require_fitted()
+        self._model.apply("scores", x := self._matrix(X), 0)  # It refuses what `predict` does.
+        return np.where(self.class_count_ > 0, self._joint(as_scipy(x)), -np.inf)
+
+    def _joint(self, x: Any) -> Any:
+        raise NotImplementedError
+
     def _learn(self, learner: Learner, rows: Rows, *, go_on: bool = False) -> Model:
         self._prepare(learner)
+        if go_on and self._tallied() is None and rows.weights is not None and not rows.weights.any():
+            raise ValueError("every sample_weight is zero, so there is nothing to learn from")
         return partial_fit(learner, rows, self._tallied(), 0, 0) if go_on else self._train(learner, rows)
 
     def _prepare(self, learner: Learner) -> None:
@@ -80,10 +94,25 @@ class GaussianNB(_Bayes):
     priors: Any = _priors_param()
     var_smoothing: float = passed(1e-9, "variance_smoothing")
 
+    def _learn(self, learner: Learner, rows: Rows, *, go_on: bool = False) -> Model:
+        share = self.var_smoothing / (1 + self.var_smoothing)
+        # Going on takes the smoothing off the variances again.
+        if go_on and share != getattr(self, "_share_added", share):
+            raise refusal(self, "var_smoothing", "the same in every call of partial_fit")
+        self._share_added = share
+        return super()._learn(learner, rows, go_on=go_on)
+
     def _prepare(self, learner: Learner) -> None:
         if self.priors is not None:
             self._set_priors(learner, "priors")
-        self._share_added = self.var_smoothing / (1 + self.var_smoothing)
+
+    def _joint(self, x: Any) -> Any:
+        varied = (self.var_ >= np.finfo(float).tiny).all(axis=0)
+        x = (x if isinstance(x, np.ndarray) else x.toarray())[:, varied]
+        bells = zip(self.theta_[:, varied], self.var_[:, varied], strict=True)
+        costs = [((x - mean) ** 2 / var + np.log(2 * np.pi * var)).sum(axis=1) / 2 for mean, var in bells]
+        with np.errstate(divide="ignore"):
+            return np.log(self.class_prior_) - np.transpose(costs)
 
     @learnt
     def class_prior_(self) -> Floats:
@@ -123,10 +152,9 @@ class _Counting(_Bayes):
         elif not self.fit_prior:
             learner.set("priors", [1.0] * len(self.classes_))
 
-    def _log_share(self, totals: Floats, outcomes: int) -> Floats:
-        alpha = self._archive["smoothing"]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray(np.log((self.feature_count_ + alpha) / (totals + outcomes * alpha)[:, None]))
+    def _log_share(self, counts: Floats, totals: Floats, outcomes: int) -> Floats:
+        alpha = max(self._archive["smoothing"], _RAREST)
+        return np.asarray(np.log(counts + alpha) - np.log(totals + outcomes * alpha)[:, None])
 
     @learnt
     def class_log_prior_(self) -> Floats:
@@ -170,7 +198,10 @@ class MultinomialNB(_Counting):
     @learnt
     def feature_log_prob_(self) -> Floats:
         """For each class, the logarithm of each column's smoothed share of its counts."""
-        return self._log_share(self.feature_count_.sum(1), self.n_features_in_)
+        return self._log_share(self.feature_count_, self.feature_count_.sum(1), self.n_features_in_)
+
+    def _joint(self, x: Any) -> Any:
+        return x @ self.feature_log_prob_.T + self.class_log_prior_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -208,7 +239,14 @@ class BernoulliNB(_Counting):
     @learnt
     def feature_log_prob_(self) -> Floats:
         """For each class, the logarithm of each column's smoothed chance of a yes."""
-        return self._log_share(self.class_count_, 2)
+        return self._log_share(self.feature_count_, self.class_count_, 2)
+
+    def _joint(self, x: Any) -> Any:
+        totals, threshold = self.class_count_, self._archive["threshold"]
+        yes, no = self.feature_log_prob_, self._log_share((totals[:, None] - self.feature_count_).clip(0), totals, 2)
+        # Counting what is unlike zero keeps sparse rows sparse.
+        unlike, zero, other = (x <= threshold, yes, no) if threshold < 0 else (x > threshold, no, yes)
+        return unlike @ (other - zero).T + zero.sum(axis=1) + self.class_log_prior_
 
 
 class _Derived(MultinomialNB):
@@ -250,6 +288,9 @@ class ComplementNB(_Derived):
         self._counts = super()._learn(learner, rows, go_on=go_on)
         return self._linear(self.feature_log_prob_, np.zeros(rows.classes)).model
 
+    def _joint(self, x: Any) -> Any:
+        return x @ self.feature_log_prob_.T
+
     @learnt
     def feature_all_(self) -> Floats:
         """The weighted count of each column."""
@@ -258,7 +299,7 @@ class ComplementNB(_Derived):
     @learnt
     def feature_log_prob_(self) -> Floats:
         """For each class, minus the logarithm of each column's smoothed share of the other classes' counts."""
-        others = np.maximum(self.feature_all_ - self.feature_count_, 0) + max(self._archive["smoothing"], 1e-100)
+        others = np.maximum(self.feature_all_ - self.feature_count_, 0) + max(self._archive["smoothing"], _RAREST)
         surprises = np.log(others.sum(axis=1, keepdims=True) / others)
         return np.asarray(surprises / surprises.sum(axis=1, keepdims=True).clip(1e-300) if self.norm else surprises)
 
@@ -281,17 +322,19 @@ class CategoricalNB(_Derived):
     def _encode_columns(self, X: Data) -> Matrix:
         if isinstance(x := super()._encode_columns(X), Compressed):
             raise TypeError("CategoricalNB takes no sparse input: convert it with X.toarray()")
-        if not x.max() < 2**20:
-            raise ValueError("categories must be numbers below 2**20, and not NaN or infinity")
+        if not x.max() < _MOST_CATEGORIES:
+            raise ValueError(f"categories must be numbers below {_MOST_CATEGORIES}, and not NaN or infinity")
         return np.trunc(x)
 
     _learn_columns = _encode_columns
 
     def _learn(self, learner: Learner, rows: Rows, *, go_on: bool = False) -> Model:
+        self.n_categories_: Array
         x, earlier = np.asarray(rows.x), self._tallied() if go_on else None
-        if np.ndim(self.min_categories) and np.shape(self.min_categories) != x.shape[1:]:
-            raise refusal(self, "min_categories", f"one number, or {x.shape[1]} of them")
-        sizes = np.maximum(x.max(axis=0) + 1, 1 if self.min_categories is None else self.min_categories).astype(np.intp)
+        least = np.asarray(1 if self.min_categories is None else self.min_categories)
+        if least.shape not in ((), x.shape[1:]) or least.dtype.kind not in "iu" or least.max() > _MOST_CATEGORIES:
+            raise refusal(self, "min_categories", f"one whole number up to {_MOST_CATEGORIES}, or {x.shape[1]} of them")
+        sizes = np.maximum(x.max(axis=0) + 1, least).astype(np.intp)
         if earlier is not None:
             sizes = np.maximum(sizes, self.n_categories_)
             self._counts = self._widened(earlier, sizes)
@@ -320,8 +363,13 @@ class CategoricalNB(_Derived):
     @learnt
     def feature_log_prob_(self) -> Any:
         """For each column, the logarithm of each category's smoothed share in each class."""
-        smoothed = [own + max(self._archive["smoothing"], 1e-100) for own in self.category_count_]
-        return [np.log(own / own.sum(axis=1, keepdims=True)) for own in smoothed]
+        return [self._log_share(own, own.sum(axis=1), own.shape[1]) for own in self.category_count_]
+
+    def _joint(self, x: Any) -> Any:
+        # An unknown category gets the zero at the end.
+        tables = [np.pad(own, [(0, 0), (0, 1)]).T for own in self.feature_log_prob_]
+        places = np.minimum(x, self.n_categories_).astype(np.intp).T
+        return sum(table[own] for table, own in zip(tables, places, strict=True)) + self.class_log_prior_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ._coefficients import Sparsifiable
 from ._estimator import Classifier, Regressor, Supervised, learnt
 from ._input import Array, Data, Floats, Matrix, Rows, as_matrix
 from ._native import Learner, Model
@@ -275,7 +276,7 @@ class _LinearMachine(Supervised):
 
 
 @estimator
-class LinearSVC(Classifier, _LinearMachine):
+class LinearSVC(Sparsifiable, Classifier, _LinearMachine):
     """A support vector classifier without a kernel, for many rows or sparse columns. Each class faces the rest.
 
     Attributes
@@ -293,18 +294,19 @@ class LinearSVC(Classifier, _LinearMachine):
     class_weight: ClassWeight = class_weight_param()
 
     def _learn(self, learner: Learner, rows: Rows) -> Model:
-        if self.multi_class == "crammer_singer":
+        if self.multi_class == "crammer_singer" and rows.classes == 2:
+            # Two opposite planes are one at twice the cost, whose solver also copes with unscaled columns.
+            learner.set("loss", "hinge")
+            learner.set("c", 2 * self.C)
+        elif self.multi_class == "crammer_singer":
+            if self.fit_intercept and self.intercept_scaling != 1:
+                raise refusal(self, "intercept_scaling", "1 under multi_class='crammer_singer'")
             learner.set("formulation", "joint")
         elif self.penalty == "l1":
             if self.loss != "squared_hinge":
                 raise refusal(self, "loss", "'squared_hinge' under penalty='l1'")
             learner.set("formulation", "sparse")
         return self._train(learner, rows)
-
-    @learnt
-    def coef_(self) -> Floats:
-        """A row of coefficients for each class or, with two classes, for the second alone."""
-        return np.reshape(self._archive["coefficients"], (self.n_features_in_, -1)).T
 
 
 @estimator

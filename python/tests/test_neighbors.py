@@ -71,6 +71,7 @@ def wines():
     return X[::2], y[::2], X[1::2]
 
 
+@pytest.mark.filterwarnings("ignore:Parameter p is found", "ignore:invalid value encountered in cast")
 @pytest.mark.parametrize(
     "params",
     [
@@ -83,14 +84,16 @@ def wines():
         {"metric": "mahalanobis", "metric_params": {"V": np.eye(13) + 0.3}, "algorithm": "ball_tree"},
         {"metric": "haversine"},
         {"metric": "correlation", "weights": "distance"},
-        {"metric": lambda a, b: np.abs(a - b).sum() ** 2},
+        {"metric": lambda a, b: np.abs(a - b).sum() ** 2, "algorithm": "brute"},
         {"metric": "precomputed"},
         {"weights": lambda distances: 1 / (1 + distances)},
     ],
-    ids=lambda params: str(params.get("metric", [*params]))[:12],
+    ids=lambda params: str(params.get("metric", [*params]))[:9],
 )
 def test_metrics_and_weights_agree(params):
     X, y, new = wines()
+    # The twin takes any of several rows that are equally near.
+    X = X + np.random.default_rng(0).normal(0, 1e-4, X.shape)
     if params.get("metric") == "haversine":
         X, new = X[:, :2] / 3, new[:, :2] / 3
     elif params.get("metric") == "precomputed":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._estimator import Regressor, learnt
-from .._input import Array, Data, Floats, Rows, as_vector
+from .._input import Array, Data, Floats, Rows, as_scipy, as_vector
 from .._native import Learner, Model, largest_l1, leave_one_out
 from .._params import (
     FLAG,
@@ -30,7 +30,7 @@ from .._params import (
 )
 from ..base import BaseEstimator, RegressorMixin
 from ..metrics import get_scorer
-from ._lasso import PRECOMPUTE, gradient_tolerance, tolerance_param
+from ._lasso import ALPHAS, PRECOMPUTE, enet_path, gradient_tolerance, lasso_path, tolerance_param
 from ._least_squares import LeastSquares, Ridge
 from ._penalties import (
     Fold,
@@ -62,10 +62,11 @@ class LassoCV(Regressor):
     """
 
     _learner_name = "least_squares"
+    path = staticmethod(lasso_path)
 
     _: KW_ONLY
     eps: float = own(1e-3, "The weakest of a number of penalties, over the strongest.", POSITIVE)
-    alphas: Any = own(100, "The penalties, or their number.", at_least(1, whole=True) | each(at_least(0)))
+    alphas: Any = own(100, "The penalties, or their number.", ALPHAS)
     fit_intercept: bool = passed(True, "intercept")
     precompute: Any = hint("auto", PRECOMPUTE)
     max_iter: int = passed(1000, "max_iterations", "The most rounds of coordinate descent.")
@@ -113,6 +114,12 @@ class LassoCV(Regressor):
         if not shares.all():
             raise ValueError("at l1_ratio=0 no penalty sets every coefficient to zero, so give alphas as a list")
         largest = largest_l1(rows, bool(self.fit_intercept), to_threads(self.n_jobs)) / total_weight(rows)
+        if self.positive:
+            # Only a pull upwards frees a coefficient.
+            y = np.asarray(rows.numbers)
+            errors = y - np.average(y, weights=rows.weights) * bool(self.fit_intercept)
+            pulls = as_scipy(rows.x).T @ (errors if rows.weights is None else errors * rows.weights)
+            largest = pulls.max(initial=0) / total_weight(rows)
         return np.outer((largest or 1.0) / shares, np.geomspace(1, self.eps, int(self.alphas)))
 
     @learnt
@@ -139,6 +146,8 @@ class ElasticNetCV(LassoCV):
     ----------
     alpha_, l1_ratio_, alphas_, mse_path_, coef_, intercept_, n_iter_, n_features_in_, feature_names_in_
     """
+
+    path = staticmethod(enet_path)
 
     _: KW_ONLY
     l1_ratio: Any = own(0.5, "The share of the penalty that is L1, or some to choose from.", SHARE | each(SHARE))
@@ -204,12 +213,10 @@ class RidgeCV(LeastSquares):
     def _score_left_out(self, rows: Rows, alphas: list[float]) -> tuple[Floats, Floats]:
         """Each penalty's score, and its squared errors or, under a scorer, its predictions."""
         errors = np.array(leave_one_out(rows, alphas, bool(self.fit_intercept)))
-        squares, predicted = (
-            errors**2 * (1.0 if rows.weights is None else rows.weights),
-            np.asarray(rows.numbers) - errors,
-        )
-        if self.scoring in (None, "neg_mean_squared_error"):
-            return -squares.mean(axis=1), squares if self.scoring is None else predicted
+        if self.scoring is None:
+            squares = errors**2 * (1.0 if rows.weights is None else rows.weights)
+            return -squares.mean(axis=1), squares
+        predicted = np.asarray(rows.numbers) - errors
         scorer, weighted = get_scorer(self.scoring), {} if rows.weights is None else {"sample_weight": rows.weights}
         return np.array([scorer(_Echo(), own, rows.numbers, **weighted) for own in predicted]), predicted
 

@@ -9,17 +9,32 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._estimator import learnt
-from .._input import Data, Rows, as_matrix, as_scipy
+from .._input import Data, Floats, Rows, as_matrix, as_scipy
 from .._native import Learner, Model
-from .._params import ARRAY, FLAG, NONE, SEED, SHARE, RandomState, at_least, estimator, hint, one_of, own, passed
+from .._params import (
+    ARRAY,
+    FLAG,
+    NONE,
+    POSITIVE,
+    SEED,
+    SHARE,
+    RandomState,
+    at_least,
+    estimator,
+    hint,
+    one_of,
+    own,
+    passed,
+)
 from .._targets import as_numbers
 from ._least_squares import LeastSquares
-from ._penalties import set_penalty, total_weight
+from ._penalties import each, mixed, set_penalty, total_weight
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 PRECOMPUTE = FLAG | one_of("auto") | ARRAY
+ALPHAS = at_least(1, whole=True) | each(at_least(0))
 
 
 def gradient_tolerance(tol: float) -> float:
@@ -33,6 +48,60 @@ def tolerance_param() -> float:
     return passed(1e-4, "tolerance", doc, at_least(0), gradient_tolerance)
 
 
+def enet_path(
+    X: Data,
+    y: Data,
+    *,
+    l1_ratio: float = 0.5,
+    eps: float = 1e-3,
+    alphas: Any = 100,
+    Xy: Data = None,
+    coef_init: Data = None,
+    verbose: int = False,
+    return_n_iter: bool = False,
+    check_input: bool = True,
+    **params: Any,
+) -> tuple[Any, ...]:
+    """The elastic net, without an intercept, at each of the `alphas` or at so many, from the strongest down.
+
+    It returns those penalties, a column of coefficients for each, and each one's duality gap. `params` are those of
+    `ElasticNet`, or `n_alphas`. `Xy`, `coef_init` and `check_input` are hints.
+    """
+    x, count = as_scipy(as_matrix(X)), params.pop("n_alphas", 100)
+    target, alphas = as_numbers(y, x.shape[0]), count if alphas is None or count != 100 else alphas
+    model = ElasticNet(l1_ratio=l1_ratio, fit_intercept=False, warm_start=True, **params)
+    model._check_params()
+    for name, value, allowed in (("eps", eps, POSITIVE), ("alphas", alphas, ALPHAS)):
+        if not allowed.admits(value):
+            raise ValueError(f"The {name!r} parameter of a path must be {allowed.words}. Got {value!r} instead.")
+
+    def strongest(pulls: Floats) -> float:
+        return float(np.nan_to_num(pulls if model.positive else abs(pulls)).max(initial=0))
+
+    if isinstance(alphas, Integral):
+        if l1_ratio == 0:
+            raise ValueError("at l1_ratio=0 no penalty sets every coefficient to zero, so give alphas as a list")
+        alphas = (strongest(x.T @ target) / len(target) / l1_ratio or 1.0) * np.geomspace(1, eps, int(alphas))
+    alphas, found = np.sort(np.asarray(alphas, np.float64))[::-1], []
+    for alpha in alphas:
+        w, (l1, l2) = model.set_params(alpha=alpha).fit(x, target).coef_, mixed(alpha, l1_ratio)
+        errors = target - x @ w
+        # The errors, shrunk until no pull exceeds the L1 penalty, are a point of the dual problem.
+        pull = strongest(x.T @ errors / len(target) - l2 * w)
+        shrink, squares = l1 / pull if pull > l1 > 0 else 1.0, errors @ errors / len(target) + l2 * w @ w
+        gap = squares * (1 + shrink**2) / 2 + l1 * abs(w).sum() - shrink * errors @ target / len(target)
+        found.append((w, gap, model.n_iter_))
+        if verbose:
+            print(f"[path] {len(found)} of {len(alphas)} penalties", flush=True)
+    coefficients, gaps, rounds = zip(*found, strict=True)
+    return (alphas, np.transpose(coefficients), np.array(gaps), list(rounds))[: 3 + return_n_iter]
+
+
+def lasso_path(X: Data, y: Data, **params: Any) -> tuple[Any, ...]:
+    """`enet_path` with an `l1_ratio` of 1."""
+    return enet_path(X, y, l1_ratio=1.0, **params)
+
+
 @estimator
 class Lasso(LeastSquares):
     """Least squares that sets some coefficients to zero: it minimises `mean (y - Xw - b)² / 2 + alpha Σ|w|`.
@@ -41,6 +110,8 @@ class Lasso(LeastSquares):
     ----------
     coef_, sparse_coef_, intercept_, n_iter_, n_features_in_, feature_names_in_
     """
+
+    path = staticmethod(enet_path)
 
     alpha: float = own(1.0, "The penalty.", at_least(0))
     _: KW_ONLY
@@ -89,45 +160,3 @@ class ElasticNet(Lasso):
 
     _: KW_ONLY
     l1_ratio: float = own(0.5, "The share of the penalty that is L1.", SHARE)
-
-
-def enet_path(
-    X: Data,
-    y: Data,
-    *,
-    l1_ratio: float = 0.5,
-    eps: float = 1e-3,
-    alphas: Any = 100,
-    return_n_iter: bool = False,
-    **params: Any,
-) -> tuple[Any, ...]:
-    """The elastic net, without an intercept, at each of the `alphas` or at so many, from the strongest down.
-
-    It returns those penalties, a column of coefficients for each, and each one's duality gap. `params` are `ElasticNet`'s.
-    """
-    x = as_scipy(as_matrix(X))
-    target, model = (
-        as_numbers(y, x.shape[0]),
-        ElasticNet(l1_ratio=l1_ratio, fit_intercept=False, warm_start=True, **params),
-    )
-    if isinstance(alphas, Integral):
-        if l1_ratio == 0:
-            raise ValueError("at l1_ratio=0 no penalty sets every coefficient to zero, so give alphas as a list")
-        alphas = (abs(x.T @ target).max() / len(target) / l1_ratio or 1.0) * np.geomspace(1, eps, int(alphas))
-    alphas, found = np.sort(np.asarray(alphas, np.float64))[::-1], []
-    for alpha in alphas:
-        w, l1, l2 = model.set_params(alpha=alpha).fit(x, target).coef_, alpha * l1_ratio, alpha * (1 - l1_ratio)
-        errors = target - x @ w
-        pulls = x.T @ errors / len(target) - l2 * w
-        # The errors, shrunk until no pull exceeds the L1 penalty, are a point of the dual problem.
-        shrink = min(1.0, l1 / ((pulls if model.positive else abs(pulls)).max(initial=0) or l1 or 1.0))
-        squares = errors @ errors / len(target) + l2 * w @ w
-        gap = squares * (1 + shrink**2) / 2 + l1 * abs(w).sum() - shrink * errors @ target / len(target)
-        found.append((w, gap, model.n_iter_))
-    coefficients, gaps, rounds = zip(*found, strict=True)
-    return (alphas, np.transpose(coefficients), np.array(gaps), list(rounds))[: 3 + return_n_iter]
-
-
-def lasso_path(X: Data, y: Data, **params: Any) -> tuple[Any, ...]:
-    """`enet_path` with an `l1_ratio` of 1."""
-    return enet_path(X, y, l1_ratio=1.0, **params)

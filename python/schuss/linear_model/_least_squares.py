@@ -80,7 +80,9 @@ class LeastSquares(Regressor):
 
     @learnt
     def intercept_(self) -> Any:
-        """The intercept, or that of each target."""
+        """The intercept, or that of each target; 0.0 if none is fitted."""
+        if not vars(self)["fit_intercept"]:
+            return 0.0
         values = np.concatenate([read_archive(model)["intercepts"] for model in self._models])
         return values[0] if self._is_flat else values
 
@@ -146,5 +148,7 @@ class Ridge(LeastSquares):
 
     @learnt
     def solver_(self) -> str:
-        """'sparse_cg' if conjugate gradient was used, else 'cholesky'."""
+        """'coordinate_descent' under `positive`, 'sparse_cg' if conjugate gradient was used, else 'cholesky'."""
+        if self.positive:
+            return "coordinate_descent"
         return "sparse_cg" if any(model.iterations for model in self._models) else "cholesky"

@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY
 
 import numpy as np
 
+from .._coefficients import Sparsifiable
 from .._estimator import ProbabilisticClassifier, learnt
 from .._input import Array, Data, Floats, Rows
 from .._native import Learner, Model
@@ -43,7 +44,7 @@ def tolerance_param() -> float:
     return passed(1e-4, "tolerance", doc, at_least(0), cost_tolerance)
 
 
-class Logistic(ProbabilisticClassifier):
+class Logistic(Sparsifiable, ProbabilisticClassifier):
     """A classifier whose model is that of logistic regression."""
 
     _learner_name = "logistic"
@@ -55,11 +56,6 @@ class Logistic(ProbabilisticClassifier):
             return -np.logaddexp(0, scores * [1, -1])
         scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
         return scores
-
-    @learnt
-    def coef_(self) -> Floats:
-        """A row of coefficients for each class or, with two classes, for the second alone."""
-        return np.ascontiguousarray(self._archive["coefficients"].reshape(self.n_features_in_, -1).T)
 
     @learnt
     def intercept_(self) -> Floats:

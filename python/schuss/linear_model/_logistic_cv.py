@@ -166,25 +166,25 @@ class LogisticRegressionCV(Logistic):
     @learnt
     def C_(self) -> Any:
         """The chosen inverse penalty."""
-        return np.full(len(self.coef_), self._chosen[0]) if self._is_legacy else self._chosen[0]
+        return np.full(len(self.intercept_), self._chosen[0]) if self._is_legacy else self._chosen[0]
 
     @learnt
     def l1_ratio_(self) -> Any:
         """The chosen L1 share."""
         share = self._chosen[1]
-        return np.full(len(self.coef_), share if self._has_shares else None) if self._is_legacy else share
+        return np.full(len(self.intercept_), share if self._has_shares else None) if self._is_legacy else share
 
     @learnt
     def scores_(self) -> Any:
         """The score for each fold, L1 share and penalty."""
-        labels = self.classes_[-len(self.coef_) :]
+        labels = self.classes_[-len(self.intercept_) :]
         return dict.fromkeys(labels, self._legacy(self._scores)) if self._is_legacy else self._scores
 
     @learnt
     def coefs_paths_(self) -> Any:
         """For each fold, L1 share, penalty and score, the coefficients and then the intercept."""
-        paths = self._paths.reshape(*self._scores.shape, len(self.coef_), -1)
-        labels = self.classes_[-len(self.coef_) :]
+        paths = self._paths.reshape(*self._scores.shape, len(self.intercept_), -1)
+        labels = self.classes_[-len(self.intercept_) :]
         return {label: self._legacy(paths[..., at, :]) for at, label in enumerate(labels)} if self._is_legacy else paths
 
     @learnt

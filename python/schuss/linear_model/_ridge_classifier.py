@@ -36,9 +36,8 @@ class _Signed(Classifier):
                 "the rows with a weight above zero hold only one class, and a classifier needs at least two"
             )
         ridge = Ridge(**params).fit(as_scipy(rows.x), _signs(rows), rows.weights)
-        _, fields, arrays = linear(
-            np.atleast_2d(ridge.coef_), np.atleast_1d(ridge.intercept_), rows.classes
-        ).model.to_archive()
+        lines = np.atleast_2d(ridge.coef_)
+        _, fields, arrays = linear(lines, np.full(len(lines), ridge.intercept_), rows.classes).model.to_archive()
         # A machine's scores are not taken for log-odds.
         return Model.from_archive("linear_machine", fields, arrays | {"sigmoid": np.empty(0)}), ridge
 
@@ -49,9 +48,9 @@ class _Signed(Classifier):
         return np.ascontiguousarray(lines[0] if len(lines) == 1 else lines)
 
     @learnt
-    def intercept_(self) -> Floats:
-        """The intercept of each score."""
-        return np.asarray(self._archive["intercepts"])
+    def intercept_(self) -> Floats | float:
+        """The intercept of each score, or 0.0 if none is fitted."""
+        return self._archive["intercepts"] if vars(self)["fit_intercept"] else 0.0
 
 
 @estimator

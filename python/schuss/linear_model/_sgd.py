@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._coefficients import Sparsifiable
 from .._estimator import Classifier, Regressor, Supervised, learnt
 from .._input import Data, Floats, Rows, as_floats, as_vector, set_aside
 from .._meta import available_if
@@ -31,6 +32,7 @@ from .._params import (
     to_threads,
     verbose_param,
 )
+from .._portable import Columns, Piece, PythonOnlyError
 from .._targets import ClassWeight
 from ._penalties import l1_share, set_penalty
 
@@ -59,7 +61,7 @@ def _schedule_param(default: str) -> str:
 
 
 @estimator
-class _Descent(Supervised):
+class _Descent(Sparsifiable, Supervised):
     """What the estimators share."""
 
     _learner_name = "sgd"
@@ -107,6 +109,8 @@ class _Descent(Supervised):
                 start = self._start(rows, coef_init, intercept_init)
             held = None
             if self.early_stopping:
+                if self.validation_fraction == 1:
+                    raise refusal(self, "validation_fraction", "below 1")
                 rows, held = set_aside(rows, self.validation_fraction, to_seed(self.random_state))
             self._model = self._train(learner, rows, held, start)
         return self
@@ -180,11 +184,6 @@ class SGDRegressor(_Scheduled, Regressor):
         """One epoch on these rows, from just where learning last stopped."""
         return self._go_on(X, lambda x: self._rows(x, y, sample_weight))
 
-    @learnt
-    def coef_(self) -> Floats:
-        """The coefficient of each column."""
-        return np.asarray(self._archive["coefficients"])
-
 
 @estimator
 class _Classifying(_Descent, Classifier):
@@ -195,11 +194,6 @@ class _Classifying(_Descent, Classifier):
     def partial_fit(self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None) -> Self:
         """One epoch on these rows, from just where learning last stopped. The first call must list all `classes`."""
         return self._go_on(X, lambda x: self._next_rows(x, y, sample_weight, classes))
-
-    @learnt
-    def coef_(self) -> Floats:
-        """A row of coefficients for each class or, with two classes, for the second alone."""
-        return np.ascontiguousarray(self._archive["coefficients"].reshape(self.n_features_in_, -1).T)
 
 
 @estimator
@@ -232,6 +226,11 @@ class SGDClassifier(_Classifying, _Scheduled):
     _: KW_ONLY
     learning_rate: str = _schedule_param("optimal")
     power_t: float = passed(0.5, "power")
+
+    def _portable(self, columns: Columns) -> Piece:
+        if self.loss == "modified_huber":
+            raise PythonOnlyError("the probabilities of the loss 'modified_huber'")
+        return super()._portable(columns)
 
     @available_if(lambda self: self.loss in ("log_loss", "modified_huber"))
     def predict_proba(self, X: Data) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._estimator import learnt
 from .._input import Array, Data, Floats, Matrix, Rows
-from .._params import FUNCTION, Allowed, estimator, one_of, own, passed
+from .._params import FUNCTION, Allowed, estimator, one_of, own, passed, refusal
 from .._portable import Columns, Piece, PythonOnlyError
 from .._signals import warn
 from .._targets import as_columns, as_labels, as_numbers, encode_labels
@@ -112,8 +112,8 @@ class _Averaging(RegressorMixin, _Voting):
             return self._apply("prediction", X)
         (found, shares), numbers = self._votes(X), self._all_answers("numbers")
         owners, columns = found.owners(), numbers.reshape(len(numbers), -1).T
-        means = np.column_stack([np.bincount(owners, shares * y[found.places], len(found.counts)) for y in columns])
-        means = means.astype(np.float64)
+        sums = [np.bincount(owners, shares * y[found.places], len(found.counts)) for y in columns]
+        means = np.column_stack(sums).astype(np.float64)
         if not found.counts.all():
             warn("One or more samples have no neighbors within specified radius; predicting NaN.")
             means[found.counts == 0] = np.nan
@@ -224,7 +224,10 @@ class RadiusNeighborsClassifier(_Electing, ByRadius):
     outlier_label: Any = own(
         None,
         "What a row without neighbours gets; None makes it an error.",
-        Allowed("a label, one for each target, 'most_frequent' or None", lambda value: np.ndim(value) < 2),
+        Allowed(
+            "a label, one for each target, 'most_frequent' or None",
+            lambda value: value is None or np.isscalar(value) or np.ndim(value) == 1,
+        ),
     )
 
     def _encode(self, x: Matrix, y: Data) -> tuple[Rows, Array]:
@@ -239,7 +242,7 @@ class RadiusNeighborsClassifier(_Electing, ByRadius):
             if len(labels) != len(each):
                 raise ValueError(f"outlier_label has {len(labels)} labels, but y has {len(each)} targets")
             if any(isinstance(own, str) != isinstance(all_[0], str) for own, all_ in zip(labels, each, strict=True)):
-                raise TypeError(f"The dtype of outlier_label {self.outlier_label!r} is inconsistent with the classes'")
+                raise refusal(self, "outlier_label", "text if the classes are, and else a number")
         self.outlier_label_ = labels
         return rows, codes
 
@@ -249,7 +252,8 @@ class RadiusNeighborsClassifier(_Electing, ByRadius):
         if not lonely.size:
             return tables
         if self.outlier_label_ is None:
-            raise ValueError(f"No neighbors found for test samples {lonely}: raise radius, or give an outlier_label")
+            some = np.array2string(lonely, threshold=10)
+            raise ValueError(f"No neighbors found for test samples {some}: raise radius, or give an outlier_label")
         for table, classes, label in zip(tables, self._each_classes(), self.outlier_label_, strict=True):
             table[lonely] = classes == label
         return tables

@@ -36,9 +36,9 @@ pub enum SgdSchedule {
 
 /// A linear model by stochastic gradient descent, which can go on learning from new rows.
 ///
-/// It minimises the mean of `weight · loss` over the rows that have weight, plus `l1 · Σ|w| + l2 · Σw² / 2`. Three classes or more
-/// are each learnt against the rest. Under a squared loss no step goes past its own row's target, so
-/// it cannot diverge.
+/// It minimises the mean of `weight · loss` over the rows that have weight, plus `l1 · Σ|w| + l2 · Σw² / 2`.
+/// Three classes or more are each learnt against the rest. Under a squared loss no step goes past its
+/// own row's target, so it cannot diverge.
 #[derive(Clone, Debug, Params)]
 #[params(name = "sgd")]
 pub struct Sgd {

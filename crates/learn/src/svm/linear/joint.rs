@@ -34,7 +34,7 @@ impl Problem<'_> {
                     continue;
                 }
                 at += 1;
-                // Each coefficient lies below its limit by its `excess` over a level, which is such that they add to zero.
+                // Each coefficient lies below its limit by its `excess` over the level at which they add to zero.
                 let excess = Vec::from_iter((0..classes).map(|k| limit(k) - own[k] + slopes[k] / square));
                 let level = level_that_leaves(self.costs[row], excess.clone());
                 for (class, plane) in planes.iter_mut().enumerate() {
