@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import KW_ONLY
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -53,6 +54,13 @@ def class_weights_param(*words: str) -> Any:
     return own(None, doc, dicts | one_of("balanced", *words, None))
 
 
+def require_same_classes(before: Any, now: Any) -> None:
+    """Refuse to add to members that learnt other classes, of one target or of a list of them."""
+    old, new = (own if isinstance(own, list) else [own] for own in (before, now))
+    if len(old) != len(new) or not all(map(np.array_equal, old, new)):
+        raise ValueError(f"warm_start goes on from the classes {before}, but y has {now}")
+
+
 class Trees(Supervised):
     """An estimator whose model takes about a microsecond for a row, which is less than the usual checks do."""
 
@@ -65,6 +73,14 @@ class Trees(Supervised):
             if found is not None:
                 return found
         return super()._apply(want, X)
+
+    @contextmanager
+    def _fitting(self, X: Data, *, resume: bool = False) -> Iterator[tuple[Learner, Matrix]]:
+        goes_on, classes = self._start() is not None, getattr(self, "classes_", None)
+        with super()._fitting(X, resume=resume or goes_on) as frame:
+            yield frame
+            if goes_on:
+                require_same_classes(classes, getattr(self, "classes_", None))
 
     def _next_seed(self) -> int:
         # A fit that goes on must draw, and set aside, the rows that the first one did.
@@ -133,11 +149,10 @@ class ExactTrees(Trees):
         with self._fitting(X) as (learner, x):
             table = as_columns(y, x.shape[0])
             self._targets = 1 if table is None else table.shape[1]
-            rows, several = (
-                (self._rows(x, y, sample_weight), None)
-                if table is None
-                else self._encode_several(x, table, sample_weight)
-            )
+            if table is None:
+                rows, several = self._rows(x, y, sample_weight), None
+            else:
+                rows, several = self._encode_several(x, table, sample_weight)
             self._set_sizes(learner, rows)
             self._set_trends(learner, self.monotonic_cst)
             self._model = self._grow(learner, rows, several)
@@ -152,6 +167,8 @@ class ExactTrees(Trees):
     def _grow(self, learner: Learner, rows: Rows, several: Floats | None) -> Model:
         if several is None:
             return self._train(learner, rows, start=self._start())
+        if getattr(self, "criterion", None) in ("absolute_error", "poisson"):
+            raise refusal(self, "criterion", "'squared_error' where there are several targets")
         # The learner adds the targets' impurities up, where scikit-learn takes their mean.
         learner.set("least_gain", self.min_impurity_decrease * self._targets)
         learner.set("leaf_cost", self.ccp_alpha * self._targets)

@@ -28,6 +28,7 @@ from .._params import (
 )
 from .._portable import Columns, Piece, PythonOnlyError, chain, committee, piece_of, selection
 from .._targets import as_labels, as_numbers, as_weights, encode_labels
+from .._trees import require_same_classes
 from ..base import ClassifierMixin, RegressorMixin, clone
 from ..tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -68,44 +69,55 @@ class _Bagging(Estimator):
     def fit(self, X: Data, y: Data, sample_weight: Data = None, **fit_params: Any) -> Self:
         """Fit the copies. A row is drawn in proportion to its `sample_weight`."""
         with self._refitting():
+            kept = getattr(self, "estimators_", []) if self.warm_start else []
+            x, classes = as_scipy(as_matrix(X)), getattr(self, "classes_", None)
+            height, width = x.shape
+            target, weights = self._encode(y, height), as_weights(sample_weight, height)
+            if kept:
+                self._require_width(width)
+                require_same_classes(classes, getattr(self, "classes_", None))
             self._learn_names(X)
-            x = as_scipy(as_matrix(X))
-            (height, self.n_features_in_), target, weights = (
-                x.shape,
-                self._encode(y, x.shape[0]),
-                as_weights(sample_weight, x.shape[0]),
-            )
+            self.n_features_in_ = width
             if weights is not None and not (weights.min() >= 0 and weights.any()):
                 raise ValueError("sample_weight must not be negative, or all zero")
-            if self.oob_score and not self.bootstrap:
-                raise refusal(self, "oob_score", "False unless bootstrap=True")
-            kept = getattr(self, "estimators_", []) if self.warm_start else []
+            if self.oob_score and (self.warm_start or not self.bootstrap):
+                raise refusal(self, "oob_score", "False unless bootstrap=True and warm_start=False")
             if len(kept) > self.n_estimators:
                 raise refusal(self, "n_estimators", f"at least the {len(kept)} that warm_start goes on from")
             self._seed, self.estimator_ = vars(self)["_seed"] if kept else to_seed(self.random_state), self._template()
-            total, self._chances = (height, None) if weights is None else (weights.sum(), weights / weights.sum())
+            total = height if weights is None else weights.sum()
+            self._chances: Floats | None = None if weights is None else weights / total
             self._height, self._rows = height, self._count("max_samples", height, total, self.bootstrap)
-            self._columns = self._count("max_features", x.shape[1], x.shape[1], self.bootstrap_features)
+            self._columns = self._count("max_features", width, width, self.bootstrap_features)
 
             def fit(number: int) -> Any:
                 (rows, columns, seed), member = self._draw(number), clone(self.estimator_)
+                counts = np.bincount(rows, None, height)
+                if self._is_certain(target[rows]):
+                    # A learner needs two classes. The others get next to no weight, in a tree of one leaf.
+                    member, counts = DecisionTreeClassifier(min_samples_split=height + 1), np.maximum(counts, 1e-300)
                 member.set_params(**{name: seed for name in member.get_params() if name.endswith("random_state")})
                 if self.verbose:
                     print(f"[{type(self).__name__}] {number + 1} of {self.n_estimators}", flush=True)
                 if takes_weights(member):
-                    return member.fit(
-                        x[:, columns], target, sample_weight=np.bincount(rows, None, height), **fit_params
-                    )
+                    return member.fit(x[:, columns], target, sample_weight=counts, **fit_params)
                 return member.fit(x[rows][:, columns], target[rows], **take_params(fit_params, rows, height))
 
-            self.estimators_ = [*kept, *map_in_threads(fit, range(len(kept), self.n_estimators), self.n_jobs)]
-            self.estimators_features_ = [self._draw(number)[1] for number in range(self.n_estimators)]
+            new, earlier = range(len(kept), self.n_estimators), vars(self)["estimators_features_"] if kept else []
+            self.estimators_ = [*kept, *map_in_threads(fit, new, self.n_jobs)]
+            self.estimators_features_ = [*earlier, *(self._draw(number)[1] for number in new)]
+            for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
+                vars(self).pop(name, None)
             if self.oob_score:
                 self._score_out_of_bag(x, target)
         return self
 
     def _encode(self, y: Data, rows: int) -> Array:
         return as_numbers(y, rows)
+
+    def _is_certain(self, drawn: Array) -> bool:
+        """Whether a draw holds one class, which a copy need only repeat."""
+        return False
 
     def _draw(self, number: int) -> tuple[Array, Array, int]:
         """One copy's rows, columns and seed."""
@@ -139,10 +151,8 @@ class _Bagging(Estimator):
             sums, counts = sums + self._answer(member, x[:, columns]).T * is_out, counts + is_out
         means, known = (sums / np.where(counts, counts, np.nan)).T, counts > 0
         if means.ndim == 2:
-            self.oob_decision_function_, self.oob_score_ = (
-                means,
-                float(np.mean((means.argmax(axis=1) == target)[known])),
-            )
+            is_right = means.argmax(axis=1) == target
+            self.oob_decision_function_, self.oob_score_ = means, float(is_right[known].mean())
         else:
             self.oob_prediction_, self.oob_score_ = means, float(r2_score(target[known], means[known]))
 
@@ -190,6 +200,11 @@ class BaggingClassifier(ClassifierMixin, _Bagging):
         self.classes_, codes = encode_labels(as_labels(y, rows))
         self.n_classes_ = len(self.classes_)
         return codes.astype(np.intp)
+
+    def _is_certain(self, drawn: Array) -> bool:
+        # Raw scores cannot be stood in for.
+        needs_scores = hasattr(self.estimator_, "decision_function")
+        return self.n_classes_ > 1 and not needs_scores and bool((drawn == drawn[0]).all())
 
     def _answer(self, member: Any, x: Data) -> Floats:
         units = np.eye(self.n_classes_)

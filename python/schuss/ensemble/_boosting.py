@@ -152,17 +152,18 @@ class _Boosting(Boosted):
         stage._seed = self._next_seed()
         if validation is None and self.validation_fraction is not None:
             rows, validation = set_aside(rows, self._validation_share(rows), stage._seed)
-        scores = (
-            [] if model is None else list(getattr(self, "_scored", None) or [[np.nan] * 2] * (model.iterations + 1))
-        )
-        first = best = awaited = len(scores)
+        # The training score is taken anew each round, so of many rows a sample must do.
+        height = rows.x.shape[0]
+        sample = set_aside(rows, _MANY_ROWS / height, stage._seed)[1] if height > 2 * _MANY_ROWS else rows
+        first = best = awaited = 0 if model is None else model.iterations
+        scores = (self._scored or [[np.nan] * 2] * first)[:first]
         learner.set("resume", True)
         for rounds in range(first, self.max_iter + 1):
             if model is None or model.iterations < rounds:
                 learner.set("rounds", min(self.max_iter, rounds + patience))
                 model = stage._train(learner, rows, start=model)
             stage._model, stage._learnt = _native.rounds_of(model, 0, rounds), {}
-            scores.append([stage._score_rows(scorer, own) for own in (rows, validation or rows)])
+            scores.append([stage._score_rows(scorer, own) for own in (sample, validation or sample)])
             best = rounds if scores[-1][1] > scores[best][1] else best
             awaited = rounds if scores[-1][1] > scores[awaited][1] + self.tol else awaited
             if rounds - awaited >= patience:

@@ -50,17 +50,15 @@ class _Forest(ExactTrees):
             return
         from ..metrics import r2_score
 
+        truth: Any
         found = self._out_of_bag("predictions").reshape(rows.x.shape[0], -1)
         known = ~np.isnan(found[:, 0])
         if isinstance(self, ExactClassifier):
             truth, found = self.classes_[rows.codes] if table is None else table, self._likeliest(found)
             usual: Any = lambda truth, found: (truth == found).all(axis=1).mean()  # noqa: E731
         else:
-            truth, found, usual = (
-                rows.numbers if table is None else table,
-                found[:, 0] if table is None else found,
-                r2_score,
-            )
+            truth, found = (rows.numbers, found[:, 0]) if table is None else (table, found)
+            usual = r2_score
         self._own_score = float((self.oob_score if callable(self.oob_score) else usual)(truth[known], found[known]))
 
     def apply(self, X: Data) -> Array:
@@ -86,6 +84,8 @@ class _Forest(ExactTrees):
     @learnt
     def estimators_(self) -> list[Any]:
         """Each tree as an estimator. Its classes are the places of the forest's."""
+        if not len(self._archive.get("tree_importances", ())):
+            raise AttributeError("this forest was saved without what estimators_ needs: fit it again")
         shared = {
             "_targets": self._targets,
             "_columns_tried": self._columns_tried,
@@ -93,7 +93,7 @@ class _Forest(ExactTrees):
         }
         if isinstance(self, ExactClassifier):
             places = [np.arange(float(count)) for count in np.atleast_1d(self.n_classes_)]
-            shared |= {"classes_": places if self._targets > 1 else places[0]}  # type: ignore[dict-item]
+            shared |= {"classes_": places if self._targets > 1 else places[0]}
         members = [clone(self.estimator_) for _ in self._archive["tree_sizes"]]
         for number, member in enumerate(members):
             vars(member).update(shared, _model=_native.tree_of(self._model, number), _learnt={})
@@ -124,7 +124,10 @@ class _ForestClassifier(ExactClassifier, _Forest):
     def oob_decision_function_(self) -> Floats:
         """Each training row's out-of-bag probabilities; NaN if every tree drew it."""
         shares = self._out_of_bag("predictions").reshape(-1, np.sum(self.n_classes_))
-        return shares if self._targets == 1 else np.stack(self._by_target(shares), axis=2)
+        if self._targets == 1:
+            return shares
+        most = max(self.n_classes_)
+        return np.stack([np.pad(own, [(0, 0), (0, most - own.shape[1])]) for own in self._by_target(shares)], axis=2)
 
 
 @estimator

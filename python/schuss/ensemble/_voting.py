@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,10 @@ class _Members(OneToOneFeatureMixin, TransformerMixin, NamedParts, Wrapper):
 
     def _first(self) -> Any:
         return next(iter(self._kept().values()), None)
+
+    def _require_kind(self, parts: dict[str, Any]) -> None:
+        if strangers := [name for name, part in parts.items() if kind_of(part) != kind_of(self)]:
+            raise ValueError(f"The estimator {strangers[0]!r} should be a {kind_of(self)}.")
 
     def _fit_members(self, X: Data, y: Data, fit_params: dict[str, Any], *, are_fitted: bool = False) -> Array:
         """Fit a copy of each member, and return the target that they learnt."""
@@ -84,9 +89,10 @@ class _Voting(_Members):
         with self._refitting():
             if self.weights is not None and np.shape(self.weights) != (len(self.estimators),):
                 raise refusal(self, "weights", f"one number for each of the {len(self.estimators)} estimators")
-            if strangers := [name for name, member in self._kept().items() if kind_of(member) != kind_of(self)]:
-                raise ValueError(f"The estimator {strangers[0]!r} should be a {kind_of(self)}.")
+            self._require_kind(self._kept())
             self._fit_members(X, y, fit_params)
+            if not 0 < abs(self._weights().sum()) < np.inf:
+                raise refusal(self, "weights", "finite numbers whose sum is not zero")
         return self
 
     def _weights(self) -> Floats:
@@ -163,7 +169,7 @@ class VotingClassifier(ClassifierMixin, _Voting):
         return [f"votingclassifier_{name}{place}" for name in self._kept() for place in places]
 
 
-def _final_has(method: str) -> Any:
+def _final_has(method: str) -> Callable[[Callable[..., Any]], Any]:
     return available_if(lambda self: hasattr(vars(self).get("final_estimator_", self._final()), method))
 
 
@@ -172,7 +178,9 @@ class _Stacking(_Members):
     final_estimator: Any = own(None, "What learns from the members; None is a linear model.", ESTIMATOR | NONE)
     _: KW_ONLY
     cv: Any = own(
-        None, "The folds in which the members predict; 'prefit' takes them as they are.", Allowed("folds", bool) | NONE
+        None,
+        "The folds in which the members predict; 'prefit' takes them as they are.",
+        Allowed("folds", lambda _: True),
     )
     passthrough: bool = own(False, "Whether the final estimator gets X's columns too.", FLAG)
     verbose: int = verbose_param()
@@ -186,7 +194,9 @@ class _Stacking(_Members):
         from ..model_selection import check_cv, cross_val_predict
 
         with self._refitting():
-            target = self._fit_members(X, y, fit_params, are_fitted=self.cv == "prefit")
+            are_fitted = isinstance(self.cv, str) and self.cv == "prefit"
+            self._require_kind({"final_estimator": self._final()})
+            target = self._fit_members(X, y, fit_params, are_fitted=are_fitted)
             wanted = getattr(self, "stack_method", "predict")
             methods = ("predict_proba", "decision_function", "predict") if wanted == "auto" else (wanted,)
             self.stack_method_ = [
@@ -194,12 +204,12 @@ class _Stacking(_Members):
             ]
             if "" in self.stack_method_:
                 raise refusal(self, "stack_method", "a method that every member has")
-            if self.cv == "prefit":
+            if are_fitted:
                 answers = self._answers(X)
             else:
                 folds = list(check_cv(self.cv, target, classifier=isinstance(self, ClassifierMixin)).split(X, target))
                 each = zip(self._kept().values(), self.stack_method_, strict=True)
-                options = {"cv": folds, "n_jobs": self.n_jobs, "params": fit_params}
+                options: dict[str, Any] = {"cv": folds, "n_jobs": self.n_jobs, "params": fit_params}
                 answers = [cross_val_predict(member, X, target, method=method, **options) for member, method in each]
             self.final_estimator_ = clone(self._final()).fit(
                 self._join(answers, X, is_training=True), target, **fit_params

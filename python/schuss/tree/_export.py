@@ -57,6 +57,8 @@ def export_graphviz(
     names = [f"x[{column}]" for column in range(tree.n_features)] if feature_names is None else list(feature_names)
     if len(names) != tree.n_features or label not in ("all", "root", "none"):
         raise ValueError(f"feature_names must name {tree.n_features} columns, and label be 'all', 'root' or 'none'")
+    if is_classifier and not isinstance(class_names, bool | None) and len(class_names) < tree.max_n_classes:
+        raise ValueError(f"class_names must name {tree.max_n_classes} classes")
     depths, values = tree.compute_node_depths() - 1, tree.value.reshape(tree.node_count, -1)
 
     def words(node: int) -> str:

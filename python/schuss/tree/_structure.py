@@ -51,7 +51,7 @@ class Tree:
 
     def compute_node_depths(self) -> Array:
         """Each node's depth, which is 1 for the root."""
-        return self._depths + 1
+        return np.asarray(self._depths + 1)
 
     def _parents(self) -> Array:
         parents, forks = np.full(self.node_count, -1), np.flatnonzero(self.children_left > 0)
