@@ -30,8 +30,12 @@ impl Applied {
         }
     }
 
-    pub fn takes_columns_by_position(&self) -> bool {
-        matches!(self, Self::Matrix(model) if model.signature.names.is_empty())
+    /// The model, if it takes its columns by position.
+    pub fn nameless(&self) -> Option<&MatrixModel> {
+        match self {
+            Self::Matrix(model) if model.signature.names.is_empty() => Some(model),
+            _ => None,
+        }
     }
 
     pub fn classes(&self) -> &[String] {

@@ -20,11 +20,11 @@ const TASK_ROWS: usize = 2048;
 pub fn run(args: &Predict, console: &Console) -> Result<()> {
     let (model, run, options) = (Applied::read(&args.model)?, console.run(), args.reading.options());
     let ((specs, target), mut whole, mut batches) = (model.specs(), None, None);
-    let (source, kept): (String, Vec<String>) = if model.takes_columns_by_position() {
+    let (source, kept): (String, Vec<String>) = if let Some(model) = model.nameless() {
         if !args.keep.is_empty() {
             return Err(Error::usage("--keep needs a model that knows its columns' names"));
         }
-        (whole.insert(options.read(&args.file, &run)?).source().to_owned(), Vec::new())
+        (whole.insert(model.conform(&options.read(&args.file, &run)?)?).source().to_owned(), Vec::new())
     } else {
         let batches = batches.insert(options.batches(&args.file, &specs, &target, &args.keep, &run)?);
         (batches.source().to_owned(), batches.verbatim_names().map(str::to_owned).collect())

@@ -140,10 +140,8 @@ fn committee<'g>(archive: &Archive, x: Tensor<'g>) -> Result<Answers<'g>> {
     let mean = sum / weights.iter().sum::<f64>();
     Ok(match classes {
         None => Answers::of_scores(mean, None),
-        Some(_) => Answers {
-            prediction: Some(mean.place_of_greatest()),
-            probabilities: (!hard).then_some(mean),
-            ..Answers::default()
-        },
+        Some(_) => {
+            Answers { prediction: Some(mean.place_of_greatest()), probabilities: Some(mean), ..Answers::default() }
+        }
     })
 }

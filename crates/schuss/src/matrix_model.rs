@@ -48,8 +48,8 @@ impl MatrixModel {
         names.iter().map(AsRef::as_ref).enumerate().map(spec).collect()
     }
 
-    /// The matrix that the model takes. Columns are found by name or, if it has no names, are all of the table's in order.
-    pub fn matrix(&self, table: &Table) -> Result<Matrix<'static>> {
+    /// The columns that the model takes. They are found by name or, if it has no names, are all of the table's in order.
+    pub fn conform(&self, table: &Table) -> Result<Table> {
         let (given, width) =
             (Vec::from_iter(table.columns().map(|column| column.name())), self.signature.width(&self.model));
         let specs =
@@ -59,7 +59,12 @@ impl MatrixModel {
             return Err(Error::data(format!("{} has {} columns, but {cause}", table.source(), given.len()))
                 .with_help("leave the others out with --drop"));
         }
-        let (table, mut values) = (table.conform(&specs)?, Vec::new());
+        table.conform(&specs)
+    }
+
+    /// Those columns as a matrix.
+    pub fn matrix(&self, table: &Table) -> Result<Matrix<'static>> {
+        let (table, mut values) = (self.conform(table)?, Vec::new());
         for (place, column) in table.columns().enumerate() {
             match column.cells() {
                 _ if self.signature.text => {
@@ -67,9 +72,13 @@ impl MatrixModel {
                 }
                 Cells::Numbers(numbers) | Cells::Dates(numbers) => values.extend(numbers),
                 Cells::Labels { codes, levels } => {
-                    let known = self.signature.levels_of(place).unwrap_or_default().iter();
+                    let listed = self.signature.levels_of(place).unwrap_or_default();
                     // The reader leaves out the spaces around a label.
-                    let known: HashMap<&str, u32> = known.map(|label| label.trim()).zip(0..).collect();
+                    let known: HashMap<&str, u32> = listed.iter().map(|label| label.trim()).zip(0..).collect();
+                    if known.len() < listed.len() {
+                        let cause = "labels that differ only in the spaces around them, which a table does not keep";
+                        return Err(Error::data(format!("the model's column {:?} has {cause}", column.name())));
+                    }
                     let own = Vec::from_iter(
                         levels.iter().map(|label| known.get(label.trim()).map_or(-1.0, |&at| at.into())),
                     );
@@ -77,7 +86,7 @@ impl MatrixModel {
                 }
             }
         }
-        Matrix::dense(table.rows(), width, Order::ColumnMajor, values)
+        Matrix::dense(table.rows(), self.model.inputs(), Order::ColumnMajor, values)
     }
 
     /// What `schuss predict` gives for these rows.
@@ -93,6 +102,10 @@ impl MatrixModel {
         };
         let role = self.model.role();
         let Some(predictions) = offered(Output::Prediction)?.map(Matrix::into_vec) else {
+            // A network of several targets has an embedding too, which is not what it was fitted for.
+            if role == Role::Predictor && offered(Output::Scores)?.is_some() {
+                return Err(Error::data("a model of several targets can be applied only from Rust or Python"));
+            }
             let (numbers, stem) = (apply(Output::Embedding)?, if role == Role::Embedding { "pc" } else { "feature_" });
             let names = (1..=numbers.columns()).map(|number| format!("{stem}{number}")).collect();
             return Ok(Outputs { classes: None, numbers, names });

@@ -2,6 +2,7 @@
 
 use schuss_core::summary::{ColumnUse, Finding, FindingKind, Severity};
 use schuss_table::{Kind, NoteKind, Profile, Table};
+#[cfg(feature = "report")]
 use schuss_workflow::diagnose::{agreeing, listed};
 use schuss_workflow::{Dataset, Labelled};
 
@@ -20,6 +21,7 @@ pub fn reading_findings(table: &Table) -> Vec<Finding> {
 }
 
 /// A finding for the columns that name rows, but for those that an option uses.
+#[cfg(feature = "report")]
 pub(crate) fn ids(table: &Table, in_use: &[&str]) -> Option<Finding> {
     let ids = table.columns().filter(|column| column.kind() == Kind::Id && !in_use.contains(&column.name()));
     let names: Vec<&str> = ids.map(|column| column.name()).collect();

@@ -2,7 +2,7 @@
 
 use schuss_core::{AnyModel, Archive, Loader, Matrix, Model, Output, Result, Run};
 
-/// The weighted mean of some models' numbers or probabilities or, if `hard`, the class with the most votes.
+/// The weighted mean of some models' numbers or probabilities or, if `hard`, each class's share of their votes.
 #[derive(Clone, Debug)]
 pub struct Committee {
     /// Never empty.
@@ -30,7 +30,7 @@ impl Committee {
 
     fn mean(&self, x: &Matrix<'_>, run: &Run) -> Result<Vec<f64>> {
         let (width, total) = (self.classes().unwrap_or(1), self.members.iter().map(|member| member.0).sum::<f64>());
-        let want = if self.hard || width == 1 { Output::Prediction } else { Output::Probabilities };
+        let want = if self.hard || self.classes().is_none() { Output::Prediction } else { Output::Probabilities };
         let mut sums = vec![0.0; x.rows() * width];
         for (weight, model) in &self.members {
             let own = model.apply(want, x, run)?.into_vec();
@@ -58,7 +58,7 @@ impl Model for Committee {
     fn compute(&self, want: Output, x: &Matrix<'_>, run: &Run) -> Result<Matrix<'static>> {
         match (want, self.classes()) {
             (Output::Prediction | Output::Scores, None) => Matrix::new(x.rows(), 1, self.mean(x, run)?),
-            (Output::Probabilities, Some(classes)) if !self.hard => Matrix::new(x.rows(), classes, self.mean(x, run)?),
+            (Output::Probabilities, Some(classes)) => Matrix::new(x.rows(), classes, self.mean(x, run)?),
             (Output::Prediction, Some(classes)) => {
                 let first_best =
                     |row: &[f64]| (0..classes).fold(0, |best, k| if row[k] > row[best] { k } else { best }) as f64;

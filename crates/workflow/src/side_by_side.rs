@@ -30,6 +30,29 @@ impl SideBySide {
     }
 }
 
+/// These `columns` of `x`, which may repeat. Sparse rows stay sparse.
+fn chosen(x: &Matrix<'_>, columns: &[u32]) -> Result<Matrix<'static>> {
+    let mut scratch = Vec::new();
+    let Some(Features::Sparse(rows)) = x.is_sparse().then(|| x.block(0..x.rows(), &mut scratch)) else {
+        let cells = (0..x.rows()).flat_map(|row| columns.iter().map(move |&column| x.get(row, column as usize)));
+        return Matrix::new(x.rows(), columns.len(), Vec::from_iter(cells));
+    };
+    let mut places = Vec::from_iter(columns.iter().copied().zip(0_u32..));
+    places.sort_unstable();
+    let (mut offsets, mut cells) = (vec![0], Vec::<(u32, f64)>::new());
+    for row in rows.iter() {
+        let first = cells.len();
+        for (&column, &value) in row.indices.iter().zip(row.values) {
+            let later = &places[places.partition_point(|place| place.0 < column)..];
+            cells.extend(later.iter().take_while(|place| place.0 == column).map(|place| (place.1, value)));
+        }
+        cells[first..].sort_unstable_by_key(|cell| cell.0);
+        offsets.push(cells.len());
+    }
+    let (indices, values): (Vec<u32>, Vec<f64>) = cells.into_iter().unzip();
+    Matrix::sparse(columns.len(), offsets, indices, values)
+}
+
 impl Model for SideBySide {
     fn inputs(&self) -> usize {
         self.inputs
@@ -47,8 +70,7 @@ impl Model for SideBySide {
             if columns.iter().map(|&column| column as usize).eq(0..self.inputs) {
                 return model.apply(want, x, run);
             }
-            let cells = (0..x.rows()).flat_map(|row| columns.iter().map(move |&column| x.get(row, column as usize)));
-            model.apply(want, &Matrix::new(x.rows(), columns.len(), Vec::from_iter(cells))?, run)
+            model.apply(want, &chosen(x, columns)?, run)
         })?;
         let (width, sparse) = (made.iter().map(Matrix::columns).sum(), made.iter().any(Matrix::is_sparse));
         let (mut offsets, mut indices, mut values, mut scratch) = (vec![0], Vec::new(), Vec::new(), Vec::new());
