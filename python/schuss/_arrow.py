@@ -10,7 +10,7 @@ class ArrowFrame:
     """The named, typed columns of anything that exports an Arrow table. A column is an array."""
 
     def __init__(self, source: Any) -> None:
-        import pyarrow
+        import pyarrow  # type: ignore[import-untyped]
 
         table = pyarrow.table(source)
         # What pandas stores its index in is no column.

@@ -198,7 +198,7 @@ class NativeEstimator(Estimator):
             raise
 
     def _make_learner(self) -> Learner:
-        usual, parameters = _at_defaults(type(self))
+        usual, parameters = _at_defaults(cast(type, type(self)))
         learner = usual.copy()
         for name, default, param in parameters:
             if (value := getattr(self, name)) is default:
@@ -283,7 +283,9 @@ class NativeEstimator(Estimator):
         # The model file, and beside it whatever that cannot hold as it is.
         params = {name: getattr(self, name) for name in declared(self)}
         loose = {name: value for name, value in params.items() if not (value is None or np.isscalar(value))}
-        kept = {name: value for name, value in vars(self).items() if name not in loose} | {"_learnt": {}}
+        kept: dict[str, Any] = {name: value for name, value in vars(self).items() if name not in loose} | {
+            "_learnt": {}
+        }
         file, rest = pack(kept, Piece(self._model), public_name(type(self)))
         return file, loose | {name: value for name, (value, _) in rest.items()}
 

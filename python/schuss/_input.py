@@ -86,10 +86,9 @@ def set_aside(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
         raise ValueError(f"a validation_fraction of {share:.3g} leaves none of the {height} rows to validate on")
 
     def part(kept: Array) -> Rows:
-        numbers, codes, weights = (
-            None if own is None else own[kept] for own in (rows.numbers, rows.codes, rows.weights)
-        )
-        return rows._replace(x=as_matrix(as_scipy(rows.x)[kept]), numbers=numbers, codes=codes, weights=weights)
+        by_row = {name: getattr(rows, name) for name in ("numbers", "codes", "weights")}
+        taken = {name: values[kept] for name, values in by_row.items() if values is not None}
+        return rows._replace(x=as_matrix(as_scipy(rows.x)[kept]), **taken)
 
     return part(~held), part(held)
 

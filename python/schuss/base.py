@@ -101,7 +101,7 @@ class BaseEstimator:
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
-        return _defaults(cls)
+        return _defaults(cast(type, cls))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters by name and, if `deep`, those of inner estimators as `outer__inner`."""

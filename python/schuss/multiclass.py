@@ -18,12 +18,14 @@ from ._targets import as_columns, as_labels, encode_known_labels, encode_labels
 from .base import ClassifierMixin, clone
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from typing_extensions import Self
 
 __all__ = ["OneVsOneClassifier", "OneVsRestClassifier"]
 
 
-def _members_have(method: str) -> Any:
+def _members_have(method: str) -> Callable[[Callable[..., Any]], Any]:
     return available_if(lambda self: hasattr(getattr(self, "estimators_", [self.estimator])[-1], method))
 
 

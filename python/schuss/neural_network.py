@@ -11,6 +11,7 @@ import numpy as np
 
 from ._estimator import Regressor, Supervised, learnt
 from ._input import Array, Data, Floats, Matrix, Rows, as_vector
+from ._meta import available_if
 from ._native import Learner, Model, fit_network
 from ._params import (
     ARRAY,
@@ -136,10 +137,6 @@ class _Network(Supervised):
             self._earlier_epochs, self._rows_seen = -1, self._rows_seen + x.shape[0]
         return self
 
-    def _require_batches(self) -> None:
-        if self.solver == "lbfgs":
-            raise AttributeError("partial_fit needs the solver 'adam' or 'sgd', not 'lbfgs'")
-
     def _targets(self, x: Matrix, y: Data, sample_weight: Data, start: Model | None) -> _Targets:
         """The rows and, if each has several targets, those and whether they are labels."""
         raise NotImplementedError
@@ -259,15 +256,10 @@ class MLPClassifier(LogProbabilityClassifier, _Network):
             raise ValueError(f"warm_start can only be used where y has the same classes as before: {before}")
         return rows, None
 
-    @property
-    def partial_fit(self) -> Callable[..., Self]:
+    @available_if(lambda self: self.solver != "lbfgs")
+    def partial_fit(self, X: Data, y: Data, sample_weight: Data = None, classes: Data = None) -> Self:
         """One epoch on these rows, from just where learning last stopped. The first call must list all `classes`."""
-        self._require_batches()
-
-        def partial_fit(X: Data, y: Data, sample_weight: Data = None, classes: Data = None) -> Self:
-            return self._go_on(X, lambda x, start: self._targets(x, y, sample_weight, start, (classes,)))
-
-        return partial_fit
+        return self._go_on(X, lambda x, start: self._targets(x, y, sample_weight, start, (classes,)))
 
     def predict(self, X: Data) -> Array:
         """The predicted class for each row or, if a row may have several labels, 1 for each that it has."""
@@ -314,15 +306,10 @@ class MLPRegressor(Regressor, _Network, _Loss):
         numbers = as_numbers(table, x.shape[0], several=True).ravel()
         return Rows(x, weights=as_weights(sample_weight, x.shape[0])), (numbers, False)
 
-    @property
-    def partial_fit(self) -> Callable[..., Self]:
+    @available_if(lambda self: self.solver != "lbfgs")
+    def partial_fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """One epoch on these rows, from just where learning last stopped."""
-        self._require_batches()
-
-        def partial_fit(X: Data, y: Data, sample_weight: Data = None) -> Self:
-            return self._go_on(X, lambda x, start: self._targets(x, y, sample_weight, start))
-
-        return partial_fit
+        return self._go_on(X, lambda x, start: self._targets(x, y, sample_weight, start))
 
     def predict(self, X: Data) -> Floats:
         """The predicted number, or row of numbers, for each row."""

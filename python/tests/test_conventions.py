@@ -21,6 +21,7 @@ from schuss.cluster import KMeans
 WEIGHT_CHECKS = [f"check_sample_weight_equivalence_on_{layout}_data" for layout in ("dense", "sparse")]
 WEIGHTS_ARE_NOT_EXACTLY_COPIES = {
     "Perceptron": "a weight lengthens one step, where copies take several",
+    "GradientBoostingClassifier": "splits that gain equally are told apart by rounding",
     "IsolationForest": "each tree draws rows, so it depends on where the copies stand",
     "KMeans": "the starts are drawn from the rows, so they depend on where the copies stand",
     "MiniBatchKMeans": "the starts and the batches are drawn from the rows",
@@ -33,6 +34,8 @@ WEIGHTS_ARE_NOT_EXACTLY_COPIES = {
     "SVC": "the check asks for more digits than the default tol gives",
     "SVR": "the check asks for more digits than the default tol gives",
 }
+# One check has only three rows of a class, too few for five folds, here as for the twin.
+FOR_FEW_ROWS = {"linear_model.LogisticRegressionCV": {"cv": 3}}
 
 
 def expected_failures(estimator):
@@ -42,7 +45,9 @@ def expected_failures(estimator):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @estimator_checks.parametrize_with_checks(
-    [look_up("schuss", path)() for path in PATHS], expected_failed_checks=expected_failures, xfail_strict=True
+    [look_up("schuss", path)(**FOR_FEW_ROWS.get(path, {})) for path in PATHS],
+    expected_failed_checks=expected_failures,
+    xfail_strict=True,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -123,7 +128,7 @@ def test_fitted_attributes_have_the_twins_shapes(path):
     public = {name for name in dir(twin) if name.endswith("_") and not name.startswith("_")} - absent
     for name in (name for name in public if hasattr(twin, name)):
         found, expected = getattr(ours, name), getattr(twin, name)
-        if name in ("coefs_", "intercepts_"):
+        if name in ("coefs_", "intercepts_", "category_count_", "feature_log_prob_"):
             assert list(map(np.shape, found)) == list(map(np.shape, expected)), name
         else:
             assert expected is None or np.shape(found) == np.shape(expected), name

@@ -150,7 +150,7 @@ def test_learnt_numbers_cannot_drift_from_the_model():
 def test_every_parameter_refuses_nonsense_by_name(path):
     X, y = generated(classes=2)
     for name in make(path).get_params():
-        is_cell = name in ("missing_values", "fill_value")
+        is_cell = name in ("missing_values", "fill_value", "outlier_label")
         for nonsense in [object()] if is_cell else [object(), "nonsense", np.nan]:
             with pytest.raises(ValueError, match=f"The '{name}' parameter of {path.split('.')[1]} must be"):
                 make(path).set_params(**{name: nonsense}).fit(X, y)

@@ -45,7 +45,7 @@ mod from_ndarray {
 mod from_arrow {
     use arrow_array::cast::AsArray;
     use arrow_array::types::{Float32Type, Float64Type};
-    use arrow_array::{Array, RecordBatch, downcast_integer_array};
+    use arrow_array::{RecordBatch, downcast_integer_array};
 
     use crate::{Error, Matrix, Order, Result};
 
