@@ -10,6 +10,7 @@ from . import _native
 from ._auto import TableModel
 from ._files import Contents, revive, unpack
 from ._input import Array, Data, Floats, as_matrix
+from ._recommender import Recommender
 from ._tables import Path
 
 
@@ -17,7 +18,7 @@ def load(path: Path) -> Any:
     """Open a model file. It runs no code from the file.
 
     The result is a `TableModel` if the file is from `schuss fit` or `fit`, the fitted estimator if it is from an
-    estimator's `save`, and a `MatrixModel` if Rust saved it from a matrix.
+    estimator's `save`, a `Recommender` if it holds one, and a `MatrixModel` if Rust saved it from a matrix.
     """
     file = pathlib.Path(path).read_bytes()
     try:
@@ -31,6 +32,8 @@ def _revive(contents: Contents) -> Any:
     if name is not None:
         return revive(name, attributes)
     model = attributes.get("_native") or file.model(0, [])
+    if isinstance(model, _native.Recommender):
+        return Recommender(model)
     return TableModel(model, attributes.get("_labels")) if isinstance(model, _native.TableModel) else MatrixModel(model)
 
 

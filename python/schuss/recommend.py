@@ -1,4 +1,4 @@
-"""Recommenders."""
+"""Recommenders. `fit` chooses and tests one, and the classes train one with given parameters."""
 
 from __future__ import annotations
 
@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from ._estimator import NativeEstimator, learnt
 from ._input import Data, Floats, Rows
+from ._pair_learners import MatrixFactorization, TwoTower, UserRegressions
 from ._params import RandomState, estimator, n_jobs_param, passed, random_state_param
+from ._recommender import Recommender, fit
 from ._targets import as_weights
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-__all__ = ["ImplicitALS"]
+__all__ = ["ImplicitALS", "MatrixFactorization", "Recommender", "TwoTower", "UserRegressions", "fit"]
 
 
 @estimator

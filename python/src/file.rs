@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use crate::errors::exception;
 use crate::model::Model;
+use crate::recommend::Recommender;
 use crate::table_model::TableModel;
 
 const PYTHON: &str = "python";
@@ -60,6 +61,7 @@ pub fn to_onnx<'py>(first: &Bound<'py, PyAny>, signature: Option<&str>) -> PyRes
 pub enum Opened {
     Table(Py<TableModel>),
     Matrix(Model),
+    Recommender(Py<Recommender>),
 }
 
 /// The content of any model file.
@@ -83,6 +85,10 @@ impl File {
         let whole = place.checked_sub(1).map_or(Some(&self.0), |at| self.0.attachments().get(at));
         let part = path.iter().fold(whole, |archive, &at| archive?.parts().get(at));
         let part = part.ok_or_else(|| exception(self.0.inconsistent("one of its models is absent")))?;
+        if part.kind() == schuss::recommend::Recommender::KIND {
+            let model = py.detach(|| schuss::recommend::Recommender::from_archive(part)).map_err(exception)?;
+            return Py::new(py, Recommender(model)).map(Opened::Recommender);
+        }
         Ok(match py.detach(|| Saved::from_archive(part)).map_err(exception)? {
             Saved::Table(model) => Opened::Table(Py::new(py, TableModel(*model))?),
             Saved::Matrix(model) => Opened::Matrix(Model(model)),

@@ -18,6 +18,7 @@ mod network;
 mod optimize;
 mod options;
 mod plot;
+mod recommend;
 mod table;
 mod table_model;
 mod trees;
@@ -45,6 +46,7 @@ mod _native {
         network::fit_network,
         optimize::{check_gradient, minimize},
         plot::{Figure, Plot},
+        recommend::{Recommender, choose_recommender, fit_recommender},
         table::{Table, drop_columns, gather_columns, read_columns, read_file},
         table_model::{TableModel, fit},
         trees::{fit_several, leaves, raw_scores, rounds_of, tree_of},

@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
-use schuss::table::{ColumnSpec, Table};
+use schuss::recommend::Recommender;
+use schuss::table::{Column, ColumnSpec, Table};
 use schuss::{Archive, Error, Explanation, Matrix, MatrixModel, Model, Outputs, Result, Run, TableModel, catalogue};
 
 pub enum Applied {
     Table(Box<TableModel>),
     Matrix(MatrixModel),
+    Recommender(Box<Recommender>),
 }
 
 impl Applied {
@@ -15,6 +17,7 @@ impl Applied {
         let archive = Archive::read(path)?;
         let opened = match archive.kind() {
             TableModel::KIND => TableModel::from_archive(&archive, catalogue::open).map(Box::new).map(Self::Table),
+            Recommender::KIND => Recommender::from_archive(&archive).map(Box::new).map(Self::Recommender),
             _ => MatrixModel::from_archive(&archive).map(Self::Matrix),
         };
         opened.map_err(|error| error.within(path.display()))
@@ -27,7 +30,14 @@ impl Applied {
                 (model.specs(), model.outcome().map(|outcome| outcome.spec().clone()).into_iter().collect())
             }
             Self::Matrix(model) => (model.specs(&model.signature.names), Vec::new()),
+            Self::Recommender(_) => Default::default(),
         }
+    }
+
+    /// The columns that it needs as they were written.
+    pub fn id_columns(&self) -> Vec<String> {
+        let Self::Recommender(model) = self else { return Vec::new() };
+        vec![model.columns().user.clone(), model.columns().item.clone()]
     }
 
     pub fn takes_columns_by_position(&self) -> bool {
@@ -38,6 +48,7 @@ impl Applied {
         match self {
             Self::Table(model) => model.classes(),
             Self::Matrix(model) => &model.signature.classes,
+            Self::Recommender(_) => &[],
         }
     }
 
@@ -50,6 +61,8 @@ impl Applied {
                 names.extend(model.output_names(run)?);
                 names.extend(["base".to_owned()].into_iter().chain(effects).filter(|_| explain));
             }
+            Self::Recommender(_) if explain => return Err(Error::usage("--explain does not apply to a recommender")),
+            Self::Recommender(_) => names.push("prediction".to_owned()),
             Self::Matrix(_) if explain => {
                 return Err(Error::usage("--explain needs a model that was fitted on a table"));
             }
@@ -65,6 +78,7 @@ impl Applied {
         let model = match self {
             Self::Table(model) => model,
             Self::Matrix(model) => return Ok((of_matrix(model, batch, run)?, None)),
+            Self::Recommender(model) => return Ok((of_pairs(model, batch, run)?, None)),
         };
         let (classes, numbers) = match model.classes().len() {
             0 => (None, model.outputs(batch, run)?),
@@ -76,6 +90,18 @@ impl Applied {
         };
         Ok((Outputs { classes, numbers, names: Vec::new() }, explain.then(|| model.explain(batch, run)).transpose()?))
     }
+}
+
+/// The user's and the item's column, which are read after any that are kept.
+pub fn pair_columns(batch: &Table) -> [&Column; 2] {
+    let all: Vec<_> = batch.verbatim().collect();
+    [all[all.len() - 2], all[all.len() - 1]]
+}
+
+fn of_pairs(model: &Recommender, batch: &Table, run: &Run) -> Result<Outputs> {
+    let [users, items] = pair_columns(batch);
+    let numbers = Matrix::new(batch.rows(), 1, model.predict_columns(users, items, run)?)?;
+    Ok(Outputs { classes: None, numbers, names: Vec::new() })
 }
 
 /// A matrix has no lines, so a refusal is traced to its row by halving.

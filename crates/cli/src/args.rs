@@ -56,6 +56,12 @@ pub enum Command {
     /// Separate sounds that several microphones recorded at once, by ICA
     #[command(after_help = "Example:\n  schuss separate left.wav right.wav --out voices")]
     Separate(crate::separate::Separate),
+    /// Choose, train and test a recommender on a log of who rated, clicked or bought what
+    #[command(after_help = crate::recommend::EXAMPLES)]
+    Recommend(Box<crate::recommend::Recommend>),
+    /// List the best items for known or new users, or the items most like another
+    #[command(after_help = crate::suggest::EXAMPLES)]
+    Suggest(crate::suggest::Suggest),
 }
 
 const FIT_EXAMPLE: &str = "Examples:\n  schuss fit houses.csv --target price\n  schuss fit houses.csv --target price --model boosting --set leaves=12";

@@ -21,6 +21,7 @@ pub fn run(args: &Inspect, console: &Console) -> Result<()> {
         match Applied::read(&args.file)? {
             Applied::Table(model) => table_model(&model, &args.file),
             Applied::Matrix(model) => matrix_model(&model, &args.file),
+            Applied::Recommender(model) => crate::recommend::inspect(&model, &args.file),
         }
     } else {
         console.stage("reading");

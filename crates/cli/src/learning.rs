@@ -32,6 +32,11 @@ impl Destination {
         paths::command(["predict", &self.model.display().to_string(), "new.csv"])
     }
 
+    /// The command that lists a recommender's suggestions for this user.
+    pub fn suggest_command(&self, user: &str) -> String {
+        paths::command(["suggest", &self.model.display().to_string(), "--user", user])
+    }
+
     /// Saves the model and its report, and prints the summary.
     pub fn deliver(
         &self,

@@ -12,9 +12,11 @@ mod inspect;
 mod learning;
 mod paths;
 mod predict;
+mod recommend;
 mod reduce;
 mod separate;
 mod sheet;
+mod suggest;
 
 use std::ffi::OsString;
 
@@ -45,6 +47,8 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
         Command::Reduce(args) => reduce::run(&args, &console),
         Command::Anomalies(args) => anomalies::run(&args, &typed, &console),
         Command::Separate(args) => separate::run(&args, &console),
+        Command::Recommend(args) => recommend::run(&args, &console),
+        Command::Suggest(args) => suggest::run(&args, &console),
     };
     console.clear_progress();
     match result {

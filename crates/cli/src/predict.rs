@@ -5,11 +5,12 @@ use std::io::Write;
 use std::path::Path;
 
 use schuss::diagnose::agreeing;
+use schuss::recommend::Strangers;
 use schuss::summary::count;
 use schuss::table::{Note, Table, shorten};
 use schuss::{Error, Explanation, Outputs, Result, StagedFile};
 
-use crate::applied::Applied;
+use crate::applied::{Applied, pair_columns};
 use crate::args::Predict;
 use crate::console::Console;
 use crate::paths;
@@ -26,8 +27,9 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
         }
         (whole.insert(options.read(&args.file, &run)?).source().to_owned(), Vec::new())
     } else {
-        let batches = batches.insert(options.batches(&args.file, &specs, &target, &args.keep, &run)?);
-        (batches.source().to_owned(), batches.verbatim_names().map(str::to_owned).collect())
+        let verbatim = [args.keep.clone(), model.id_columns()].concat();
+        let batches = batches.insert(options.batches(&args.file, &specs, &target, &verbatim, &run)?);
+        (batches.source().to_owned(), batches.verbatim_names().take(args.keep.len()).map(str::to_owned).collect())
     };
     let header = header(kept, model.header(args.explain, &run)?)?;
 
@@ -53,7 +55,7 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
         let batch = batch?;
         doubts.notice(&model, &batch);
         let (outputs, explanation) = model.outputs(&batch, args.explain, &run)?;
-        let results = Results { classes: model.classes(), outputs, explanation };
+        let results = Results { kept: args.keep.len(), classes: model.classes(), outputs, explanation };
         let parts = run.map((0..batch.rows()).step_by(TASK_ROWS), |first| {
             results.lines(&batch, first..batch.rows().min(first + TASK_ROWS), as_json)
         });
@@ -96,6 +98,7 @@ fn header(kept: Vec<String>, own: Vec<String>) -> Result<Vec<String>> {
 
 /// What the model says of one batch.
 struct Results<'a> {
+    kept: usize,
     classes: &'a [String],
     outputs: Outputs,
     explanation: Option<Explanation>,
@@ -104,7 +107,7 @@ struct Results<'a> {
 impl Results<'_> {
     fn lines(&self, batch: &Table, rows: std::ops::Range<usize>, as_json: bool) -> std::io::Result<Lines> {
         let kept: Vec<Vec<String>> =
-            rows.clone().map(|row| batch.verbatim().map(|column| column.text(row)).collect()).collect();
+            rows.clone().map(|row| batch.verbatim().take(self.kept).map(|column| column.text(row)).collect()).collect();
         let cells = rows.zip(&kept).map(|(row, kept)| {
             let own = (0..self.outputs.numbers.columns()).map(move |column| self.outputs.numbers.get(row, column));
             let class = self.outputs.classes.as_ref().map(|classes| self.classes[classes[row]].as_str());
@@ -126,11 +129,16 @@ struct Doubts {
     notes: BTreeMap<(String, Vec<String>), (String, usize)>,
     /// By column: the first unseen category with its line, and the number of such rows.
     unseen: BTreeMap<String, (String, usize, usize)>,
+    /// The users and the items that a recommender does not know.
+    strangers: [Strangers; 2],
     defused: bool,
 }
 
 impl Doubts {
     fn notice(&mut self, model: &Applied, batch: &Table) {
+        if let Applied::Recommender(model) = model {
+            model.notice(pair_columns(batch), batch.lines(), &mut self.strangers);
+        }
         let Applied::Table(model) = model else { return self.add_notes(batch.notes()) };
         let about_features = |note: &&Note| model.outcome().is_none_or(|outcome| note.columns != [outcome.name()]);
         self.add_notes(batch.notes().iter().filter(about_features));
@@ -161,6 +169,7 @@ impl Doubts {
         });
         let defused =
             self.defused.then(|| "text that a spreadsheet would run as a formula was given a leading '".to_owned());
-        notes.chain(unseen).chain(defused)
+        let strangers = Strangers::sentences(&self.strangers).into_iter().map(move |said| format!("{source}: {said}"));
+        notes.chain(unseen).chain(strangers).chain(defused)
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 /// One cell of output.
 pub enum Cell<'a> {
     Number(f64),
+    Count(usize),
     /// Text that came from a user.
     Text(&'a str),
 }
@@ -24,6 +25,7 @@ impl Lines {
             for cell in row {
                 match cell {
                     Cell::Number(number) => writer.write_field(digits.format(number).trim_end_matches(".0"))?,
+                    Cell::Count(count) => writer.write_field(count.to_string())?,
                     Cell::Text(text) if is_formula(text) => {
                         defused = true;
                         writer.write_field(format!("'{text}"))?;
@@ -42,6 +44,7 @@ impl Lines {
         for row in rows {
             let value = |cell: Cell<'_>| match cell {
                 Cell::Number(number) => serde_json::Value::from(number),
+                Cell::Count(count) => count.into(),
                 Cell::Text(text) => text.into(),
             };
             write!(lines.bytes, ",{}", row.map(value).collect::<serde_json::Value>())?;

@@ -5,6 +5,7 @@ mod anomalies;
 mod clusters;
 mod page;
 pub mod plot;
+mod recommender;
 mod screen;
 mod terminal;
 mod text;

@@ -91,6 +91,8 @@ pub fn open(archive: &Archive) -> Result<AnyModel> {
         SideBySide::KIND => SideBySide::from_archive(archive, open).map(AnyModel::new),
         Committee::KIND => Committee::from_archive(archive, open).map(AnyModel::new),
         features::Recoding::KIND => features::Recoding::from_archive(archive).map(AnyModel::new),
+        crate::recommend::Recommender::KIND => Err(Error::data("the model is a recommender, which cannot do this")
+            .with_help("use `schuss suggest` or `schuss predict`, or in Rust `Recommender::load`")),
         PYTHON_ONLY => Err(Error::data(format!(
             "the model holds {}, which only Python can run",
             archive.field::<String>("holds")?

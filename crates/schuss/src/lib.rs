@@ -33,6 +33,7 @@ mod outline;
 #[cfg(feature = "report")]
 pub mod plot;
 mod reading;
+pub mod recommend;
 mod saved;
 
 pub use evaluate::evaluate;
@@ -44,7 +45,7 @@ pub use reading::{column_uses, reading_findings};
 pub use saved::{Saved, load};
 pub use schuss_core::*;
 pub use schuss_learn::{
-    anomaly, bayes, cluster, decompose, features, linear, multiclass, neighbors, neural, recommend, svm, tree,
+    anomaly, bayes, cluster, decompose, features, linear, multiclass, neighbors, neural, svm, tree,
 };
 #[cfg(feature = "report")]
 pub use schuss_report as report;

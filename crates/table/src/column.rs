@@ -105,6 +105,11 @@ impl ColumnSpec {
         Self { habits: Habits::of_labels(known), ..Self::new(name, Kind::Category) }
     }
 
+    /// The order of the parts of its dates, where that had to be settled.
+    pub fn date_order(&self) -> Option<crate::read::DateOrder> {
+        self.habits.date_order
+    }
+
     /// The numbers that stand for a gap in it.
     pub fn gap_numbers(&self) -> Vec<f64> {
         self.habits.gap_numbers()

@@ -8,6 +8,7 @@ mod decomposition;
 mod details;
 mod findings;
 mod outline;
+mod recommender;
 mod scores;
 
 use serde::Serialize;
@@ -18,6 +19,7 @@ pub use decomposition::*;
 pub use details::*;
 pub use findings::*;
 pub use outline::Outline;
+pub use recommender::*;
 pub use scores::*;
 
 use crate::Task;

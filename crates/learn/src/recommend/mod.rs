@@ -1,11 +1,40 @@
-//! Recommenders: [`ImplicitAls`] learns [`Factors`] from who has clicked, played or bought what.
+//! Recommenders, over users and items that are counted from 0.
+//!
+//! A [`TasteLearner`] learns a [`Taste`] from [`Interactions`], and a [`Ranker`] turns that into predictions,
+//! suggestions and similar items. [`ImplicitAls`] learns [`Factors`] from a plain matrix of confidences.
 
 mod confidences;
+mod content;
+mod cost;
+mod ease;
+mod equations;
+mod evaluate;
+mod factorization;
 mod factors;
+mod gibbs;
 mod implicit;
+mod interactions;
+mod ranker;
+mod shelf;
 mod side;
+mod similar;
+mod taste;
 #[cfg(test)]
 mod tests;
+mod tower;
+mod towers;
+mod vectors;
 
+pub use content::UserRegressions;
+pub use cost::CollaborativeCost;
+pub use ease::{Ease, Links};
+pub use evaluate::{Hits, Measured};
+pub use factorization::{Centre, ImplicitFactors, MatrixFactorization, Solver};
 pub use factors::Factors;
+pub use gibbs::BayesianFactors;
 pub use implicit::ImplicitAls;
+pub use interactions::Interactions;
+pub use ranker::{Person, Ranker};
+pub use taste::{Taste, TasteLearner, Training};
+pub use towers::TwoTower;
+pub use vectors::Vectors;

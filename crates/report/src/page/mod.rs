@@ -10,6 +10,7 @@ mod curves;
 mod errors;
 mod findings;
 mod parts;
+pub mod recommender;
 mod reduction;
 mod reliance;
 mod scores;

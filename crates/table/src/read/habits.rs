@@ -50,7 +50,7 @@ pub(crate) struct Habits {
     pub(super) clock: bool,
     /// The order of dates written in digits.
     #[serde(skip_serializing_if = "is_default")]
-    pub(super) date_order: Option<DateOrder>,
+    pub(crate) date_order: Option<DateOrder>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
