@@ -31,9 +31,9 @@ def _revive(contents: Contents) -> Any:
     file, name, attributes = contents
     if name is not None:
         return revive(name, attributes)
+    if recommender := file.recommender():
+        return Recommender(recommender)
     model = attributes.get("_native") or file.model(0, [])
-    if isinstance(model, _native.Recommender):
-        return Recommender(model)
     return TableModel(model, attributes.get("_labels")) if isinstance(model, _native.TableModel) else MatrixModel(model)
 
 

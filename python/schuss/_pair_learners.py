@@ -172,7 +172,11 @@ class MatrixFactorization(PairLearner):
         if is_implicit:
             name, case, fixed = "implicit_factors", "implicit feedback", ["solver", "center", "bias_regularization"]
         elif self.solver == "gibbs":
-            name, case, fixed = "bayesian_factors", "Gibbs sampling", ["regularization", "center", "bias_regularization"]
+            name, case, fixed = (
+                "bayesian_factors",
+                "Gibbs sampling",
+                ["regularization", "center", "bias_regularization"],
+            )
             settings = {"samples": self.iterations}
         else:
             name, case, fixed = "matrix_factorization", "", []

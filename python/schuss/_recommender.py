@@ -164,15 +164,15 @@ class Recommender:
         return f"<schuss.recommend.Recommender: {self._native.about()}>" if self._report is None else repr(self._report)
 
     def _repr_html_(self) -> str | None:
-        return self._report and self._report._repr_html_()
+        return None if self._report is None else self._report._repr_html_()
 
 
 Recommender.__module__ = "schuss.recommend"
 
 
 def _unpickled(file: bytes, report: Diagnosis | None) -> Recommender:
-    native = _native.File(file).model(0, [])
-    assert isinstance(native, _native.Recommender)
+    native = _native.File(file).recommender()
+    assert native is not None
     return Recommender(native, report)
 
 

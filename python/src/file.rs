@@ -61,7 +61,6 @@ pub fn to_onnx<'py>(first: &Bound<'py, PyAny>, signature: Option<&str>) -> PyRes
 pub enum Opened {
     Table(Py<TableModel>),
     Matrix(Model),
-    Recommender(Py<Recommender>),
 }
 
 /// The content of any model file.
@@ -80,15 +79,17 @@ impl File {
         Ok((self.0.field::<Value>(PYTHON).map_err(exception)?.to_string(), self.0.array(PYTHON).unwrap_or_default()))
     }
 
+    /// The file's recommender, if it holds one.
+    fn recommender(&self, py: Python<'_>) -> PyResult<Option<Recommender>> {
+        let open = || py.detach(|| schuss::recommend::Recommender::from_archive(&self.0)).map(Recommender);
+        (self.0.kind() == schuss::recommend::Recommender::KIND).then(open).transpose().map_err(exception)
+    }
+
     /// The file's own model for 0 and else that further one, or the part of it that `path` leads to.
     fn model(&self, py: Python<'_>, place: usize, path: Vec<usize>) -> PyResult<Opened> {
         let whole = place.checked_sub(1).map_or(Some(&self.0), |at| self.0.attachments().get(at));
         let part = path.iter().fold(whole, |archive, &at| archive?.parts().get(at));
         let part = part.ok_or_else(|| exception(self.0.inconsistent("one of its models is absent")))?;
-        if part.kind() == schuss::recommend::Recommender::KIND {
-            let model = py.detach(|| schuss::recommend::Recommender::from_archive(part)).map_err(exception)?;
-            return Py::new(py, Recommender(model)).map(Opened::Recommender);
-        }
         Ok(match py.detach(|| Saved::from_archive(part)).map_err(exception)? {
             Saved::Table(model) => Opened::Table(Py::new(py, TableModel(*model))?),
             Saved::Matrix(model) => Opened::Matrix(Model(model)),

@@ -1,12 +1,18 @@
 //! `schuss evaluate`.
 
+use schuss::recommend::Recommender;
 use schuss::{Result, report};
 
 use crate::args::Evaluate;
 use crate::console::Console;
 
 pub fn run(args: &Evaluate, console: &Console) -> Result<()> {
-    let (model, run) = (schuss::load(&args.model)?, console.run());
+    let (model, run) = match schuss::load(&args.model) {
+        Ok(model) => (model, console.run()),
+        Err(error) => {
+            return crate::recommend::evaluate(&Recommender::load(&args.model).or(Err(error))?, args, console);
+        }
+    };
     console.stage("scoring");
     let needed: Vec<_> =
         model.specs().into_iter().chain(model.outcome().map(|outcome| outcome.spec().clone())).collect();

@@ -1,15 +1,17 @@
-//! `schuss recommend`, and what `schuss inspect` says of its model.
+//! `schuss recommend`, and what `schuss evaluate` and `schuss inspect` say of its model.
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use schuss::recommend::{self, Dataset, Details, Family, Feedback, Log, LogColumns, Recommended, Recommender};
-use schuss::report::printable;
-use schuss::summary::count;
+use schuss::recommend::{
+    self, Dataset, Details, Family, Feedback, Log, LogColumns, Measured, Recommended, Recommender,
+};
+use schuss::report::{printable, text_table};
+use schuss::summary::{count, figure};
 use schuss::{FORMAT_VERSION, Result};
 use serde_json::{Value, json};
 
-use crate::args::{Learning, one_of};
+use crate::args::{Evaluate, Learning, one_of};
 use crate::console::Console;
 use crate::learning::Destination;
 
@@ -72,6 +74,29 @@ pub fn run(args: &Recommend, console: &Console) -> Result<()> {
         recommend::Recommend { model: args.model, k: args.k.into() }.fit(data, &run)?;
     let (archive, next) = ({ model }.to_archive(), summary.examples.first().map(|example| &example.user));
     destination.deliver(&archive, &summary, next.map(|user| destination.suggest_command(user)), console)
+}
+
+pub fn evaluate(model: &Recommender, args: &Evaluate, console: &Console) -> Result<()> {
+    let (run, k) = (console.run(), recommend::Recommend::default().k);
+    console.stage("scoring");
+    let columns = LogColumns { time: None, ..model.columns().clone() };
+    let log = Log::read(&args.file, &columns, &args.reading.options(), &run)?;
+    let (findings, rows) = (log.findings().to_vec(), log.rows().count());
+    let Measured { scores, intervals, ranked_users } = model.evaluate(log, k, &run)?;
+    let value = json!({"rows": rows, "k": k, "test": scores, "test_interval": intervals, "findings": findings});
+    if console.options.json {
+        return console.print_json(Ok(value));
+    }
+    findings.iter().for_each(|finding| console.warn(&finding.message));
+    let text = |number: &Value| number.as_f64().map(figure).unwrap_or_default();
+    let row = |(name, score): (&String, &Value)| {
+        let ends =
+            value["test_interval"][name].as_array().map(|ends| format!("{} to {}", text(&ends[0]), text(&ends[1])));
+        vec![name.clone(), text(score), ends.unwrap_or_default()]
+    };
+    let lines: Vec<_> = value["test"].as_object().into_iter().flatten().map(row).collect();
+    let table = text_table(&["score", "model", "95% interval"], &lines, &[false, true, false]);
+    console.print(&format!("{} rows, and lists of {k} for {} users\n\n{table}", count(rows), count(ranked_users)))
 }
 
 pub fn inspect(model: &Recommender, path: &Path) -> (String, Value) {

@@ -119,6 +119,8 @@ struct Output<'a> {
     path: &'a Path,
     file: Option<StagedFile>,
     as_json: bool,
+    /// Whether the lists belong to items, so that there is no user.
+    of_items: bool,
     /// The header, until the first rows are ready.
     pending: Vec<u8>,
     rows: usize,
@@ -127,7 +129,9 @@ struct Output<'a> {
 
 impl<'a> Output<'a> {
     fn new(model: &'a Recommender, args: &'a Suggest, file: Option<StagedFile>, console: &Console) -> Result<Self> {
-        let mut header = vec![if args.like.is_empty() { "user" } else { "like" }, "rank", "item", "score"];
+        let mut header = vec!["user", "rank", "item", "score"];
+        let of_items = !args.like.is_empty();
+        header.extend(of_items.then_some("like"));
         header.extend((!model.titles().is_empty()).then_some("title"));
         let as_json = console.options.json && file.is_none();
         let pending = match as_json {
@@ -135,7 +139,7 @@ impl<'a> Output<'a> {
             false => header.join(",") + "\n",
         };
         let path = args.out.as_deref().filter(|_| file.is_some()).unwrap_or(Path::new("standard output"));
-        Ok(Self { model, path, file, as_json, pending: pending.into(), rows: 0, defused: false })
+        Ok(Self { model, path, file, as_json, of_items, pending: pending.into(), rows: 0, defused: false })
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
@@ -149,13 +153,14 @@ impl<'a> Output<'a> {
     }
 
     fn write(&mut self, names: &[&str], lists: &[Vec<(usize, f32)>], run: &Run) -> Result<()> {
-        let (model, as_json) = (self.model, self.as_json);
+        let Self { model, as_json, of_items, .. } = *self;
         let parts = run.map(names.chunks(512).zip(lists.chunks(512)), |(names, lists)| {
             let rows = names.iter().zip(lists).flat_map(|(&name, list)| {
                 (1..).zip(list).map(move |(rank, &(item, score))| {
                     let (id, title) = (&model.items().names()[item], model.titles().get(item));
-                    let cells = [Cell::Text(name), Cell::Count(rank), Cell::Text(id), Cell::Number(score.into())];
-                    cells.into_iter().chain(title.map(|title| Cell::Text(title)))
+                    let (user, like) = if of_items { ("", Some(name)) } else { (name, None) };
+                    let cells = [Cell::Text(user), Cell::Count(rank), Cell::Text(id), Cell::Number(score.into())];
+                    cells.into_iter().chain(like.into_iter().chain(title.map(String::as_str)).map(Cell::Text))
                 })
             });
             (if as_json { Lines::json(rows) } else { Lines::csv(rows) }, lists.iter().map(Vec::len).sum::<usize>())

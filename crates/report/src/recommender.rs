@@ -76,7 +76,7 @@ pub fn test_pairs(summary: &RecommenderSummary, tested: &RecommenderTest) -> Str
         Feedback::Implicit => "chose".to_owned(),
     };
     let users = count(tested.split.ranked_users);
-    format!("{which}. In the lists for {users} of their users, a hit is an item that the user {hit} there.")
+    format!("{which}. Lists were made for {users} of their users, and a hit is an item that the user {hit} there.")
 }
 
 pub fn new_items(summary: &RecommenderSummary, tested: &RecommenderTest) -> Option<String> {

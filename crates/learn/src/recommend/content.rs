@@ -68,8 +68,11 @@ pub(super) fn describe_newcomers(mut taste: Taste, data: Training<'_>) -> Result
         describe(&mut taste.users, features, &data.pairs.user_counts())?;
     }
     if let Some(features) = data.item_features {
-        describe(&mut taste.items, features, &data.pairs.item_counts())?;
-        describe_offsets(&mut taste.offsets, features, &data.pairs.item_counts())?;
+        // Implicit vectors grow with popularity, which a new item has yet to earn.
+        let most = if matches!(taste.loss, Loss::Confident(_)) { 1 } else { u32::MAX };
+        let counts = Vec::from_iter(data.pairs.item_counts().into_iter().map(|count| count.min(most)));
+        describe(&mut taste.items, features, &counts)?;
+        describe_offsets(&mut taste.offsets, features, &counts)?;
     }
     Ok(taste)
 }

@@ -27,7 +27,16 @@ pub struct Hits {
     pub most_users: usize,
 }
 
-/// The mean of some values from 0 to `most`, each side of it, after `shape`.
+impl Hits {
+    /// A hit is a rating above the mean of `pairs`, a like, or any implicit pair with a count. It scores 5,000 users.
+    pub fn usual(pairs: &Interactions, feedback: Feedback, k: usize) -> Self {
+        let mean = if feedback == Feedback::Ratings { pairs.mean_and_spread().0 } else { 0.0 };
+        let above = pairs.values().iter().copied().filter(|&value| value > mean);
+        Self { k, liked_from: above.reduce(f32::min).unwrap_or(mean), most_users: 5000 }
+    }
+}
+
+/// The mean of some values from 0 to `most` and its interval, each put through `shape`.
 fn mean(values: impl Iterator<Item = f64>, most: f64, shape: fn(f64) -> f64) -> (Option<f64>, Option<[f64; 2]>) {
     let [count, sum, squares] = values.fold([0.0; 3], |[n, sum, squares], x| [n + 1.0, sum + x, squares + x * x]);
     let mean = sum / count;
@@ -56,10 +65,14 @@ impl Ranker {
         found
     }
 
-    /// Those [errors](Self::errors), and how well the suggestions find each user's `held_out` hits.
+    /// Those [errors](Self::errors), and how well the suggestions find each user's `held_out` hits. Users and items
+    /// beyond those of training are unknown ones. Lists are scored for the users with pairs in training, if there are any.
     pub fn evaluate(&self, held_out: &Interactions, hits: Hits, run: &Run) -> Result<Measured> {
         let liked = |user: usize| held_out.row(user).filter(|pair| pair.1 >= hits.liked_from).map(|pair| pair.0);
         let users: Vec<usize> = (0..held_out.users()).filter(|&user| liked(user).next().is_some()).collect();
+        // Strangers all get the same list, which would hide how the model does.
+        let (known, strangers): (Vec<_>, _) = users.into_iter().partition(|&user| self.pairs().row(user).len() > 0);
+        let users = if known.is_empty() { strangers } else { known };
         let count = users.len().min(hits.most_users);
         let users: Vec<usize> = (0..count).map(|place| users[place * users.len() / count]).collect();
         let people: Vec<_> = users.iter().map(|&user| self.person(Some(user))).collect();

@@ -11,10 +11,16 @@ use super::taste::Loss;
 use super::vectors::BLOCK;
 use super::{Interactions, Taste, TasteLearner, Training, Vectors};
 
+/// The chain starts from so many sweeps of alternating least squares with this penalty.
+const FIRST_SWEEPS: usize = 6;
+const FIRST_L2: f64 = 13.0;
+/// The mean of the samples has a higher rank than each, but so many more factors hold nearly all of it.
+const SPARE_FACTORS: usize = 4;
+
 /// Bayesian collaborative filtering of ratings, which learns its own penalties.
 ///
 /// Each bias and factor has a normal prior, whose mean and precision are sampled with the vectors and the noise. The
-/// model is the mean of the samples' predictions, kept as its best approximation with twice as many factors.
+/// model is the mean of the samples' predictions, kept as its best approximation with a few more factors.
 #[derive(Clone, Debug, Params)]
 #[params(name = "bayesian_factors")]
 pub struct BayesianFactors {
@@ -36,7 +42,7 @@ struct Side<'a> {
 
 impl<'a> Side<'a> {
     fn new(pairs: &'a Interactions, width: usize, rng: Rng) -> Self {
-        let drawn = Vectors::random(pairs.users() + 1, width, 0.1, rng);
+        let drawn = Vectors::random(pairs.users() + 1, width, 0.3, rng);
         Self { pairs, expected: drawn.clone(), drawn }
     }
 
@@ -106,6 +112,12 @@ impl TasteLearner for BayesianFactors {
         let (mut rng, mut noise, discarded) = (run.rng(2), 0.5, self.samples.div_ceil(3));
         let zeros = |width| [&users, &items].map(|side| Vectors::zeros(side.drawn.rows(), width));
         let (mut biases, mut product, share) = (zeros(1), zeros(1), 1.0 / self.samples as f32);
+        // From random vectors, the learnt priors would shrink the factors to nothing for a long time.
+        let (start, quiet) = (Prior::ridge(5.0, self.factors, FIRST_L2), run.part(u64::MAX));
+        for _ in 0..FIRST_SWEEPS {
+            users.draw(&items.drawn, scale, &start, 0.0, &quiet)?;
+            items.draw(&users.drawn, scale, &start, 0.0, &quiet)?;
+        }
         for step in 0..discarded + self.samples {
             run.progress("Gibbs sampling", step, discarded + self.samples);
             let prior = users.prior(noise, &mut rng);
@@ -128,7 +140,7 @@ impl TasteLearner for BayesianFactors {
                     new.iter_mut().zip(&sample.row(row)[1..]).for_each(|(out, value)| *out = times * value);
                 })
             });
-            product = truncated(joined, 2 * self.factors, run).ok_or_else(diverged)?;
+            product = truncated(joined, self.factors + SPARE_FACTORS, run).ok_or_else(diverged)?;
         }
         product[0].values.iter_mut().for_each(|value| *value *= scale.1);
         let sides = [0, 1].map(|side| biases[side].beside(&product[side]));

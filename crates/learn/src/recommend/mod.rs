@@ -15,6 +15,8 @@ mod gibbs;
 mod implicit;
 mod interactions;
 mod ranker;
+#[cfg(test)]
+mod ranker_tests;
 mod shelf;
 mod side;
 mod similar;

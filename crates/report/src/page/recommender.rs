@@ -67,7 +67,7 @@ fn verdict(summary: &RecommenderSummary) -> Markup {
 fn scores(tested: &RecommenderTest) -> Markup {
     html! {
         .wide {
-            table.scores {
+            table.scores.baselines[tested.bias_baseline.is_some()] {
                 thead {
                     tr {
                         th { "Score" } th.num { "Model" } th.num { "95% interval" }

@@ -14,7 +14,6 @@ use super::{Details, Ids, Log, LogColumns};
 ///
 /// Of a repeated pair, the latest rating counts: the last by time, or else in the log. Implicit feedback adds up.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "report"), allow(dead_code))]
 pub struct Dataset {
     pub(super) source: String,
     pub(super) columns: LogColumns,
@@ -23,6 +22,7 @@ pub struct Dataset {
     pub(super) described: [Described; 2],
     pub(super) pairs: Arc<Interactions>,
     /// For each pair the time of its rating, or of its first implicit row; empty without times.
+    #[cfg_attr(not(feature = "report"), allow(dead_code))]
     pub(super) times: Vec<f64>,
     pub(super) findings: Vec<Finding>,
 }

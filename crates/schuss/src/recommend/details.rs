@@ -31,6 +31,7 @@ pub(super) struct Described {
     pub features: Option<Vectors>,
     /// Empty if there are none.
     pub titles: Vec<String>,
+    #[cfg_attr(not(feature = "report"), allow(dead_code))]
     pub columns: Vec<ColumnUse>,
     pub findings: Vec<Finding>,
 }

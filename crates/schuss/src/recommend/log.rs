@@ -90,7 +90,10 @@ impl Log {
     /// Like [`read`](Self::read), but without a column for users, every row is the [`NEWCOMER`](Self::NEWCOMER)'s.
     #[cfg(feature = "read")]
     pub fn read_new(path: &std::path::Path, columns: &LogColumns, options: &ReadOptions, run: &Run) -> Result<Self> {
-        Self::read_file(path, &LogColumns { time: None, ..columns.clone() }, false, options, run)
+        // Only a file can be asked first whether it has the column, and so have that read as written.
+        let users = [Column::texts(&columns.user, []).spec().clone()];
+        let has_users = path.is_file() && options.batches(path, &[], &users, &[], run)?.specs().len() > 0;
+        Self::read_file(path, &LogColumns { time: None, ..columns.clone() }, has_users, options, run)
     }
 
     #[cfg(feature = "read")]
@@ -123,7 +126,7 @@ impl Log {
             let values = columns.value().map(|name| log.checked_values(&batch, name, written[2])).transpose()?;
             let times = match &columns.time {
                 Some(name) if bad_row(&batch, name).is_none() => Some(batch.column(name)?.clone()),
-                Some(_) => Some(log.parsed(&batch, written[columns.names().count() - 1], Kind::Date, options, run)?),
+                Some(_) => Some(log.parsed_times(&batch, written[columns.names().count() - 1], options, run)?),
                 None => None,
             };
             log.date_order = log.date_order.or(times.as_ref().and_then(|times| times.spec().date_order()));
@@ -156,10 +159,17 @@ impl Log {
         let values = values.transpose()?;
         let times = columns.time.as_ref().map(|name| match table.column(name)? {
             column if !matches!(column.cells(), Cells::Labels { .. }) => Ok(column.clone()),
-            column => column.as_numbers().or_else(|_| log.parsed(table, column, Kind::Date, options, run)),
+            column => log.parsed_times(table, column, options, run),
         });
         log.add(table.lines(), ids, values.as_ref(), times.transpose()?.as_ref())?;
         log.finish()
+    }
+
+    /// Times that are text, as the kind of the first.
+    fn parsed_times(&self, batch: &Table, column: &Column, options: &ReadOptions, run: &Run) -> Result<Column> {
+        let number = |row: usize| column.take(&[row]).as_numbers().ok();
+        let first = (0..column.len()).map(number).find(|cell| cell.as_ref().is_none_or(|cell| !cell.is_gap(0)));
+        self.parsed(batch, column, if first.flatten().is_some() { Kind::Number } else { Kind::Date }, options, run)
     }
 
     /// One column of `batch` as numbers or dates.

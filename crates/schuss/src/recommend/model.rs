@@ -4,11 +4,11 @@ use std::path::Path;
 
 use schuss_core::summary::Feedback;
 use schuss_core::{Archive, Error, Result, Run, StagedFile};
-use schuss_learn::recommend::{Interactions, Person, Ranker, TasteLearner};
+use schuss_learn::recommend::{Hits, Interactions, Measured, Person, Ranker, TasteLearner};
 use schuss_table::{Column, Table, shorten};
 
 use super::ids::{load_texts, save_texts};
-use super::{Dataset, Ids, LogColumns, Strangers};
+use super::{Dataset, Ids, Log, LogColumns, Strangers};
 
 /// A [`Ranker`] with ids and titles: what `schuss recommend` saves.
 #[derive(Clone, Debug)]
@@ -181,6 +181,23 @@ impl Recommender {
             }
         }
         Ok((self.ranker.fold_in(user.and_then(|user| self.users().find(user)), &known, run)?, unknown))
+    }
+
+    /// Scores the predictions for a log of new pairs, and lists of `k` items by how well they find its hits.
+    pub fn evaluate(&self, mut log: Log, k: usize, run: &Run) -> Result<Measured> {
+        // Unknown ids are numbered after the known ones.
+        let mut ids = self.ids.clone();
+        let numbers = [0, 1].map(|side| Vec::from_iter(log.ids[side].names().iter().map(|id| ids[side].add(id))));
+        log.pairs.iter_mut().for_each(|pair| *pair = [0, 1].map(|side| numbers[side][pair[side] as usize]));
+        log.ids = ids;
+        let (data, feedback) = (Dataset::new(log, None, None, run)?, self.ranker.feedback());
+        if feedback == Feedback::Likes && data.feedback != feedback {
+            return Err(Error::data(format!(
+                "{}: the model learnt from likes, so each rating must be 0 or 1",
+                data.source
+            )));
+        }
+        self.ranker.evaluate(&data.pairs, Hits::usual(self.ranker.pairs(), feedback, k.max(1)), run)
     }
 
     /// Writes a model file, replacing any older one only once the new one is whole.

@@ -9,6 +9,7 @@ mod ex6;
 mod ex7_kmeans;
 mod ex7_pca;
 mod ex8_anomalies;
+mod ex8_recommender;
 
 use schuss::prelude::*;
 use schuss::table::Cells;

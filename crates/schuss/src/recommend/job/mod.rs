@@ -20,7 +20,8 @@ use super::{Dataset, Recommender};
 const FEWEST_PAIRS: usize = 50;
 /// The test and the validation pairs are each a tenth of the log, but no more than this.
 const MOST_HELD_OUT: usize = 200_000;
-const MOST_RANKED_USERS: usize = 5000;
+/// The share by which a model must undercut the loss of means and biases to have found any taste.
+const LEAST_GAIN: f64 = 0.003;
 
 /// Which kind of recommender to train.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -102,7 +103,8 @@ impl Recommend {
                 (_, Feedback::Ratings) => Base::Als { factors: 2, l2: 1.0 },
             })
         } else {
-            let (parts, hits) = (split(&std::mem::take(&mut data.times), rows, run), self.hits(&data));
+            let (parts, hits) =
+                (split(&std::mem::take(&mut data.times), rows, run), Hits::usual(&data.pairs, data.feedback, self.k));
             let part = |wanted: &[Part]| data.pairs.filter(|place, _| wanted.contains(&parts[place]));
             let (train, validation) = (Arc::new(part(&[Part::Train])), part(&[Part::Validation]));
             let mut search = Search { data: &data, train, validation, hits, run, trials: Vec::new(), new_items: None };
@@ -110,9 +112,9 @@ impl Recommend {
             learning_curve = search.learning_curve(&plan)?;
             let new_items = search.new_items;
             candidates = { search }.trials;
-            let test =
-                test(&plan, &data, &Arc::new(part(&[Part::Train, Part::Validation])), &part(&[Part::Test]), hits, run)?;
-            findings.extend(doubts(&test));
+            let (seen, held_out) = (Arc::new(part(&[Part::Train, Part::Validation])), part(&[Part::Test]));
+            let test = test(&plan, &data, &seen, &held_out, hits, run)?;
+            findings.extend(doubts(&test, constant_loss(&held_out, data.feedback)));
             tested = Some(RecommenderTest { new_items, ..test });
             plan
         };
@@ -139,13 +141,6 @@ impl Recommend {
             findings,
         };
         Ok(Recommended { model, summary })
-    }
-
-    /// A hit is a rating above the mean, a like, or any implicit pair with a count.
-    fn hits(&self, data: &Dataset) -> Hits {
-        let mean = if data.feedback == Feedback::Ratings { data.pairs.mean_and_spread().0 } else { 0.0 };
-        let above = data.pairs.values().iter().copied().filter(|&value| value > mean);
-        Hits { k: self.k, liked_from: above.reduce(f32::min).unwrap_or(mean), most_users: MOST_RANKED_USERS }
     }
 }
 
@@ -205,25 +200,39 @@ fn test(
     })
 }
 
-fn doubts(tested: &RecommenderTest) -> Vec<Finding> {
+/// The loss of always predicting the mean of these ratings or likes.
+fn constant_loss(pairs: &Interactions, feedback: Feedback) -> f64 {
+    let (mean, spread) = pairs.mean_and_spread();
+    let entropy = [mean, 1.0 - mean].map(|share| -share * share.max(1e-9).ln());
+    f64::from(if feedback == Feedback::Likes { entropy[0] + entropy[1] } else { spread })
+}
+
+fn doubts(tested: &RecommenderTest, constant_loss: f64) -> Vec<Finding> {
     let (RecommenderTest { split, test, popularity_baseline: popular, .. }, mut findings) = (tested, Vec::new());
     let unknown = split.unknown_rows as f64 / split.test_rows as f64;
     if unknown > 0.2 {
         let message = format!(
-            "{} of the {} test pairs have a user or an item that training did not, so the scores are largely those of \
-             newcomers. Features help them (--users, --items), and so do a user's first ratings (suggest --ratings).",
+            "{} of the {} test pairs have a user or an item that training did not. Features help with \
+             newcomers (--users, --items), and so do a user's first ratings or clicks (suggest --ratings).",
             percent(unknown),
             count(split.test_rows),
         );
         findings.push(Finding::note(FindingKind::Drift, message));
     }
-    let (baseline, name) =
-        tested.bias_baseline.map_or((*popular, "suggesting popular items"), |biases| (biases, "biases alone"));
-    if test.loss() >= baseline.loss() {
+    // Chance alone gains about 1 / n.
+    let least_gain = LEAST_GAIN + 4.0 / split.test_rows as f64;
+    let (is_better, name) = match tested.bias_baseline {
+        Some(biases) => (test.loss() < (1.0 - least_gain) * biases.loss().min(constant_loss), "means and biases"),
+        None => (tested.test_interval.ndcg.map(|ends| ends[0]) > popular.ndcg, "suggesting popular items"),
+    };
+    if !is_better {
         let message = format!(
-            "The model does no better than {name}. It needs more pairs for each user and item, or their features."
+            "The model is not clearly better than {name}. More pairs for each user and item may help, or their features."
         );
-        findings.push(Finding::problem(FindingKind::NoSignal, message));
+        findings.push(match tested.bias_baseline.is_none() && test.ndcg > popular.ndcg {
+            true => Finding::note(FindingKind::Inconclusive, message),
+            false => Finding::problem(FindingKind::NoSignal, message),
+        });
     } else if let Some((own, popular)) = test.ndcg.zip(popular.ndcg).filter(|(own, popular)| own < popular) {
         let message = format!(
             "Popular items are better guesses of what users go on to choose and like: NDCG {} against {}. If the \

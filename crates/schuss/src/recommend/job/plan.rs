@@ -44,7 +44,7 @@ impl Base {
         match self {
             Self::Als { factors, l2 } => als.factors(factors).l2(l2 * unit).fit(training, run),
             Self::Gibbs { factors } => {
-                let samples = if is_final { passes(200_000_000, 30, 150) } else { passes(50_000_000, 15, 45) };
+                let samples = if is_final { passes(200_000_000, 30, 240) } else { passes(50_000_000, 15, 90) };
                 BayesianFactors::new().factors(factors).samples(samples).fit(training, run)
             }
             Self::Implicit { factors, l2, confidence } => ImplicitFactors::new()

@@ -68,7 +68,7 @@ impl Search<'_> {
         let (mut best, is_implicit) = (None, self.data.feedback == Feedback::Implicit);
         match family {
             Family::Towers => {
-                walk(&[0.3, 1.0, 2.5, 5.0, 10.0, 20.0, 40.0], if is_implicit { 2 } else { 4 }, |l2| {
+                walk(&[0.3, 1.0, 2.5, 5.0, 10.0, 20.0, 40.0, 80.0], if is_implicit { 2 } else { 4 }, |l2| {
                     self.enter(Base::Towers { l2 }, &mut best)
                 })?;
             }
