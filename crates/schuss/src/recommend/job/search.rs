@@ -14,6 +14,10 @@ use crate::recommend::Dataset;
 const WORTHWHILE: f64 = 0.001;
 /// With their bias and their target, these fill whole SIMD vectors.
 const RANKS: [usize; 5] = [2, 6, 14, 30, 62];
+/// With more pairs than this, the search is shorter.
+const LARGE_LOG: usize = 3_000_000;
+/// The rank is not raised where all vectors would hold more numbers than this.
+const MOST_NUMBERS: usize = 40_000_000;
 const SHARES: [f32; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
 /// Retrieval can miss the best predictions, so it must raise NDCG by this factor, among so many users.
 const RETRIEVAL_GAIN: (f64, usize) = (1.25, 30);
@@ -114,28 +118,30 @@ impl Search<'_> {
         Ok(self.record(base.into(), loss))
     }
 
-    /// The ranks that the budget of work allows.
-    fn ranks(&self) -> &'static [usize] {
-        &RANKS[..if self.train.len() > 3_000_000 { 4 } else { 5 }]
+    /// The ranks of a `ladder` that the budgets of work and memory allow, and at least the `first` few.
+    fn ranks(&self, ladder: &'static [usize], first: usize) -> &'static [usize] {
+        let vectors = self.train.users() + self.train.items();
+        let affordable = ladder.partition_point(|rank| rank * vectors <= MOST_NUMBERS);
+        &ladder[..affordable.clamp(first, ladder.len() - usize::from(self.train.len() > LARGE_LOG))]
     }
 
     fn factors(&mut self, best: &mut Option<Leader>) -> Result<()> {
         let start = if self.data.feedback == Feedback::Likes { 3 } else { 5 };
         let ladder = [0.3, 1.0, 2.0, 4.0, 7.0, 11.0, 16.0, 25.0, 50.0];
         let l2 = walk(&ladder, start, |l2| self.enter(Base::Als { factors: 14, l2 }, best))?;
-        walk(self.ranks(), 2, |factors| self.enter(Base::Als { factors, l2 }, best))?;
+        walk(self.ranks(&RANKS, 3), 2, |factors| self.enter(Base::Als { factors, l2 }, best))?;
         if self.data.feedback == Feedback::Ratings {
-            walk(&self.ranks()[..self.ranks().len() - 1], 2, |factors| self.enter(Base::Gibbs { factors }, best))?;
+            walk(self.ranks(&RANKS[..4], 3), 2, |factors| self.enter(Base::Gibbs { factors }, best))?;
         }
         Ok(())
     }
 
     fn implicit_factors(&mut self, best: &mut Option<Leader>) -> Result<()> {
-        let (penalties, is_large) = ([1.0, 3.0, 10.0, 20.0, 40.0, 100.0, 300.0], self.train.len() > 3_000_000);
+        let (penalties, is_large) = ([1.0, 3.0, 10.0, 20.0, 40.0, 100.0, 300.0], self.train.len() > LARGE_LOG);
+        let ranks = self.ranks(&[4, 8, 16, 32, 64, 128], 4);
         let mut enter = |factors, l2, confidence| self.enter(Base::Implicit { factors, l2, confidence }, best);
         let l2 = walk(&penalties, 2, |l2| enter(32, l2, 2.0))?;
         let confidence = walk(&[1.0, 2.0, 5.0, 15.0, 40.0], 1, |confidence| enter(32, l2, confidence))?;
-        let ranks = &[4, 8, 16, 32, 64, 128][..if is_large { 5 } else { 6 }];
         let factors = walk(ranks, 3, |factors| enter(factors, l2, confidence))?;
         if !is_large {
             walk(&penalties, penalties.partition_point(|&other| other < l2), |l2| enter(factors, l2, confidence))?;
