@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use crate::errors::exception;
 use crate::model::Model;
+use crate::recommend::Recommender;
 use crate::table_model::TableModel;
 
 const PYTHON: &str = "python";
@@ -76,6 +77,12 @@ impl File {
     /// The state in JSON, which is `null` unless Python wrote the file, and the data.
     fn python(&self) -> PyResult<(String, &[u8])> {
         Ok((self.0.field::<Value>(PYTHON).map_err(exception)?.to_string(), self.0.array(PYTHON).unwrap_or_default()))
+    }
+
+    /// The file's recommender, if it holds one.
+    fn recommender(&self, py: Python<'_>) -> PyResult<Option<Recommender>> {
+        let open = || py.detach(|| schuss::recommend::Recommender::from_archive(&self.0)).map(Recommender);
+        (self.0.kind() == schuss::recommend::Recommender::KIND).then(open).transpose().map_err(exception)
     }
 
     /// The file's own model for 0 and else that further one, or the part of it that `path` leads to.

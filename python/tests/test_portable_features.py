@@ -118,7 +118,7 @@ CASES = [
     ([SimpleImputer(strategy="constant"), ordinal()], LABELS),
     ([SimpleImputer(strategy="constant"), ordinal()], LABELS.assign(rooms=[1.0] * 119 + [np.nan])),
     ([SimpleImputer(strategy="most_frequent", missing_values="?"), ordinal()], LABELS),
-    ([SelectKBest(schuss.feature_selection.f_regression, k=2), RFE(Ridge())], X),
+    ([RFE(Ridge(), n_features_to_select=3), SelectKBest(schuss.feature_selection.f_regression, k=2)], X),
     ([VarianceThreshold()], HOLLOW),
 ]
 

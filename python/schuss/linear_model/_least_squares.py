@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any
 
@@ -129,14 +130,14 @@ class Ridge(LeastSquares):
     random_state: RandomState = hint(None, SEED | NONE)
 
     def _learn_each(self, learner: Learner, targets: list[Rows]) -> list[Model]:
-        alphas = as_floats(self.alpha, "alpha").ravel()
+        alphas = [self.alpha] if isinstance(self.alpha, float) else as_floats(self.alpha, "alpha").ravel().tolist()
         if len(alphas) not in (1, len(targets)):
             raise ValueError(f"alpha has {len(alphas)} penalties, but y has {len(targets)} targets")
         if self.max_iter is not None:
             learner.set("max_iterations", self.max_iter)
         self._is_flat = len(targets) == 1  # Unlike LinearRegression, the twin flattens a lone column.
         models = []
-        for rows, alpha in zip(targets, np.broadcast_to(alphas, len(targets)), strict=True):
+        for rows, alpha in zip(targets, itertools.cycle(alphas)):
             self._pass_on(learner, "alpha", "l2", alpha)
             models.append(self._train(learner, rows))
         return models
