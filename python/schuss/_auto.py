@@ -12,7 +12,7 @@ from ._columns import as_series, has_columns, own_labels, parsed_labels, split_c
 from ._files import pack, unpack
 from ._input import Array, Data, Floats
 from ._reports import Diagnosis, Evaluation
-from ._tables import Path, ReadingOptions, is_path, new_rows, thread_count, training_table
+from ._tables import Path, ReadingOptions, names_files, new_rows, thread_count, training_table
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -71,7 +71,7 @@ def fit(
     fitting = Fitting(target, model, tuple((set or {}).items()), task, effort, metric, time, group, weight)
     training = training_table(table, target, reading, workers)
     if test is not None:
-        test = new_rows(test, _shared_columns(training, test), reading if is_path(test) else {}, workers)
+        test = new_rows(test, _shared_columns(training, test), reading if names_files(test) else {}, workers)
     native, rendered = _native.fit(training, fitting, test, seed, workers)
     labels = None
     if native.classes and has_columns(table):

@@ -1,7 +1,6 @@
 """Opening any model file."""
 
 import os
-import pathlib
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ def load(path: Path) -> Any:
     The result is a `TableModel` if the file is from `schuss fit` or `fit`, the fitted estimator if it is from an
     estimator's `save`, a `Recommender` if it holds one, and a `MatrixModel` if Rust saved it from a matrix.
     """
-    file = pathlib.Path(path).read_bytes()
+    file = _native.read_model_file(path)
     try:
         return _revive(unpack(file))
     except ValueError as error:

@@ -29,6 +29,7 @@ class ReadingOptions(TypedDict, total=False):
     delimiter: str
     encoding: str
     header: bool
+    sheet: str | int
     decimal: Literal["point", "comma"]
     date_order: Literal["dmy", "mdy", "ymd"]
 
@@ -43,21 +44,27 @@ class Reading(NamedTuple):
     delimiter: str | None
     encoding: str | None
     header: bool | None
+    sheet: str | None
     decimal: str | None
     date_order: str | None
 
 
-NewRows: TypeAlias = Table | tuple[Path, Reading]
+NewRows: TypeAlias = Table | tuple[list[Path], Reading]
 
 
 def read_table(
-    path: Path, *, target: str | None = None, threads: int | None = None, **reading: Unpack[ReadingOptions]
+    path: Path | Iterable[Path],
+    *,
+    target: str | None = None,
+    threads: int | None = None,
+    **reading: Unpack[ReadingOptions],
 ) -> Table:
-    """Read a CSV or TSV file, plain or gzip, and find the kind of each column.
+    """Read a file, a folder or several files as one table, and find the kind of each column.
 
+    The formats are CSV and TSV, Excel, Parquet, JSON Lines and libsvm. Sheets count from 1.
     `target` names the column to be predicted, if that is known, so that it is never taken for an id.
     """
-    return _native.read_file(path, _to_reading(target, reading), thread_count(threads))
+    return _native.read_file(_paths(path), _to_reading(target, reading), thread_count(threads))
 
 
 def thread_count(threads: int | None) -> int:
@@ -70,8 +77,8 @@ def thread_count(threads: int | None) -> int:
 def training_table(data: Data, target: str | None, reading: ReadingOptions, threads: int) -> Table:
     """A path, a table, a data frame or a dict of columns as a table whose kinds are known."""
     options = _to_reading(target, reading)
-    if is_path(data):
-        return _native.read_file(data, options, threads)
+    if names_files(data):
+        return _native.read_file(_paths(data), options, threads)
     if isinstance(data, Table):
         _allow_only(reading, ["drop"], "a table that has been read: give it to read_table")
         return _native.drop_columns(data, options.drop)
@@ -86,8 +93,8 @@ def training_table(data: Data, target: str | None, reading: ReadingOptions, thre
 def new_rows(data: Data, needed: Collection[str], reading: ReadingOptions, threads: int) -> NewRows:
     """Rows for a model, which reads them as it read its training rows. Only the `needed` columns are converted."""
     options = _to_reading(None, reading)
-    if is_path(data):
-        return data, options
+    if names_files(data):
+        return _paths(data), options
     _allow_only(reading, [], "rows in memory: the model reads them as it read its training rows")
     if isinstance(data, Table):
         return data
@@ -103,6 +110,15 @@ def is_path(data: Data) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def names_files(data: Data) -> bool:
+    """Whether this is a path, or a list of paths."""
+    return is_path(data) or (isinstance(data, list | tuple) and len(data) > 0 and all(map(is_path, data)))
+
+
+def _paths(data: Data) -> list[Path]:
+    return [data] if is_path(data) else list(data)
+
+
 def gather(source: str, columns: Iterable[tuple[str, Data]], threads: int) -> Table:
     """A table of these columns as they are. Messages call it `source`."""
     return _native.gather_columns(source, [to_column(name, cells) for name, cells in columns], threads)
@@ -116,7 +132,7 @@ def typed_table(table: Table, target: str, reading: ReadingOptions, threads: int
 def _split(data: Data) -> list[tuple[str, Data]]:
     if not has_columns(data := as_frame(data)):
         raise TypeError(
-            f"a table is a path, a schuss.Table, a pandas, Polars or Arrow table or a dict of columns, "
+            f"a table is a path or a list of them, a schuss.Table, a pandas, Polars or Arrow table or a dict of columns, "
             f"not {type(data).__name__}"
         )
     return split_columns(data)
@@ -133,6 +149,7 @@ def _to_reading(target: str | None, options: ReadingOptions) -> Reading:
         options.get("delimiter"),
         options.get("encoding"),
         options.get("header"),
+        str(options["sheet"]) if "sheet" in options else None,
         options.get("decimal"),
         options.get("date_order"),
     )

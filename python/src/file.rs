@@ -97,6 +97,12 @@ impl File {
     }
 }
 
+/// The bytes of a model file, or the first few of any other.
+#[pyfunction]
+pub fn read_model_file(py: Python<'_>, path: PathBuf) -> PyResult<Vec<u8>> {
+    py.detach(|| Archive::read_bytes(&path)).map_err(exception)
+}
+
 /// Writes a file, replacing any older one only once the new one is whole.
 #[pyfunction]
 pub fn write_file(py: Python<'_>, path: PathBuf, content: &[u8]) -> PyResult<()> {

@@ -37,7 +37,7 @@ mod _native {
         clusters::{find_clusters, silhouettes},
         decompose::{reduce, separate},
         features::{email_words, fit_texts, stem, terms, transform, transform_texts},
-        file::{File, pack, to_onnx, write_file},
+        file::{File, pack, read_model_file, to_onnx, write_file},
         foreign::diagnose,
         learner::Learner,
         linear::{fit_folds, largest_l1, leave_one_out, partial_fit, sgd_start},

@@ -20,6 +20,7 @@ pub struct Reading {
     delimiter: Option<String>,
     encoding: Option<String>,
     header: Option<bool>,
+    sheet: Option<String>,
     decimal: Option<String>,
     date_order: Option<String>,
 }
@@ -35,6 +36,7 @@ impl Reading {
             delimiter: self.delimiter.map(delimiter).transpose()?,
             encoding: self.encoding,
             header: self.header,
+            sheet: self.sheet,
             missing: self.missing,
             kinds: self.kind.into_iter().map(kind).collect::<Result<_>>()?,
             drop: self.drop,

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
 use schuss::Result;
 use schuss::summary::count;
+use schuss::table::read::Files;
 use schuss::table::{self, Column};
 
 use crate::arrow::Stream;
@@ -87,10 +88,10 @@ impl From<table::Table> for Table {
     }
 }
 
-/// Reads a file.
+/// Reads files as one table.
 #[pyfunction]
-pub fn read_file(py: Python<'_>, path: PathBuf, reading: Reading, threads: usize) -> PyResult<Table> {
-    Job::new(0, threads).watched(py, None, |run| reading.options()?.read(path, run)).map(Table::from)
+pub fn read_file(py: Python<'_>, paths: Vec<PathBuf>, reading: Reading, threads: usize) -> PyResult<Table> {
+    Job::new(0, threads).watched(py, None, |run| reading.options()?.read(Files::from_iter(paths), run)).map(Table::from)
 }
 
 /// Finds the kinds of a table from `gather_columns`.

@@ -9,7 +9,7 @@ use schuss::diagnose::agreeing;
 use schuss::discover::Discovery;
 use schuss::report::{self, Context, Report};
 use schuss::summary::count;
-use schuss::table::read::ReadOptions;
+use schuss::table::read::{Files, ReadOptions};
 use schuss::table::{self, Column, ColumnSpec, shorten};
 use schuss::{Dataset, Error, Result, Run};
 
@@ -34,7 +34,7 @@ pub fn render(summary: &impl Report) -> Result<Rendered> {
 /// Rows for a model that knows how to read them.
 pub enum NewRows {
     Table(table::Table),
-    File(PathBuf, ReadOptions),
+    File(Files, ReadOptions),
 }
 
 impl<'py> FromPyObject<'_, 'py> for NewRows {
@@ -44,8 +44,8 @@ impl<'py> FromPyObject<'_, 'py> for NewRows {
         if let Ok(table) = object.cast::<Table>() {
             return Ok(Self::Table(table::Table::clone(&table.get().0)));
         }
-        let (path, reading): (PathBuf, Reading) = object.extract()?;
-        Ok(Self::File(path, reading.options().map_err(exception)?))
+        let (paths, reading): (Vec<PathBuf>, Reading) = object.extract()?;
+        Ok(Self::File(Files::from_iter(paths), reading.options().map_err(exception)?))
     }
 }
 
@@ -53,7 +53,7 @@ impl NewRows {
     fn read(self, needed: &[ColumnSpec], optional: &[ColumnSpec], run: &Run) -> Result<table::Table> {
         match self {
             Self::Table(table) => Ok(table),
-            Self::File(path, reading) => reading.read_as(path, needed, optional, run),
+            Self::File(files, reading) => reading.read_as(files, needed, optional, run),
         }
     }
 }
@@ -204,9 +204,9 @@ impl TableModel {
         let notes = table.notes().iter().filter(|note| note.columns.is_empty() || note.columns.iter().any(is_used));
         let unseen = self.0.columns().iter().zip(table.columns()).filter_map(|(profile, column)| {
             let rows = profile.unseen_rows(column);
-            let (example, line) = (shorten(&column.text(*rows.first()?), 40), table.lines()[rows[0]]);
+            let (example, place) = (shorten(&column.text(*rows.first()?), 40), table.place(rows[0]));
             Some(format!(
-                "{} {} a category in {:?} that training did not, such as {example:?} on line {line}. {}",
+                "{} {} a category in {:?} that training did not, such as {example:?} on {place}. {}",
                 count(rows.len()),
                 agreeing(rows.len(), "row has", "rows have"),
                 column.name(),

@@ -54,7 +54,7 @@ fn fit_command(args: &Learning, labels: &str, typed: &[String]) -> String {
             _ => words.push(word.clone()),
         }
     }
-    let detector = paths::model_and_report(args.out.as_deref(), &args.file).0.with_extension("");
+    let detector = paths::model_and_report(args.out.as_deref(), args.input.first()).0.with_extension("");
     let out = format!("{}_classifier.schuss", detector.display());
     paths::command(words.iter().map(String::as_str).chain(["--target", labels, "--metric", "f1", "--out", &out]))
 }

@@ -116,7 +116,7 @@ fn of_matrix(model: &MatrixModel, batch: &Table, run: &Run) -> Result<Outputs> {
         let gaps = Vec::from_iter(
             batch.columns().filter(|column| column.is_gap(row)).map(|column| format!("{:?}", column.name())),
         );
-        let place = format!("{}: line {}", batch.source(), batch.lines()[row]);
+        let place = format!("{}: {}", batch.source(), batch.place(row));
         match error.message().contains("NaN") && !gaps.is_empty() {
             true => Error::data(format!("{place} has a gap in {}, which this model does not take", gaps.join(", ")))
                 .with_help("fill the gap, or fit the model after an imputer"),

@@ -1,13 +1,13 @@
 //! The declaration of every command and option.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use schuss::auto::{Effort, Family};
 use schuss::summary::Metric;
 use schuss::table::Kind;
-use schuss::table::read::{DateOrder, Decimal, ReadOptions};
+use schuss::table::read::{DateOrder, Decimal, Files, ReadOptions};
 use schuss::{Params, Task, Value};
 
 /// Classical machine learning: fast, right, and with measured advice.
@@ -84,9 +84,27 @@ pub struct Common {
 }
 
 #[derive(Args)]
+pub struct Input {
+    /// The table: CSV, TSV, Excel, Parquet, JSON Lines or libsvm; several files or a folder; - for standard input
+    #[arg(value_name = "FILE", required = true)]
+    pub paths: Vec<PathBuf>,
+}
+
+impl Input {
+    pub fn files(&self) -> Files {
+        self.paths.iter().collect()
+    }
+
+    /// The one after which outputs are named.
+    pub fn first(&self) -> &Path {
+        &self.paths[0]
+    }
+}
+
+#[derive(Args)]
 pub struct Fit {
-    /// The table: CSV or TSV, plain or gzip; - for standard input
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub input: Input,
     /// The column to predict
     #[arg(long, short, value_name = "COL")]
     pub target: String,
@@ -127,8 +145,8 @@ pub struct Fit {
 /// The arguments of every command that learns from a table without a target. Flatten them last.
 #[derive(Args)]
 pub struct Learning {
-    /// The table: CSV or TSV, plain or gzip; - for standard input
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub input: Input,
     /// Where to save the model; its report goes beside it as .html [default: FILE's stem, in this folder]
     #[arg(long, short, value_name = "PATH.schuss")]
     pub out: Option<PathBuf>,
@@ -140,8 +158,8 @@ pub struct Learning {
 pub struct Predict {
     /// The model file
     pub model: PathBuf,
-    /// The table; its columns are matched by name; - for standard input
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub input: Input,
     /// Copy this column of the table into the output
     #[arg(long, value_name = "COL")]
     pub keep: Vec<String>,
@@ -159,16 +177,16 @@ pub struct Predict {
 pub struct Evaluate {
     /// The model file
     pub model: PathBuf,
-    /// The table, with the target column; - for standard input
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub input: Input,
     #[command(flatten)]
     pub reading: Reading,
 }
 
 #[derive(Args)]
 pub struct Inspect {
-    /// A table or a model file; - for a table on standard input
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub input: Input,
     #[command(flatten)]
     pub reading: Reading,
 }
@@ -194,6 +212,9 @@ pub struct Reading {
     /// The first line holds the columns' names
     #[arg(long)]
     header: bool,
+    /// The sheet of a workbook, by name or by number from 1
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// One more text that stands for a gap, such as -999
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     missing: Vec<String>,
@@ -211,6 +232,7 @@ impl Reading {
             delimiter: self.delimiter,
             encoding: self.encoding.clone(),
             header: (self.header || self.no_header).then_some(self.header),
+            sheet: self.sheet.clone(),
             missing: self.missing.clone(),
             kinds: self.kind.clone(),
             drop: self.drop.clone(),

@@ -16,7 +16,8 @@ pub fn run(args: &Evaluate, console: &Console) -> Result<()> {
     console.stage("scoring");
     let needed: Vec<_> =
         model.specs().into_iter().chain(model.outcome().map(|outcome| outcome.spec().clone())).collect();
-    let evaluation = schuss::evaluate(&model, &args.reading.options().read_as(&args.file, &needed, &[], &run)?, &run)?;
+    let evaluation =
+        schuss::evaluate(&model, &args.reading.options().read_as(args.input.files(), &needed, &[], &run)?, &run)?;
     match console.options.json {
         true => console.print_json(serde_json::to_value(&evaluation)),
         false => console.print(&report::terminal_evaluation(&evaluation, &console.context())),

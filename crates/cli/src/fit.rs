@@ -12,11 +12,11 @@ use crate::paths;
 
 /// `typed` are the arguments as they were given, from which advice makes its commands.
 pub fn run(args: &Fit, typed: &[String], console: &Console) -> Result<()> {
-    let inputs: Vec<_> = [&args.file].into_iter().chain(&args.test).collect();
-    let destination = Destination::checked(args.out.as_deref(), &args.file, &inputs)?;
+    let inputs: Vec<_> = args.input.paths.iter().chain(&args.test).collect();
+    let destination = Destination::checked(args.out.as_deref(), args.input.first(), &inputs)?;
     console.stage("reading");
     let (run, reading) = (console.run(), ReadOptions { target: Some(args.target.clone()), ..args.reading.options() });
-    let table = reading.read(&args.file, &run)?;
+    let table = reading.read(args.input.files(), &run)?;
     let options = AutoFit {
         target: args.target.clone(),
         model: args.model,

@@ -5,7 +5,7 @@ use std::path::Path;
 use schuss::report::{printable, text_table};
 use schuss::summary::{ColumnUse, count, figure, percent};
 use schuss::table::{Profile, Table};
-use schuss::{AnyModel, Archive, FORMAT_VERSION, MatrixModel, Model, Result, Role, TableModel, WithTarget};
+use schuss::{AnyModel, Archive, Error, FORMAT_VERSION, MatrixModel, Model, Result, Role, TableModel, WithTarget};
 use serde_json::{Value, json};
 
 use crate::applied::Applied;
@@ -16,16 +16,20 @@ use crate::console::Console;
 const TREE_DEPTH: usize = 5;
 
 pub fn run(args: &Inspect, console: &Console) -> Result<()> {
-    let is_model = args.file.extension().is_some_and(|ending| ending == "schuss") || Archive::is_model_file(&args.file);
+    let path = args.input.first();
+    let is_model = path.extension().is_some_and(|ending| ending == "schuss") || Archive::is_model_file(path);
+    if is_model && args.input.paths.len() > 1 {
+        return Err(Error::usage(format!("{} is a model, so it is inspected alone", path.display())));
+    }
     let (text, value) = if is_model {
-        match Applied::read(&args.file)? {
-            Applied::Table(model) => table_model(&model, &args.file),
-            Applied::Matrix(model) => matrix_model(&model, &args.file),
-            Applied::Recommender(model) => crate::recommend::inspect(&model, &args.file),
+        match Applied::read(path)? {
+            Applied::Table(model) => table_model(&model, path),
+            Applied::Matrix(model) => matrix_model(&model, path),
+            Applied::Recommender(model) => crate::recommend::inspect(&model, path),
         }
     } else {
         console.stage("reading");
-        table(&args.reading.options().read(&args.file, &console.run())?)
+        table(&args.reading.options().read(args.input.files(), &console.run())?)
     };
     if console.options.json { console.print_json(Ok(value)) } else { console.print(&text) }
 }
@@ -47,11 +51,9 @@ fn table(table: &Table) -> (String, Value) {
     let mut text =
         format!("{}: {} rows, {} columns\n\n", printable(table.source()), count(table.rows()), count(columns.len()));
     text += &columns_text(&columns);
-    table.notes().iter().for_each(|note| text += &format!("\nnote: {}", printable(&note.message)));
-    (
-        text,
-        json!({"type": "table", "rows": table.rows(), "columns": columns, "findings": schuss::reading_findings(table)}),
-    )
+    let findings = [schuss::reading_findings(table), schuss::stand_ins(table, None)].concat();
+    findings.iter().for_each(|finding| text += &format!("\nnote: {}", printable(&finding.message)));
+    (text, json!({"type": "table", "rows": table.rows(), "columns": columns, "findings": findings}))
 }
 
 /// A model's type and size in words.

@@ -67,9 +67,10 @@ pub fn discover<S: Report>(
     console: &Console,
     job: impl FnOnce(&Table, &Run) -> Result<Discovery<S>>,
 ) -> Result<()> {
-    let destination = Destination::checked(args.out.as_deref(), &args.file, &[&args.file])?;
+    let destination =
+        Destination::checked(args.out.as_deref(), args.input.first(), &Vec::from_iter(&args.input.paths))?;
     console.stage("reading");
     let run = console.run();
-    let Discovery { model, summary } = job(&args.reading.options().read(&args.file, &run)?, &run)?;
+    let Discovery { model, summary } = job(&args.reading.options().read(args.input.files(), &run)?, &run)?;
     destination.deliver(&model.to_archive(), &summary, Some(destination.predict_command()), console)
 }

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use schuss::table::read::Files;
 use schuss::{Error, Result, StagedFile};
 
 /// The paths of a model and of its report.
 pub fn model_and_report(out: Option<&Path>, input: &Path) -> (PathBuf, PathBuf) {
-    let unpacked = if input.extension().is_some_and(|ending| ending == "gz") {
-        input.with_extension("")
-    } else {
-        input.to_owned()
+    let unpacked = match input.extension() {
+        Some(ending) if ending == "gz" => input.with_extension(""),
+        _ => input.to_owned(),
     };
     let stem = unpacked.file_stem().filter(|stem| *stem != "-").unwrap_or("model".as_ref());
     let model = match out {
@@ -24,7 +24,10 @@ pub fn model_and_report(out: Option<&Path>, input: &Path) -> (PathBuf, PathBuf) 
 /// Fails now, and not after the work, if `output` cannot be written or is one of the `inputs`.
 pub fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
     let existing = output.canonicalize().ok();
-    if inputs.into_iter().any(|input| existing.is_some() && input.canonicalize().ok() == existing) {
+    // The shell may have put a file on standard input.
+    let is_output =
+        |input: &PathBuf| if input == "-" { Path::new("/dev/stdin") } else { input }.canonicalize().ok() == existing;
+    if existing.is_some() && Files::from_iter(inputs).paths()?.iter().any(is_output) {
         return Err(Error::data(format!(
             "{} is an input, and would be lost if it were the output too",
             output.display()

@@ -14,7 +14,7 @@ use crate::applied::{Applied, pair_columns};
 use crate::args::Predict;
 use crate::console::Console;
 use crate::paths;
-use crate::sheet::{Cell, Lines};
+use crate::sheet::{Cell, DEFUSED, Lines, StandardOutput};
 
 const TASK_ROWS: usize = 2048;
 
@@ -25,15 +25,16 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
         if !args.keep.is_empty() {
             return Err(Error::usage("--keep needs a model that knows its columns' names"));
         }
-        (whole.insert(model.conform(&options.read(&args.file, &run)?)?).source().to_owned(), Vec::new())
+        (whole.insert(model.conform(&options.read(args.input.files(), &run)?)?).source().to_owned(), Vec::new())
     } else {
         let verbatim = [args.keep.clone(), model.id_columns()].concat();
-        let batches = batches.insert(options.batches(&args.file, &specs, &target, &verbatim, &run)?);
+        let batches = batches.insert(options.batches(args.input.files(), &specs, &target, &verbatim, &run)?);
         (batches.source().to_owned(), batches.verbatim_names().take(args.keep.len()).map(str::to_owned).collect())
     };
     let header = header(kept, model.header(args.explain, &run)?)?;
 
-    let checked = |out: &Path| paths::check_output(out, [&args.model, &args.file]).and_then(|()| StagedFile::new(out));
+    let inputs = args.input.paths.iter().chain([&args.model]);
+    let checked = |out: &Path| paths::check_output(out, inputs).and_then(|()| StagedFile::new(out));
     let mut file = args.out.as_deref().filter(|out| *out != "-").map(checked).transpose()?;
     let as_json = console.options.json && file.is_none();
     let failed = |cause: std::io::Error| {
@@ -41,7 +42,7 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
     };
     let mut out: Box<dyn Write> = match &mut file {
         Some(file) => Box::new(file),
-        None => Box::new(std::io::stdout().lock()),
+        None => Box::new(StandardOutput::new()),
     };
     let mut pending = match as_json {
         true => {
@@ -128,7 +129,7 @@ struct Doubts {
     /// By columns: the reader's first note, and how many more lines later ones named.
     notes: BTreeMap<(String, Vec<String>), (String, usize)>,
     /// By column: the first unseen category with its line, and the number of such rows.
-    unseen: BTreeMap<String, (String, usize, usize)>,
+    unseen: BTreeMap<String, (String, String, usize)>,
     /// The users and the items that a recommender does not know.
     strangers: [Strangers; 2],
     defused: bool,
@@ -145,7 +146,7 @@ impl Doubts {
         for (profile, column) in model.columns().iter().zip(batch.columns()) {
             let rows = profile.unseen_rows(column);
             if let Some(&first) = rows.first() {
-                let example = || (shorten(&column.text(first), 40), batch.lines()[first], 0);
+                let example = || (shorten(&column.text(first), 40), batch.place(first), 0);
                 self.unseen.entry(column.name().to_owned()).or_insert_with(example).2 += rows.len();
             }
         }
@@ -163,12 +164,11 @@ impl Doubts {
             0 => format!("{source}: {message}"),
             _ => format!("{source}: {message} So too on {} later lines.", count(more)),
         });
-        let unseen = self.unseen.into_iter().map(move |(column, (example, line, rows))| {
+        let unseen = self.unseen.into_iter().map(move |(column, (example, place, rows))| {
             let have = format!("{} {}", count(rows), agreeing(rows, "row has", "rows have"));
-            format!("{source}: {have} a category in {column:?} that training did not, such as {example:?} on line {line}. {treatment}")
+            format!("{source}: {have} a category in {column:?} that training did not, such as {example:?} on {place}. {treatment}")
         });
-        let defused =
-            self.defused.then(|| "text that a spreadsheet would run as a formula was given a leading '".to_owned());
+        let defused = self.defused.then(|| DEFUSED.to_owned());
         let strangers = Strangers::sentences(&self.strangers).into_iter().map(move |said| format!("{source}: {said}"));
         notes.chain(unseen).chain(strangers).chain(defused)
     }

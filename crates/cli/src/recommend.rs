@@ -56,9 +56,9 @@ pub struct Recommend {
 }
 
 pub fn run(args: &Recommend, console: &Console) -> Result<()> {
-    let Learning { file, out, reading } = &args.learning;
-    let inputs: Vec<&PathBuf> = [file].into_iter().chain(&args.users).chain(&args.items).collect();
-    let destination = Destination::checked(out.as_deref(), file, &inputs)?;
+    let Learning { input, out, reading } = &args.learning;
+    let inputs: Vec<&PathBuf> = input.paths.iter().chain(&args.users).chain(&args.items).collect();
+    let destination = Destination::checked(out.as_deref(), input.first(), &inputs)?;
     console.stage("reading");
     let (run, options) = (console.run(), reading.options());
     let details = |path: &Option<PathBuf>| path.as_ref().map(|path| Details::read(path, &options, &run)).transpose();
@@ -69,7 +69,7 @@ pub fn run(args: &Recommend, console: &Console) -> Result<()> {
     let options = users.iter().chain(&items).fold(options, |options, details| details.unused(options));
     let [rating, count, time] = [&args.rating, &args.count, &args.time].map(Clone::clone);
     let columns = LogColumns { rating, count, time, ..LogColumns::new(&args.user, &args.item) };
-    let data = Dataset::new(Log::read(file, &columns, &options, &run)?, users.as_ref(), items.as_ref(), &run)?;
+    let data = Dataset::new(Log::read(input.files(), &columns, &options, &run)?, users.as_ref(), items.as_ref(), &run)?;
     let Recommended { model, summary } =
         recommend::Recommend { model: args.model, k: args.k.into() }.fit(data, &run)?;
     let (archive, next) = ({ model }.to_archive(), summary.examples.first().map(|example| &example.user));
@@ -80,7 +80,7 @@ pub fn evaluate(model: &Recommender, args: &Evaluate, console: &Console) -> Resu
     let (run, k) = (console.run(), recommend::Recommend::default().k);
     console.stage("scoring");
     let columns = LogColumns { time: None, ..model.columns().clone() };
-    let log = Log::read(&args.file, &columns, &args.reading.options(), &run)?;
+    let log = Log::read(args.input.files(), &columns, &args.reading.options(), &run)?;
     let (findings, rows) = (log.findings().to_vec(), log.rows().count());
     let Measured { scores, intervals, ranked_users } = model.evaluate(log, k, &run)?;
     let value = json!({"rows": rows, "k": k, "test": scores, "test_interval": intervals, "findings": findings});

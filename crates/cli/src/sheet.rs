@@ -1,6 +1,33 @@
 //! Rows of output, as CSV or JSON.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+
+use schuss::report::printable;
+
+pub const DEFUSED: &str = "text that a spreadsheet would run as a formula was given a leading '";
+
+/// Takes whole lines. A terminal is shown the control characters in them, lest it obey them.
+pub struct StandardOutput(io::StdoutLock<'static>);
+
+impl StandardOutput {
+    pub fn new() -> Self {
+        Self(io::stdout().lock())
+    }
+}
+
+impl Write for StandardOutput {
+    fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
+        if !self.0.is_terminal() {
+            return self.0.write_all(lines).map(|()| lines.len());
+        }
+        let shown = Vec::from_iter(String::from_utf8_lossy(lines).split('\n').map(|line| printable(line).into_owned()));
+        self.0.write_all(shown.join("\n").as_bytes()).map(|()| lines.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
 
 /// One cell of output.
 pub enum Cell<'a> {

@@ -14,7 +14,7 @@ use schuss::{Error, Result, Run, StagedFile};
 use crate::args::Reading;
 use crate::console::Console;
 use crate::paths;
-use crate::sheet::{Cell, Lines};
+use crate::sheet::{Cell, DEFUSED, Lines, StandardOutput};
 
 pub const EXAMPLES: &str = "Examples:
   schuss suggest ratings.schuss --user 42
@@ -146,7 +146,7 @@ impl<'a> Output<'a> {
         let header = std::mem::take(&mut self.pending);
         let out: &mut dyn Write = match &mut self.file {
             Some(file) => file,
-            None => &mut std::io::stdout().lock(),
+            None => &mut StandardOutput::new(),
         };
         let written = out.write_all(&header).and_then(|()| out.write_all(bytes)).and_then(|()| out.flush());
         written.map_err(|cause| Error::file("write", self.path, &cause))
@@ -176,7 +176,7 @@ impl<'a> Output<'a> {
     fn finish(mut self, console: &Console) -> Result<()> {
         self.put(if self.as_json { b"]}\n" } else { b"" })?;
         if self.defused {
-            console.warn("text that a spreadsheet would run as a formula was given a leading '");
+            console.warn(DEFUSED);
         }
         let Some(file) = self.file else { return Ok(()) };
         file.commit()?;

@@ -1,5 +1,6 @@
 //! Replacing a file without ever leaving half of one.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -7,9 +8,13 @@ use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
 
+const PREFIX: &str = ".schuss-";
+const SUFFIX: &str = ".tmp";
+
 /// A new file that waits beside its destination until [`commit`](Self::commit) renames it.
 ///
-/// Dropping it instead removes it and leaves the destination as it was.
+/// Dropping it instead removes it and leaves the destination as it was. If the process is killed, the next file that
+/// is staged in that folder removes it.
 #[derive(Debug)]
 pub struct StagedFile {
     staged: NamedTempFile,
@@ -28,13 +33,19 @@ impl StagedFile {
             return Err(Error::data(format!("cannot write {}: it is not an ordinary file", path.display())));
         }
         let folder = destination.parent().filter(|parent| parent != &Path::new("")).unwrap_or(Path::new("."));
+        sweep(folder);
         // Opened here, not by `tempfile`, to get ordinary permissions and an error without the staged name.
         let create = |staged: &Path| {
-            let file = std::fs::File::create_new(staged)?;
+            let file = File::create_new(staged)?;
+            // The lock shows that the file is in use. Where there are no locks, nothing is swept.
+            if file.lock().is_ok() && !staged.exists() {
+                // It was swept before it was locked. This error asks for another name.
+                return Err(std::io::ErrorKind::AlreadyExists.into());
+            }
             older.as_ref().map_or(Ok(()), |older| file.set_permissions(older.permissions()))?;
             Ok(file)
         };
-        let staged = tempfile::Builder::new().prefix(".schuss-").suffix(".tmp").make_in(folder, create);
+        let staged = tempfile::Builder::new().prefix(PREFIX).suffix(SUFFIX).make_in(folder, create);
         let staged = staged.map_err(|cause| Error::file("write", path, &cause))?;
         Ok(Self { staged, path: path.to_owned(), destination })
     }
@@ -52,6 +63,20 @@ impl StagedFile {
         let synced = staged.as_file().sync_all();
         let renamed = synced.and_then(|()| staged.persist(destination).map_err(|failure| failure.error));
         renamed.map(drop).map_err(|cause| Error::file("write", &path, &cause))
+    }
+}
+
+/// Removes the staged files that no process holds any more.
+fn sweep(folder: &Path) {
+    let is_staged = |name: &str| name.starts_with(PREFIX) && name.ends_with(SUFFIX);
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().to_str().is_some_and(is_staged)
+            && entry.file_type().is_ok_and(|kind| kind.is_file())
+            && let Ok(file) = File::open(entry.path())
+            && file.try_lock().is_ok()
+        {
+            std::fs::remove_file(entry.path()).ok();
+        }
     }
 }
 
@@ -80,5 +105,17 @@ mod tests {
         staged.commit().unwrap();
         assert_eq!(std::fs::read(&path).unwrap(), b"new");
         assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    fn what_a_killed_process_left_is_removed_but_not_what_another_is_writing() {
+        let folder = tempfile::tempdir().unwrap();
+        let [left, first, second] = [".schuss-a1b2c3.tmp", "first", "second"].map(|name| folder.path().join(name));
+        let busy = StagedFile::holding(&first, b"first").unwrap();
+        std::fs::write(&left, "half").unwrap();
+        StagedFile::holding(&second, b"second").unwrap().commit().unwrap();
+        assert!(!left.exists());
+        busy.commit().unwrap();
+        assert_eq!(std::fs::read(&first).unwrap(), b"first");
     }
 }

@@ -27,7 +27,7 @@ pub use error::{Error, ErrorKind, Result, closest};
 pub use learner::{Abilities, AnyLearner, Examples, Learner, Reach, Task};
 pub use matrix::{Features, Float, Matrix, Order, Scratch, Values};
 pub use model::{AnyModel, Attribution, FeatureName, History, Loader, Model, Output, Role};
-pub use model_file::FORMAT_VERSION;
+pub use model_file::{FORMAT_VERSION, MAX_MODEL_BYTES};
 pub use params::{ParamSpec, Params, Raises, SearchRange};
 pub use pass::{Block, Merge, Pass};
 pub use rows::{Rows, Target};

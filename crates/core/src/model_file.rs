@@ -13,6 +13,9 @@ use crate::{Archive, Array, Error, Result, StagedFile};
 /// The version of the format that this release writes, and the newest that it reads.
 pub const FORMAT_VERSION: u32 = 1;
 
+/// The most bytes in a model file.
+pub const MAX_MODEL_BYTES: u64 = 16 << 30;
+
 /// The only metadata key. With several, the order of the header's bytes would vary.
 const HEADER_KEY: &str = "schuss";
 /// Tensors lie by falling element size and then by name, so these four bytes end the file.
@@ -38,6 +41,13 @@ struct Outline {
     parts: Vec<Outline>,
 }
 
+fn check_size(bytes: u64) -> Result<()> {
+    match bytes > MAX_MODEL_BYTES {
+        true => Err(Error::data(format!("the model is over {} GiB, the limit for a file", MAX_MODEL_BYTES >> 30))),
+        false => Ok(()),
+    }
+}
+
 impl Archive {
     /// Writes the model file, replacing any older one only once the new one is whole.
     pub fn write(&self, path: &Path) -> Result<()> {
@@ -46,8 +56,19 @@ impl Archive {
 
     /// Reads a model file.
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).map_err(|cause| Error::file("read", path, &cause))?;
-        Self::from_bytes(&bytes).map_err(|error| error.within(path.display()))
+        Self::from_bytes(&Self::read_bytes(path)?).map_err(|error| error.within(path.display()))
+    }
+
+    /// The bytes of a model file. Of any other file, only enough are read to tell that it is none.
+    pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+        let unreadable = |cause| Error::file("read", path, &cause);
+        let (mut file, mut bytes) = (std::fs::File::open(path).map_err(unreadable)?, Vec::new());
+        file.by_ref().take((LENGTH_BYTES + SIGNATURE.len()) as u64).read_to_end(&mut bytes).map_err(unreadable)?;
+        if bytes.ends_with(SIGNATURE) {
+            check_size(file.metadata().map_err(unreadable)?.len()).map_err(|error| error.within(path.display()))?;
+            file.read_to_end(&mut bytes).map_err(unreadable)?;
+        }
+        Ok(bytes)
     }
 
     /// Whether the file at `path` begins as a model file does.
@@ -71,6 +92,7 @@ impl Archive {
             Ok(safetensors::serialize(views.collect::<Result<Vec<_>, _>>()?, Some(metadata))?)
         };
         let mut bytes = encode().map_err(|cause| Error::data(format!("cannot save the model: {cause}")))?;
+        check_size(bytes.len() as u64)?;
         let end = bytes.len() - 4;
         let checksum = crc32fast::hash(&bytes[..end]);
         bytes[end..].copy_from_slice(&checksum.to_le_bytes());
@@ -135,7 +157,8 @@ impl Archive {
                 Ok((Dtype::U8, bytes)) => Array::U8(bytes.to_vec()),
                 _ => return Err(archive.inconsistent(&format!("array {name:?} is absent or of an unknown type"))),
             };
-            archive.arrays.insert(name, array);
+            let is_new = archive.arrays.insert(name, array).is_none();
+            archive.require(is_new, "an array is listed twice")?;
         }
         for (i, part) in outline.parts.into_iter().enumerate() {
             archive.parts.push(Self::fill(part, &format!("{prefix}{i}/"), tensors)?);

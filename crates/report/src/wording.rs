@@ -143,6 +143,7 @@ pub fn finding_title(kind: FindingKind) -> &'static str {
         FindingKind::LabelNoise => "Doubtful labels",
         FindingKind::Drift => "Drift",
         FindingKind::BadCells => "Bad cells",
+        FindingKind::StandIn => "Likely gaps",
         FindingKind::DominantColumn => "One column dominates",
         FindingKind::TimeOrder => "Time order",
         FindingKind::Duplicates => "Repeated rows",

@@ -35,6 +35,7 @@ pub mod plot;
 mod reading;
 pub mod recommend;
 mod saved;
+mod stand_ins;
 
 pub use evaluate::evaluate;
 #[cfg(feature = "onnx")]
@@ -54,6 +55,7 @@ pub use schuss_table as table;
 pub use schuss_table::read::read_table;
 pub use schuss_table::text;
 pub use schuss_workflow::*;
+pub use stand_ins::stand_ins;
 
 /// What most programs need.
 pub mod prelude {

@@ -238,11 +238,20 @@ pub(crate) fn civil(seconds: f64) -> Option<jiff::civil::DateTime> {
 
 /// A date as `2024-03-01`, with the time unless it is midnight.
 pub fn date_text(seconds: f64) -> String {
-    match civil(seconds) {
-        Some(moment) if moment.time() == jiff::civil::Time::midnight() => moment.date().to_string(),
-        Some(moment) => format!("{} {}", moment.date(), moment.time()),
-        None => String::new(),
+    civil(seconds).map(moment_text).unwrap_or_default()
+}
+
+pub(crate) fn moment_text(moment: jiff::civil::DateTime) -> String {
+    match moment.time() == jiff::civil::Time::midnight() {
+        true => moment.date().to_string(),
+        false => format!("{} {}", moment.date(), moment.time()),
     }
+}
+
+/// The index and the value of a word such as `17:0.5`.
+pub(crate) fn parse_pair(word: &str) -> Option<(u32, f64)> {
+    let (index, value) = word.split_once(':')?;
+    Some((index.parse().ok()?, fast_float2::parse(value).ok()?))
 }
 
 fn intern<'a>(labels: impl IntoIterator<Item = &'a str>) -> Cells {

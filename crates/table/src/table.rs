@@ -31,6 +31,19 @@ pub enum NoteKind {
     Layout,
 }
 
+/// Where the lines of a table of several files are: for each file, the lines before it and its name.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Places(pub Arc<Vec<(usize, String)>>);
+
+impl Places {
+    pub fn of(&self, line: usize) -> String {
+        match self.0[..self.0.partition_point(|(before, _)| *before < line)].last() {
+            Some((before, file)) => format!("line {} of {file}", line - before),
+            None => format!("line {line}"),
+        }
+    }
+}
+
 /// Typed columns of one length, with the line of its file that each row came from.
 ///
 /// Clones share their columns, so dropping or replacing one column copies no other.
@@ -39,6 +52,7 @@ pub struct Table {
     pub(crate) source: Arc<str>,
     pub(crate) columns: Vec<Arc<Column>>,
     pub(crate) lines: Arc<[usize]>,
+    pub(crate) places: Places,
     pub(crate) notes: Arc<[Note]>,
     pub(crate) verbatim: Vec<Arc<Column>>,
 }
@@ -62,7 +76,8 @@ impl Table {
         }
         let columns = columns.into_iter().map(Arc::new).collect();
         let lines = (2..rows + 2).collect();
-        Ok(Self { source: source.into(), columns, lines, notes: Arc::default(), verbatim: Vec::new() })
+        let (places, notes, verbatim) = Default::default();
+        Ok(Self { source: source.into(), columns, lines, places, notes, verbatim })
     }
 
     /// What messages call this table: usually its file's path.
@@ -87,9 +102,14 @@ impl Table {
         self.verbatim.iter().map(Arc::as_ref)
     }
 
-    /// For each row, the line of the file on which it begins.
+    /// For each row, the line of the file on which it begins. With several files, lines count on through them.
     pub fn lines(&self) -> &[usize] {
         &self.lines
+    }
+
+    /// Where a row is, for a message: `line 12` or, with several files, `line 12 of march.csv`.
+    pub fn place(&self, row: usize) -> String {
+        self.places.of(self.lines[row])
     }
 
     /// What the reader noticed.

@@ -19,6 +19,8 @@ pub enum FindingKind {
     Drift,
     /// Cells did not fit their column, or rows had no target.
     BadCells,
+    /// A number such as -999 probably stands for a gap.
+    StandIn,
     /// One column gives most of the score.
     DominantColumn,
     /// The rows drift in time.

@@ -137,7 +137,8 @@ fn usable_rows(options: &AutoFit, table: &Table) -> Result<(Dataset, Vec<Finding
         .with_help("`schuss inspect` shows how each column was read, and --kind changes that"));
     }
     let (data, copies) = data.keeping_copies_together();
-    Ok((data, reading::reading_findings(table).into_iter().chain(noticed).chain(copies).collect()))
+    let stand_ins = crate::stand_ins(table, data.outcome().map(|outcome| outcome.name()));
+    Ok((data, reading::reading_findings(table).into_iter().chain(stand_ins).chain(noticed).chain(copies).collect()))
 }
 
 /// Folds in which there is something to learn, and nothing that cannot have been learnt.

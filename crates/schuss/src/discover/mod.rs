@@ -61,6 +61,7 @@ impl Unlabelled {
             });
         }
         let mut findings = reading::reading_findings(table);
+        findings.extend(crate::stand_ins(table, None));
         findings.extend(reading::ids(table, &aside));
         Ok(Self { columns: reading::column_uses(table, &data, &[]), data, findings })
     }

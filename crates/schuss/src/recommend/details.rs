@@ -37,15 +37,15 @@ pub(super) struct Described {
 }
 
 impl Details {
-    /// Reads a file. Those columns to drop or to give a kind that it has are applied. Its delimiter and header
+    /// Reads a file. Those columns to drop or to give a kind that it has are applied. Its delimiter, header and sheet
     /// are found out, whatever `options` say of the log's.
     #[cfg(feature = "read")]
     pub fn read(path: impl AsRef<std::path::Path>, options: &ReadOptions, run: &Run) -> Result<Self> {
         let path = path.as_ref();
         let (drop, kinds) = Default::default();
-        let plain = ReadOptions { delimiter: None, header: None, drop, kinds, ..options.clone() };
+        let plain = ReadOptions { delimiter: None, header: None, sheet: None, drop, kinds, ..options.clone() };
         let table = plain.read(path, run)?;
-        if !path.is_file() {
+        if !schuss_table::read::Files::from(path).can_be_reread() {
             return Self::from_table(&table, options, run);
         }
         let first = [Self::first(&table)?.name().to_owned()];

@@ -3,6 +3,8 @@
 use schuss_core::summary::{Finding, FindingKind, count};
 use schuss_core::{Error, Result, Run};
 use schuss_learn::recommend::Interactions;
+#[cfg(feature = "read")]
+use schuss_table::read::Files;
 use schuss_table::read::{DateOrder, ReadOptions};
 use schuss_table::{Cells, Column, Kind, NoteKind, Table, shorten};
 use schuss_workflow::diagnose::agreeing;
@@ -78,13 +80,8 @@ impl Log {
 
     /// Streams a file. The columns that `options` drop or give kinds must exist, but make no difference.
     #[cfg(feature = "read")]
-    pub fn read(
-        path: impl AsRef<std::path::Path>,
-        columns: &LogColumns,
-        options: &ReadOptions,
-        run: &Run,
-    ) -> Result<Self> {
-        Self::read_file(path.as_ref(), columns, true, options, run)
+    pub fn read(files: impl Into<Files>, columns: &LogColumns, options: &ReadOptions, run: &Run) -> Result<Self> {
+        Self::read_file(&files.into(), columns, true, options, run)
     }
 
     /// Like [`read`](Self::read), but without a column for users, every row is the [`NEWCOMER`](Self::NEWCOMER)'s.
@@ -92,13 +89,14 @@ impl Log {
     pub fn read_new(path: &std::path::Path, columns: &LogColumns, options: &ReadOptions, run: &Run) -> Result<Self> {
         // Only a file can be asked first whether it has the column, and so have that read as written.
         let users = [Column::texts(&columns.user, []).spec().clone()];
-        let has_users = path.is_file() && options.batches(path, &[], &users, &[], run)?.specs().len() > 0;
-        Self::read_file(path, &LogColumns { time: None, ..columns.clone() }, has_users, options, run)
+        let files = Files::from(path);
+        let has_users = files.can_be_reread() && options.batches(path, &[], &users, &[], run)?.specs().len() > 0;
+        Self::read_file(&files, &LogColumns { time: None, ..columns.clone() }, has_users, options, run)
     }
 
     #[cfg(feature = "read")]
     fn read_file(
-        path: &std::path::Path,
+        files: &Files,
         columns: &LogColumns,
         needs_users: bool,
         options: &ReadOptions,
@@ -114,7 +112,7 @@ impl Log {
         specs.extend((!needs_users).then(|| Column::texts(&columns.user, []).spec().clone()));
         let unused = options.drop.iter().chain(options.kinds.iter().map(|(name, _)| name));
         let verbatim: Vec<String> = columns.names().skip(usize::from(!needs_users)).chain(unused).cloned().collect();
-        let mut batches = options.batches(path, &[], &specs, &verbatim, run)?;
+        let mut batches = options.batches(files, &[], &specs, &verbatim, run)?;
         let mut log = Self { source: batches.source().to_owned(), columns: columns.clone(), ..Self::default() };
         log.lacks_users = !needs_users && batches.specs().all(|spec| spec.name != columns.user);
         for batch in &mut batches {
@@ -185,9 +183,9 @@ impl Log {
     }
 
     fn bad_cell(&self, batch: &Table, column: &Column, row: usize, wanted: &str) -> Error {
-        let (source, name, cell, line) =
-            (&self.source, column.name(), shorten(&column.text(row), 40), batch.lines()[row]);
-        Error::data(format!("{source}: column {name:?} has {cell:?} on line {line}, which is not {wanted}"))
+        let (source, name, cell, place) =
+            (&self.source, column.name(), shorten(&column.text(row), 40), batch.place(row));
+        Error::data(format!("{source}: column {name:?} has {cell:?} on {place}, which is not {wanted}"))
             .with_help("correct the cell, or name it as a gap with --missing")
     }
 

@@ -1,5 +1,6 @@
 //! The library as a whole: every learner, tables, evaluation and the automatic fit.
 
+mod altered;
 mod catalogue;
 mod decomposition;
 mod evaluation;

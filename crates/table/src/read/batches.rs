@@ -6,16 +6,16 @@ use foldhash::HashSet;
 use schuss_core::{Error, Result, Run};
 
 use super::ReadOptions;
-use super::delimited::Delimited;
 use super::fitted::Fitter;
+use super::formats::{Clues, libsvm};
 use super::gather::check_rows;
-use super::grid::{Heading, Sheet, numbered};
+use super::grid::{Grid, Heading, Sheet, numbered};
 use super::habits::Headerless;
 use super::labels::Interner;
-use super::layout::Clues;
 use super::limits::MAX_COLUMNS;
-use super::names::Names;
+use super::names::{Names, folded};
 use super::notes::plural;
+use super::stack::Stack;
 use super::whole::no_rows;
 use crate::{Column, ColumnSpec, Kind, Note, Table};
 
@@ -35,6 +35,19 @@ impl Wanted<'_> {
         self.specs.iter().filter(|spec| spec.kind.is_feature())
     }
 
+    /// The column that a model of a libsvm file predicts, whatever it was called in training.
+    fn label(&self) -> Option<&ColumnSpec> {
+        self.needed().any(|spec| libsvm::is_feature(&spec.name)).then_some(())?;
+        self.all_specs().find(|spec| !libsvm::is_feature(&spec.name))
+    }
+
+    /// Whether every file must have the column of this name.
+    pub fn requires(&self) -> impl Fn(&str) -> bool {
+        let names = self.needed().map(|spec| &spec.name).chain(self.verbatim);
+        let names: HashSet<_> = names.map(|name| folded(name)).collect();
+        move |name| names.contains(&folded(name))
+    }
+
     fn headerless(&self) -> Option<Headerless> {
         self.all_specs().find_map(|spec| spec.habits.headerless)
     }
@@ -48,19 +61,21 @@ impl Wanted<'_> {
             headerless: self.headerless().is_some(),
             plain_quotes: self.all_specs().any(|spec| spec.habits.plain_quotes),
             lone_text,
+            target: self.label().map(|spec| spec.name.clone()),
+            is_exhaustive: true,
             ..options.clues(self.all_specs().map(|spec| &spec.name).chain(self.verbatim))?
         })
     }
 
     /// The file's column names. With no header, the columns of the training file are found by position.
-    fn names(&self, heading: &Heading, used_width: usize) -> Result<Vec<String>> {
+    fn names(&self, heading: &Heading) -> Result<Vec<String>> {
         let Some(trained) = self.headerless().filter(|_| !heading.has_header) else { return Ok(heading.full_names()) };
         let among = |specs: &[ColumnSpec]| specs.iter().map(|spec| spec.name.clone()).collect::<HashSet<_>>();
         let (optional, specs) = (among(self.optional), among(self.specs));
         let all: Vec<_> = (0..trained.width.min(MAX_COLUMNS)).map(numbered).collect();
         let without_target: Vec<_> = all.iter().filter(|name| !optional.contains(*name)).cloned().collect();
         let only_specs: Vec<_> = all.iter().filter(|name| specs.contains(*name)).cloned().collect();
-        let (choices, width) = ([all, without_target, only_specs], heading.names.len());
+        let (choices, width, used_width) = ([all, without_target, only_specs], heading.names.len(), heading.used_width);
         // Either file may end its lines with spare delimiters.
         let lengths = [width.saturating_sub(trained.spare), width, used_width].into_iter();
         let mut fitting = lengths
@@ -76,7 +91,7 @@ impl Wanted<'_> {
 
 /// The tables of [`ReadOptions::batches`], in the file's order. None is empty, and an error is the last item.
 pub struct Batches {
-    sheet: Delimited<'static>,
+    sheet: Stack,
     /// Each spec that the file has a column for, with that column's index.
     fitted: Vec<(ColumnSpec, usize)>,
     verbatim: Vec<(String, usize)>,
@@ -86,14 +101,9 @@ pub struct Batches {
 }
 
 impl Batches {
-    pub(super) fn new(
-        mut sheet: Delimited<'static>,
-        wanted: &Wanted<'_>,
-        options: &ReadOptions,
-        run: &Run,
-    ) -> Result<Self> {
+    pub(super) fn new(mut sheet: Stack, wanted: &Wanted<'_>, options: &ReadOptions, run: &Run) -> Result<Self> {
         let heading = sheet.heading();
-        let all_names = wanted.names(heading, sheet.layout.used_width)?;
+        let all_names = wanted.names(heading)?;
         let names = Names::new(&heading.source, &all_names);
         let (mut fitted, mut taken) = (Vec::new(), HashSet::default());
         let exact: HashSet<_> = wanted.all_specs().map(|spec| &spec.name).collect();
@@ -141,25 +151,28 @@ impl Batches {
 
     fn read(&mut self, to_end: bool) -> Result<Option<Table>> {
         let Self { sheet, run, .. } = self;
-        let Heading { source, delimiter, .. } = sheet.heading().clone();
-        let fitters = self.fitted.iter().map(|(spec, index)| (Fitter::new(spec, &self.options, delimiter), *index));
-        let mut fitters: Vec<_> = fitters.collect();
+        let mut grids = Vec::new();
+        while grids.iter().all(|grid: &Grid| grid.lines.is_empty()) {
+            grids = sheet.advance(run, |grid| grid)?;
+            if grids.is_empty() {
+                return Ok(None);
+            }
+        }
+        let Heading { source, places, .. } = sheet.heading().clone();
+        let fitter = |spec| Fitter::new(spec, &self.options, sheet.delimiter(), &places);
+        let mut fitters: Vec<_> = self.fitted.iter().map(|(spec, index)| (fitter(spec), *index)).collect();
         let mut kept: Vec<_> = self.verbatim.iter().map(|(name, index)| (Interner::default(), name, *index)).collect();
         let mut lines = Vec::new();
-        while to_end || lines.is_empty() {
-            let grids = sheet.advance(run, |grid| grid)?;
-            if grids.is_empty() {
-                break;
-            }
+        while !grids.is_empty() {
             grids.iter().for_each(|grid| lines.extend(&grid.lines));
             check_rows(&source, lines.len())?;
             run.map(&mut fitters, |(fitter, index)| grids.iter().for_each(|grid| fitter.push_column(grid, *index)));
             run.map(&mut kept, |(labels, _, index)| {
-                grids.iter().flat_map(|grid| grid.column(*index)).for_each(|cell| labels.push(cell.text()));
+                for grid in &grids {
+                    (0..grid.lines.len()).for_each(|row| labels.push(&grid.written(row, *index)));
+                }
             });
-        }
-        if lines.is_empty() {
-            return Ok(None);
+            grids = if to_end { sheet.advance(run, |grid| grid)? } else { Vec::new() };
         }
         let (mut columns, mut notes) = (Vec::new(), sheet.take_notes());
         for (column, more_notes) in run.try_map(fitters, |(fitter, _)| fitter.finish(&source, &lines))? {
@@ -170,7 +183,14 @@ impl Batches {
             Arc::new(Column::from_parts(ColumnSpec::new(name, Kind::Text), labels.finish().into_cells()))
         };
         let verbatim = kept.into_iter().map(as_written).collect();
-        Ok(Some(Table { source: source.into(), columns, lines: lines.into(), notes: notes.into(), verbatim }))
+        Ok(Some(Table {
+            source: source.into(),
+            columns,
+            lines: lines.into(),
+            places: sheet.heading().places.clone(),
+            notes: notes.into(),
+            verbatim,
+        }))
     }
 }
 

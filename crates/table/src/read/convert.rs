@@ -11,6 +11,7 @@ use super::fitted::Fitter;
 use super::gaps::{self, Missing};
 use super::notes::excerpt;
 use super::number::{self, Decimal, Style};
+use crate::table::Places;
 use crate::{Cells, Column, ColumnSpec, GAP, Kind, Note, Table};
 
 impl Column {
@@ -18,7 +19,7 @@ impl Column {
     ///
     /// Cells that do not fit become gaps; [`Table::conform`] also reports them.
     pub fn conform(&self, spec: &ColumnSpec) -> Result<Cow<'_, Self>> {
-        Ok(self.conformed(spec, "the table", None)?.0)
+        Ok(self.conformed(spec, "the table", None, &Places::default())?.0)
     }
 
     fn conformed(
@@ -26,6 +27,7 @@ impl Column {
         spec: &ColumnSpec,
         source: &str,
         lines: Option<&[usize]>,
+        places: &Places,
     ) -> Result<(Cow<'_, Self>, Vec<Note>)> {
         if self.spec == *spec {
             return Ok((Cow::Borrowed(self), Vec::new()));
@@ -49,7 +51,7 @@ impl Column {
         }
         let lines = lines.map_or_else(|| Cow::Owned((2..self.len() + 2).collect()), Cow::Borrowed);
         let (codes, levels) = self.labels();
-        let mut fitter = Fitter::new(spec, &ReadOptions::default(), self.spec.habits.delimiter);
+        let mut fitter = Fitter::new(spec, &ReadOptions::default(), self.spec.habits.delimiter, places);
         for (&code, &line) in codes.iter().zip(lines.iter()) {
             fitter.push(levels.get(code as usize).map_or("", |level| level.trim()), line);
         }
@@ -128,7 +130,7 @@ impl Column {
 impl Table {
     /// The column called `name` [as numbers](Column::as_numbers). An error names the file and the line.
     pub fn numbers(&self, name: &str) -> Result<Column> {
-        self.column(name)?.numbers_at(self.source(), |row| format!("on line {}", self.lines[row]))
+        self.column(name)?.numbers_at(self.source(), |row| format!("on {}", self.place(row)))
     }
 
     /// The columns that `specs` name, in that order, each [conformed](Column::conform) to its spec.
@@ -142,7 +144,7 @@ impl Table {
                 Some(&column) => column,
                 None => by_name[self.column(&spec.name)?.name()],
             };
-            let (conformed, more_notes) = column.conformed(spec, self.source(), Some(&self.lines))?;
+            let (conformed, more_notes) = column.conformed(spec, self.source(), Some(&self.lines), &self.places)?;
             columns.push(match conformed {
                 Cow::Borrowed(_) => column.clone(),
                 Cow::Owned(column) => Arc::new(column),

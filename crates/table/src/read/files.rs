@@ -1,83 +1,155 @@
-//! The ways to read a file.
+//! Which files make up a table.
 
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
-use schuss_core::{Error, Result, Run};
+use percent_encoding::percent_decode_str;
+use schuss_core::{Error, Result};
+use walkdir::{DirEntry, WalkDir};
 
-use super::batches::{self, Batches};
-use super::delimited::{BLOCK_BYTES, Delimited};
-use super::layout::{self, Clues};
-use super::source::{self, Bytes, Source, Text};
-use super::{ReadOptions, names, whole};
-use crate::{ColumnSpec, Table};
+use super::limits::MAX_FILES;
+use super::notes::{layout_note, listing, plural};
+use super::part::Origin;
+use super::source::Source;
+use crate::Note;
 
-/// Reads the table at `path` with the default [`ReadOptions`], on every core.
-pub fn read_table(path: impl AsRef<Path>) -> Result<Table> {
-    ReadOptions::default().read(path, &Run::new())
+/// How the names of a folder's tables end, before any `.gz`.
+const ENDINGS: [&str; 22] = [
+    "csv", "tsv", "tab", "psv", "txt", "dat", "data", "json", "jsonl", "ndjson", "xlsx", "xlsm", "xlsb", "xls", "ods",
+    "parquet", "parq", "pq", "libsvm", "svm", "svmlight", "",
+];
+
+/// One or more files and folders whose rows make one table. Any path converts to it, and paths collect into it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Files(Vec<PathBuf>);
+
+impl<P: AsRef<Path>> From<P> for Files {
+    fn from(path: P) -> Self {
+        Self::from_iter([path])
+    }
 }
 
-impl ReadOptions {
-    /// Reads a whole file, and finds each column's kind from all of its cells.
-    pub fn read(&self, path: impl AsRef<Path>, run: &Run) -> Result<Table> {
-        let path = path.as_ref();
-        self.read_source(&source::name_of(path), &Source::at(path)?, BLOCK_BYTES, run)
+impl From<&Files> for Files {
+    fn from(files: &Files) -> Self {
+        files.clone()
+    }
+}
+
+impl<P: AsRef<Path>> FromIterator<P> for Files {
+    fn from_iter<I: IntoIterator<Item = P>>(paths: I) -> Self {
+        Self(paths.into_iter().map(|path| path.as_ref().to_owned()).collect())
+    }
+}
+
+/// A table's files, with folders opened.
+pub(super) struct Input {
+    /// What messages call the table.
+    pub name: String,
+    pub files: Vec<InputFile>,
+    pub notes: Vec<Note>,
+}
+
+pub(super) struct InputFile {
+    pub name: String,
+    pub origin: Origin,
+    /// The columns, with their one value, that folders like `year=2024` stand for.
+    pub partition: Vec<(String, String)>,
+}
+
+impl Input {
+    pub fn in_memory(name: &str, bytes: Vec<u8>) -> Self {
+        let origin = Origin::Memory(Source::Memory(bytes.into()));
+        let file = InputFile { name: name.to_owned(), origin, partition: Vec::new() };
+        Self { name: name.to_owned(), files: vec![file], notes: Vec::new() }
+    }
+}
+
+impl Files {
+    /// The paths as they were given.
+    pub fn given(&self) -> &[PathBuf] {
+        &self.0
     }
 
-    /// Like [`read`](Self::read), for a file's content. Messages call it `source`.
-    pub fn read_bytes(&self, source: &str, bytes: &[u8], run: &Run) -> Result<Table> {
-        self.read_source(source, &Source::Memory(bytes.into()), BLOCK_BYTES, run)
+    /// Every file that is read, in order.
+    pub fn paths(&self) -> Result<Vec<PathBuf>> {
+        let each =
+            self.0.iter().map(|path| if path.is_dir() { Ok(tables_in(path)?.0) } else { Ok(vec![path.clone()]) });
+        Ok(each.collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// Streams a file in tables of a few megabytes, read as a model's training rows were.
-    ///
-    /// Each table has the columns of `specs`, then those of `optional` that the file holds, all under
-    /// the specs' names. Specs of a kind that is no feature are optional too. The columns named in
-    /// `verbatim` are in [`Table::verbatim`].
-    pub fn batches(
-        &self,
-        path: impl AsRef<Path>,
-        specs: &[ColumnSpec],
-        optional: &[ColumnSpec],
-        verbatim: &[String],
-        run: &Run,
-    ) -> Result<Batches> {
-        let (path, wanted) = (path.as_ref(), batches::Wanted { specs, optional, verbatim });
-        let name = source::name_of(path);
-        let again = || source::is_regular_file(path).then(|| self.text(&name, source::open(path)?));
-        let sheet = Delimited::open(self.text(&name, source::open(path)?)?, again, &wanted.clues(self)?, BLOCK_BYTES)?;
-        Batches::new(sheet, &wanted, self, run)
+    /// Whether they can be read again, as a pipe cannot.
+    pub fn can_be_reread(&self) -> bool {
+        self.0.iter().all(|path| path != "-" && (path.is_file() || path.is_dir()))
     }
 
-    /// Like [`batches`](Self::batches), but gives one table, which must have rows.
-    pub fn read_as(
-        &self,
-        path: impl AsRef<Path>,
-        specs: &[ColumnSpec],
-        optional: &[ColumnSpec],
-        run: &Run,
-    ) -> Result<Table> {
-        self.batches(path, specs, optional, &[], run)?.into_table()
-    }
-
-    pub(super) fn read_source(&self, name: &str, source: &Source<'_>, block_bytes: usize, run: &Run) -> Result<Table> {
-        let named = self.target.iter().chain(&self.drop).chain(self.kinds.iter().map(|(name, _)| name));
-        let text = || Text::of(name, source, self.encoding.as_deref());
-        let mut sheet = Delimited::open(text()?, || Some(text()), &self.clues(named)?, block_bytes)?;
-        sheet.size = source.size();
-        let layout = sheet.layout.clone();
-        run.install(|| whole::read(sheet, || Delimited::with_layout(text()?, layout.clone(), block_bytes), self, run))
-    }
-
-    pub(super) fn text<'a>(&self, name: &str, bytes: Bytes<'a>) -> Result<Text<'a>> {
-        Text::new(name, bytes, self.encoding.as_deref())
-    }
-
-    pub(super) fn clues<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Result<Clues> {
-        if let Some(byte) = self.delimiter.filter(|&byte| !layout::can_delimit(byte)) {
-            return Err(Error::usage(format!("\"{}\" cannot separate cells", byte.escape_ascii()))
-                .with_help("give --delimiter a tab, a space or a punctuation mark other than the quote"));
+    pub(super) fn input(&self) -> Result<Input> {
+        let name = match &self.0[..] {
+            [] => return Err(Error::usage("a table needs at least one file")),
+            [only] => name_of(only),
+            [first, others @ ..] => format!("{} with {}", name_of(first), plural(others.len(), "more file")),
+        };
+        let (mut files, mut notes) = (Vec::new(), Vec::new());
+        for given in &self.0 {
+            let (tables, others) = if given.is_dir() { tables_in(given)? } else { (vec![given.clone()], Vec::new()) };
+            if !others.is_empty() {
+                let names = listing(others.iter().map(|path| name_of(path)), others.len());
+                notes.push(layout_note(format!("Left out, as empty or not named like a table: {names}.")));
+            }
+            files.extend(tables.into_iter().map(|path| {
+                let folders = path.strip_prefix(given).ok().and_then(Path::parent).into_iter().flatten();
+                let partition = folders.filter_map(partition).collect();
+                InputFile { name: name_of(&path), partition, origin: Origin::Path(path) }
+            }));
         }
-        let names = names.into_iter().map(|name| names::folded(name)).filter(|name| !name.is_empty()).collect();
-        Ok(Clues { delimiter: self.delimiter, header: self.header, names, ..Clues::default() })
+        Ok(Input { name, files, notes })
     }
+}
+
+fn name_of(path: &Path) -> String {
+    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+fn partition(folder: &OsStr) -> Option<(String, String)> {
+    let (name, value) = folder.to_str()?.split_once('=')?;
+    let value = if value == "__HIVE_DEFAULT_PARTITION__" { "" } else { value };
+    Some([name, value].map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned()).into())
+}
+
+/// The tables in a folder and below it, and the other files that its owner may have meant.
+fn tables_in(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    // Excel's locks begin with `~$`, and the marks of Spark and Dask with `_`.
+    let is_hidden = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() > 0 && (name.starts_with(['.', '_']) || name.starts_with("~$"))
+    };
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_key(|entry| numbers_padded(entry.file_name()));
+    let (mut tables, mut others) = (Vec::new(), Vec::new());
+    for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry)) {
+        let entry = entry.map_err(|cause| Error::data(format!("cannot read {}: {cause}", folder.display())))?;
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        let ending = name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, ending)| ending);
+        if !entry.file_type().is_file() || ["schuss", "html"].contains(&ending) {
+            continue;
+        }
+        let is_prose = ["readme", "licen", "changelog"].iter().any(|start| name.starts_with(start));
+        let is_table = ENDINGS.contains(&ending) && !is_prose && entry.metadata().is_ok_and(|about| about.len() > 0);
+        if is_table { &mut tables } else { &mut others }.push(entry.into_path());
+        if tables.len() + others.len() > MAX_FILES {
+            return Err(Error::data(format!("{} holds over {MAX_FILES} files, the limit", folder.display())));
+        }
+    }
+    if tables.is_empty() {
+        return Err(Error::data(format!("the folder {} holds no table", folder.display())).with_help(
+            "name the files themselves if they do not end in .csv, .tsv, .xlsx, .parquet, .jsonl or the like",
+        ));
+    }
+    Ok((tables, others))
+}
+
+/// A key by which `part-2` comes before `part-10`.
+fn numbers_padded(name: &OsStr) -> Vec<u8> {
+    let runs = name.as_encoded_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+    let zeros = |run: &[u8]| if run[0].is_ascii_digit() { 20_usize.saturating_sub(run.len()) } else { 0 };
+    let padded = runs.flat_map(|run| std::iter::repeat_n(b'0', zeros(run)).chain(run.iter().copied()));
+    padded.chain([0]).chain(name.as_encoded_bytes().iter().copied()).collect()
 }

@@ -10,6 +10,7 @@ use super::infer::ambiguous_date;
 use super::labels::Interner;
 use super::notes::{Culprits, excerpt};
 use super::number::{self, Decimal, Number};
+use crate::table::Places;
 use crate::{Cells, Column, ColumnSpec, Kind, Note, NoteKind};
 
 /// Builds one column of a known kind.
@@ -21,15 +22,16 @@ pub(super) struct Fitter<'a> {
     missing: Missing,
     values: Vec<f64>,
     labels: Interner,
-    unfit: Culprits,
-    guessed: Culprits,
+    unfit: Culprits<'a>,
+    guessed: Culprits<'a>,
+    places: &'a Places,
     /// The first date that reads two ways.
     doubtful_date: Option<String>,
 }
 
 impl<'a> Fitter<'a> {
     /// `delimiter` is that of the file being read.
-    pub fn new(spec: &'a ColumnSpec, options: &ReadOptions, delimiter: Option<u8>) -> Self {
+    pub fn new(spec: &'a ColumnSpec, options: &ReadOptions, delimiter: Option<u8>, places: &'a Places) -> Self {
         Self {
             spec,
             delimiter,
@@ -38,8 +40,9 @@ impl<'a> Fitter<'a> {
             missing: Missing::new(spec.habits.missing.iter().chain(&options.missing)),
             values: Vec::new(),
             labels: Interner::default(),
-            unfit: Culprits::default(),
-            guessed: Culprits::default(),
+            unfit: Culprits::new(places),
+            guessed: Culprits::new(places),
+            places,
             doubtful_date: None,
         }
     }
@@ -47,6 +50,9 @@ impl<'a> Fitter<'a> {
     pub fn push_column(&mut self, grid: &Grid, index: usize) {
         if self.spec.kind != Kind::Number {
             return grid.column(index).zip(&grid.lines).for_each(|(cell, &line)| self.push(cell.text(), line));
+        }
+        if let Some(values) = grid.numbers(index) {
+            return self.values.extend(values);
         }
         let (values, styles, _) = number::parse_column(grid, index);
         for (row, (value, style)) in values.into_iter().zip(styles).enumerate() {
@@ -89,7 +95,7 @@ impl<'a> Fitter<'a> {
         let seconds = date.seconds(self.date_order);
         if seconds.is_none() && self.date_order.is_none() && self.doubtful_date.is_none() {
             self.doubtful_date =
-                Some(format!("{} on line {line} could have the day or the month first", excerpt(cell)));
+                Some(format!("{} on {} could have the day or the month first", excerpt(cell), self.places.of(line)));
         }
         seconds
     }

@@ -10,7 +10,7 @@ use super::grid::Heading;
 use super::habits::Habits;
 use super::infer::{Brief, Draft, Typist};
 use super::labels::Interner;
-use super::number::{Decimal, Style};
+use super::number::Style;
 use super::{ReadOptions, ids, whole};
 use crate::{Cells, Column, Kind, Note, Table};
 
@@ -30,12 +30,12 @@ impl ReadOptions {
     /// # Ok::<(), schuss_core::Error>(())
     /// ```
     pub fn read_columns(&self, table: &Table, run: &Run) -> Result<Table> {
-        let source = table.source().to_owned();
+        let source = table.source();
         if table.rows() == 0 {
             return Err(Error::data(format!("{source} has no rows")));
         }
         let names = table.columns().map(|column| column.name().to_owned()).collect();
-        let heading = Heading { source, names, has_header: true, delimiter: None, plain_quotes: false };
+        let heading = Heading { places: table.places.clone(), ..Heading::named(source, names) };
         let missing = Missing::new(&self.missing);
         let kept = table.columns().zip(whole::briefs(&heading, self)?);
         let drafts =
@@ -68,8 +68,7 @@ fn gathered(column: &Column, brief: &Brief) -> Gathered {
                 numbers.values.clone_from(values);
                 numbers.style = match column.kind() {
                     Kind::Date => Style::default(),
-                    _ if values.iter().all(|value| value.is_nan() || value.fract() == 0.0) => Style::INTEGER,
-                    _ => Style::proving(Decimal::Point),
+                    _ => Style::of_values(values),
                 };
             }
             return gathered;

@@ -148,6 +148,12 @@ impl Gathered {
 
 impl Numbers {
     fn parse_more(&self, grid: &Grid, column: usize, missing: &Missing) -> Option<Self> {
+        if let Some(values) = grid.numbers(column) {
+            let (is_blank, spellings) =
+                (values.iter().all(|value| value.is_nan()), Spellings::new(self.spellings.room));
+            let style = if is_blank { Style::default() } else { Style::of_values(values) };
+            return Some(Self { values: values.to_vec(), style, spellings, is_blank, mark: self.mark });
+        }
         let text = |row| grid.cell(row, column).text();
         let (mut values, styles, others) = number::parse_column(grid, column);
         let style = styles.iter().fold(Style::default(), |all, &style| all | style);

@@ -48,6 +48,9 @@ pub(crate) struct Habits {
     /// The numbers are times of day, in hours.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) clock: bool,
+    /// Each text is a sparse row, such as `3:0.5 17:2`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) pairs: bool,
     /// The order of dates written in digits.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) date_order: Option<DateOrder>,

@@ -6,7 +6,7 @@ use super::ReadOptions;
 use super::date::{self, DateOrder};
 use super::gaps::{self, Missing};
 use super::gather::{Gathered, Numbers, Spellings};
-use super::grid::Heading;
+use super::grid::{Heading, PAIRS};
 use super::habits::Habits;
 use super::labels::Labels;
 use super::names::{Hint, hint};
@@ -180,7 +180,7 @@ impl<'a> Typist<'a> {
         let habits = Habits {
             delimiter: self.heading.delimiter,
             plain_quotes: self.heading.plain_quotes,
-
+            pairs: self.heading.has_pairs && brief.name == PAIRS,
             missing: self.missing.texts().to_vec(),
             ..Habits::default()
         };
@@ -205,7 +205,7 @@ impl<'a> Typist<'a> {
         wanted: &str,
         parse: impl Fn(&str) -> Option<f64>,
     ) -> Result<Typed> {
-        let (mut spellings, mut unfit) = (Spellings::new(brief.spellings), Culprits::default());
+        let (mut spellings, mut unfit) = (Spellings::new(brief.spellings), Culprits::new(&self.heading.places));
         let read = |level: &String| match self.missing.is_gap_among_values(level) {
             true => Some(f64::NAN),
             false => parse(level).inspect(|&value| spellings.add(value, level)),
@@ -234,7 +234,7 @@ impl<'a> Typist<'a> {
 
     fn example(&self, labels: &Labels, level: usize) -> String {
         let row = labels.codes.iter().position(|&code| code as usize == level).unwrap_or_default();
-        format!("{} on line {}", excerpt(&labels.levels[level]), self.lines[row])
+        format!("{} on {}", excerpt(&labels.levels[level]), self.heading.places.of(self.lines[row]))
     }
 
     fn order(&self, brief: &Brief, labels: &Labels, order: Order) -> Result<Option<DateOrder>> {
@@ -280,7 +280,8 @@ impl<'a> Typist<'a> {
 
     fn kept_as_labels(&self, brief: &Brief, labels: &Labels) -> Option<Note> {
         let is_word = |level: &String| number::parse(level).is_none() && !self.missing.is_gap_among_values(level);
-        let (is_word, mut words): (Vec<_>, _) = (labels.levels.iter().map(is_word).collect(), Culprits::default());
+        let (is_word, mut words): (Vec<_>, _) =
+            (labels.levels.iter().map(is_word).collect(), Culprits::new(&self.heading.places));
         for (&code, &line) in
             labels.codes.iter().zip(self.lines).filter(|(code, _)| **code != GAP && is_word[**code as usize])
         {

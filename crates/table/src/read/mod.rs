@@ -1,4 +1,4 @@
-//! Reads CSV and TSV files into typed columns.
+//! Reads files into typed columns: CSV and its kin, workbooks, Parquet, JSON Lines and libsvm.
 //!
 //! ```
 //! use schuss_core::Run;
@@ -18,19 +18,17 @@
 #[cfg(feature = "read")]
 mod batches;
 #[cfg(feature = "read")]
-mod delimited;
+mod entry;
 #[cfg(feature = "read")]
 mod files;
 #[cfg(feature = "read")]
-mod header;
+mod formats;
 #[cfg(feature = "read")]
-mod layout;
+mod part;
 #[cfg(feature = "read")]
 mod source;
 #[cfg(feature = "read")]
-mod split;
-#[cfg(feature = "read")]
-mod stretches;
+mod stack;
 
 // The seam, and what both sides of it use.
 mod date;
@@ -39,6 +37,7 @@ mod grid;
 pub mod limits;
 mod notes;
 mod number;
+mod strip;
 
 // Cells to columns.
 mod convert;
@@ -53,21 +52,23 @@ mod names;
 mod survey;
 mod whole;
 
-#[cfg(test)]
+#[cfg(all(test, feature = "read"))]
 mod tests;
 
 #[cfg(feature = "read")]
 pub use self::batches::Batches;
 pub use self::date::DateOrder;
 #[cfg(feature = "read")]
-pub use self::files::read_table;
+pub use self::entry::read_table;
+#[cfg(feature = "read")]
+pub use self::files::Files;
 pub(crate) use self::habits::Habits;
 pub use self::number::Decimal;
 use crate::Kind;
 
 /// What the reader would otherwise find out for itself, or cannot.
 ///
-/// A path of `-` is standard input, and gzip is unpacked whatever the file is called. Column names
+/// A path of `-` is standard input, and a file's format is told from its content. Column names
 /// match in any letter case if that leaves no doubt.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReadOptions {
@@ -77,6 +78,8 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// Whether the table's first line names the columns (`--header`, `--no-header`).
     pub header: Option<bool>,
+    /// The name, or the number from 1, of a workbook's sheet (`--sheet`).
+    pub sheet: Option<String>,
     /// Further texts that stand for a gap (`--missing`).
     pub missing: Vec<String>,
     /// Columns whose kind is given (`--kind`). A model's specs take the place of this.

@@ -55,6 +55,12 @@ impl Style {
         Self([Form::PointBeforeThree, Form::CommaBeforeThree][mark as usize] as u8)
     }
 
+    /// The style of numbers that were never text.
+    pub fn of_values(values: &[f64]) -> Self {
+        let are_whole = values.iter().all(|&value| value.is_nan() || value as i64 as f64 == value);
+        if are_whole { Self::INTEGER } else { Self::proving(Decimal::Point) }
+    }
+
     /// Whether any of `facts` holds.
     pub fn has(self, facts: Self) -> bool {
         self.0 & facts.0 != 0

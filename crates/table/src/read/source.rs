@@ -1,36 +1,30 @@
 //! Where bytes come from, and how they become text.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use flate2::read::MultiGzDecoder;
 use schuss_core::{Error, Result, Run};
 
+use super::formats::split::{Dialect, count_lines, whole_rows};
+use super::formats::stretches;
 use super::limits::{FREE_UNPACKED_BYTES, MAX_EXPANSION, MAX_ROW_BYTES};
-use super::split::{Dialect, count_lines, whole_rows};
-use super::stretches;
 
-pub(super) type Bytes<'a> = Box<dyn Read + Send + 'a>;
+pub(super) type Bytes = Box<dyn Read + Send>;
 
-/// Bytes that can be read more than once, and from any place.
-pub(super) enum Source<'a> {
-    File(File),
-    Memory(Cow<'a, [u8]>),
+/// Bytes that can be read more than once, and from any place. Clones share them.
+#[derive(Clone)]
+pub(crate) enum Source {
+    File(Arc<File>),
+    Memory(Arc<Vec<u8>>),
 }
 
-impl Source<'_> {
-    /// The file at `path`. What a pipe holds is taken into memory.
+impl Source {
     pub fn at(path: &Path) -> Result<Self> {
-        let unreadable = |cause| Error::file("read", path, &cause);
-        if is_regular_file(path) {
-            return File::open(path).map(Self::File).map_err(unreadable);
-        }
-        let mut bytes = Vec::new();
-        open(path)?.read_to_end(&mut bytes).map_err(unreadable)?;
-        Ok(Self::Memory(bytes.into()))
+        File::open(path).map(|file| Self::File(file.into())).map_err(|cause| Error::file("read", path, &cause))
     }
 
     /// The size in bytes, or 0 if it cannot be told.
@@ -42,23 +36,23 @@ impl Source<'_> {
     }
 
     /// The bytes from `offset` on.
-    pub fn after(&self, offset: u64) -> impl Read + Send {
-        Remainder { source: self, offset }
+    pub fn after(&self, offset: u64) -> Remainder {
+        Remainder { source: self.clone(), offset }
     }
 }
 
-struct Remainder<'a> {
-    source: &'a Source<'a>,
+pub(crate) struct Remainder {
+    source: Source,
     offset: u64,
 }
 
-impl Read for Remainder<'_> {
+impl Read for Remainder {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = match self.source {
+        let count = match &self.source {
             #[cfg(unix)]
-            Source::File(file) => std::os::unix::fs::FileExt::read_at(file, buffer, self.offset)?,
+            Source::File(file) => std::os::unix::fs::FileExt::read_at(&**file, buffer, self.offset)?,
             #[cfg(windows)]
-            Source::File(file) => std::os::windows::fs::FileExt::seek_read(file, buffer, self.offset)?,
+            Source::File(file) => std::os::windows::fs::FileExt::seek_read(&**file, buffer, self.offset)?,
             Source::Memory(bytes) => bytes.get(self.offset as usize..).unwrap_or_default().read(buffer)?,
         };
         self.offset += count as u64;
@@ -66,20 +60,9 @@ impl Read for Remainder<'_> {
     }
 }
 
-pub(super) fn is_regular_file(path: &Path) -> bool {
-    path != "-" && path.is_file()
-}
-
-/// What messages call the input at `path`.
-pub(super) fn name_of(path: &Path) -> String {
-    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
-}
-
-pub(super) fn open(path: &Path) -> Result<Bytes<'static>> {
-    if path == "-" {
-        return Ok(Box::new(io::stdin()));
-    }
-    Ok(Box::new(File::open(path).map_err(|cause| Error::file("read", path, &cause))?))
+/// The most bytes that so many may unpack to.
+pub(super) fn most_unpacked(packed: u64) -> u64 {
+    FREE_UNPACKED_BYTES.max(packed.saturating_mul(MAX_EXPANSION))
 }
 
 /// Unpacks gzip, and fails once the output is out of all proportion to the input.
@@ -94,7 +77,7 @@ impl<R: Read> Read for Unpacker<R> {
         let count = self.decoder.read(buffer).map_err(damaged)?;
         self.unpacked += count as u64;
         let packed = u64::MAX - self.decoder.get_ref().limit();
-        if self.unpacked > FREE_UNPACKED_BYTES.max(packed.saturating_mul(MAX_EXPANSION)) {
+        if self.unpacked > most_unpacked(packed) {
             let cause = format!("it unpacks to over {MAX_EXPANSION} times its size, the limit; unpack it first");
             return Err(io::Error::other(cause));
         }
@@ -103,7 +86,7 @@ impl<R: Read> Read for Unpacker<R> {
 }
 
 /// Whole rows of text, the last with its line end.
-pub(super) struct Block {
+pub(crate) struct Block {
     pub text: String,
     pub first_line: usize,
     /// Whether some cell opens with a quote that does not enclose it.
@@ -111,9 +94,9 @@ pub(super) struct Block {
 }
 
 /// The text of a file, handed out from the front.
-pub(super) struct Text<'a> {
+pub(crate) struct Text {
     pub name: String,
-    bytes: Bytes<'a>,
+    bytes: Bytes,
     decoder: Decoder,
     buffer: Vec<u8>,
     pending: String,
@@ -123,13 +106,13 @@ pub(super) struct Text<'a> {
     /// Where `pending` begins in the input, if that holds the text byte for byte.
     offset: Option<u64>,
     /// The input again, while reading it in many places at once succeeds.
-    source: Option<&'a Source<'a>>,
+    source: Option<Source>,
 }
 
-impl<'a> Text<'a> {
+impl Text {
     const BUFFER_BYTES: usize = 64 << 10;
 
-    pub fn new(name: &str, mut bytes: Bytes<'a>, encoding: Option<&str>) -> Result<Self> {
+    pub fn new(name: &str, mut bytes: Bytes, encoding: Option<&str>) -> Result<Self> {
         let encoding = encoding.map_or(Ok(UTF_8), |label| {
             Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
                 Error::usage(format!("there is no encoding {label:?}"))
@@ -142,7 +125,7 @@ impl<'a> Text<'a> {
         let (marked, mark) = Encoding::for_bom(&magic).unwrap_or((encoding, 0));
         let offset = (marked == UTF_8 && !packed).then_some(mark as u64);
         let whole = Cursor::new(magic).chain(bytes);
-        let bytes: Bytes<'a> = match packed {
+        let bytes: Bytes = match packed {
             true => Box::new(Unpacker { decoder: MultiGzDecoder::new(whole.take(u64::MAX)), unpacked: 0 }),
             false => Box::new(whole),
         };
@@ -152,8 +135,8 @@ impl<'a> Text<'a> {
     }
 
     /// The text of a source, which several threads can read.
-    pub fn of(name: &str, source: &'a Source<'a>, encoding: Option<&str>) -> Result<Self> {
-        Ok(Self { source: Some(source), ..Self::new(name, Box::new(source.after(0)), encoding)? })
+    pub fn of(name: &str, source: &Source, encoding: Option<&str>) -> Result<Self> {
+        Ok(Self { source: Some(source.clone()), ..Self::new(name, Box::new(source.after(0)), encoding)? })
     }
 
     /// Decodes until `size` bytes are pending or the input ends.
@@ -255,12 +238,12 @@ impl<'a> Text<'a> {
     }
 
     fn blocks_side_by_side(&mut self, dialect: Dialect, size: usize, count: usize, run: &Run) -> Vec<Block> {
-        let (Some(source), Some(start)) = (self.source, self.offset) else { return Vec::new() };
+        let (Some(source), Some(start)) = (self.source.clone(), self.offset) else { return Vec::new() };
         let (mut blocks, count) = (Vec::new(), count.min((source.size().saturating_sub(start) / size as u64) as usize));
         if count < 2 {
             return blocks;
         }
-        for stretch in stretches::read(source, start, dialect, size, count, run) {
+        for stretch in stretches::read(&source, start, dialect, size, count, run) {
             let first_line = self.line;
             self.pass(stretch.text.len(), stretch.lines);
             blocks.push(Block { text: stretch.text, first_line, stray_quotes: false });

@@ -1,11 +1,9 @@
 //! Where a file is cut into blocks, and how many threads read them, changes nothing.
 
-use std::io::Cursor;
-
 use schuss_core::{Result, Rng, Run};
 
-use super::delimited::{BLOCK_BYTES, Delimited};
-use super::source::Source;
+use super::files::Input;
+use super::formats::delimited::BLOCK_BYTES;
 use super::*;
 use crate::{ColumnSpec, Table};
 
@@ -37,15 +35,14 @@ fn random_file(rng: &mut Rng) -> (String, Vec<(usize, String)>) {
 }
 
 fn whole(text: &str, block_bytes: usize, threads: usize) -> Result<Table> {
-    let (source, run) = (Source::Memory(text.as_bytes().into()), Run::new().with_threads(threads));
-    ReadOptions::default().read_source("data.csv", &source, block_bytes, &run)
+    let input = Input::in_memory("data.csv", text.into());
+    ReadOptions::default().read_input(input, block_bytes, &Run::new().with_threads(threads))
 }
 
 fn batches(text: &str, specs: &[ColumnSpec], block_bytes: usize) -> Result<Vec<Table>> {
-    let (options, wanted) = (ReadOptions::default(), batches::Wanted { specs, optional: &[], verbatim: &[] });
-    let text = options.text("data.csv", Box::new(Cursor::new(text.to_owned())))?;
-    let sheet = Delimited::open(text, || None, &wanted.clues(&options)?, block_bytes)?;
-    Batches::new(sheet, &wanted, &options, &Run::new())?.collect()
+    let (input, wanted) =
+        (Input::in_memory("data.csv", text.into()), batches::Wanted { specs, optional: &[], verbatim: &[] });
+    ReadOptions::default().stream_input(input, &wanted, block_bytes, &Run::new())?.collect()
 }
 
 fn rows(table: &Table) -> impl Iterator<Item = (usize, Vec<String>)> {
@@ -87,4 +84,32 @@ fn any_jumble_gives_the_same_table_or_error_in_any_blocks() {
         tables += usize::from(serial.is_ok());
     }
     assert!((1000..3900).contains(&tables), "{tables} of the jumbles are tables");
+}
+
+#[test]
+fn json_and_libsvm_give_the_numbers_that_were_written_in_any_blocks() {
+    for seed in 0..40 {
+        let mut rng = Rng::new(seed);
+        let (is_json, end) = (seed % 2 == 0, pick(&mut rng, &["\n", "\r\n", "\r", "\n\n"]));
+        let (mut text, mut written) = (String::new(), Vec::new());
+        for row in 0..20 + rng.below(100) {
+            let cells = [(); 3].map(|()| (row == 0 || rng.below(3) > 0).then(|| rng.below(9000) as f64 / 1000.0));
+            let given = cells.iter().enumerate().filter_map(|(column, cell)| Some((column, (*cell)?)));
+            let pairs =
+                given.map(|(key, value)| if is_json { format!("\"{key}\":{value}") } else { format!("{key}:{value}") });
+            let pairs = Vec::from_iter(pairs);
+            let line = 1 + row * if end == "\n\n" { 2 } else { 1 };
+            text +=
+                &(if is_json { format!("{{{}}}", pairs.join(",")) } else { format!("1 {}", pairs.join(" ")) } + end);
+            let absent = if is_json { "" } else { "0" };
+            let cells = cells.map(|cell| cell.map_or(absent.to_owned(), |value| value.to_string()));
+            written.push((line, Vec::from_iter((!is_json).then(|| "1".to_owned()).into_iter().chain(cells))));
+        }
+        for block_bytes in [1, 2 + rng.below(60), 60 + rng.below(900), BLOCK_BYTES] {
+            let table = whole(&text, block_bytes, 2).unwrap();
+            assert_eq!(Vec::from_iter(rows(&table)), written, "seed {seed}");
+            let specs: Vec<_> = table.columns().map(|column| column.spec().clone()).collect();
+            assert!(batches(&text, &specs, block_bytes).unwrap().iter().flat_map(rows).eq(rows(&table)), "seed {seed}");
+        }
+    }
 }

@@ -6,10 +6,11 @@ use schuss_core::{Error, Result, Run};
 
 use super::gaps::Missing;
 use super::gather::{Gathered, gather};
-use super::grid::{Heading, Sheet, numbered};
+use super::grid::{Heading, PAIRS, Sheet, numbered};
 use super::habits::{Headerless, MOST_LEVELS};
 use super::infer::{Brief, Draft, Typist};
 use super::names::Names;
+use super::notes::changed;
 use super::{ReadOptions, ids};
 use crate::{Column, Kind, Table};
 
@@ -19,17 +20,10 @@ const FEW_SPELLINGS: usize = 100;
 /// The most kept for all such columns together, lest a wide table keep one for every cell.
 const ALL_SPELLINGS: usize = 200_000;
 
-/// `again` opens the same sheet anew, for the columns whose first reading proves wrong.
-pub(super) fn read<S: Sheet>(
-    mut sheet: S,
-    again: impl Fn() -> Result<S>,
-    options: &ReadOptions,
-    run: &Run,
-) -> Result<Table> {
-    let heading = sheet.heading().clone();
-    let source = heading.source.as_str();
+/// Reads the sheet once, and again for any columns whose first reading proves wrong.
+pub(super) fn read(mut sheet: impl Sheet, options: &ReadOptions, run: &Run) -> Result<Table> {
     let missing = Missing::new(&options.missing);
-    let briefs = briefs(&heading, options)?;
+    let briefs = briefs(sheet.heading(), options)?;
     let first_reading = |brief: &Option<Brief>| match brief {
         None => Gathered::Skipped,
         Some(brief) if brief.kind.is_none_or(|kind| kind == Kind::Number) => Gathered::numbers(None, brief.spellings),
@@ -37,15 +31,18 @@ pub(super) fn read<S: Sheet>(
     };
     let mut columns: Vec<_> = briefs.iter().map(first_reading).collect();
     let lines = gather(&mut sheet, &mut columns, &missing, run)?;
+    let (heading, mut notes) = (sheet.heading().clone(), sheet.take_notes());
+    let source = heading.source.as_str();
     if lines.is_empty() {
         return Err(no_rows(source));
     }
-    let reread = |mut columns: Vec<Gathered>| {
+    let mut reread = |mut columns: Vec<Gathered>| {
+        sheet.rewind();
         if columns.iter().any(|column| !matches!(column, Gathered::Skipped))
-            && (gather(&mut again()?, &mut columns, &missing, run)? != lines
+            && (gather(&mut sheet, &mut columns, &missing, run)? != lines
                 || columns.iter().any(|column| matches!(column, Gathered::Mixed)))
         {
-            return Err(Error::data(format!("{source} changed while it was being read")));
+            return Err(changed(source));
         }
         Ok(columns)
     };
@@ -72,7 +69,7 @@ pub(super) fn read<S: Sheet>(
     });
     let typed = run.try_map(drafts, |(draft, brief)| Ok((typist.finish(draft, &brief)?, brief)))?;
 
-    let (mut columns, mut briefs, mut notes) = (Vec::new(), Vec::new(), sheet.take_notes());
+    let (mut columns, mut briefs) = (Vec::new(), Vec::new());
     for ((column, more_notes), brief) in typed {
         // With no header, an empty column keeps its place among the numbered ones.
         if !(brief.is_unnamed && column.kind() == Kind::Empty && !brief.is_target) {
@@ -93,7 +90,8 @@ pub(super) fn read<S: Sheet>(
         columns.iter().filter(|column| column.kind() == Kind::Id).map(Column::name).collect();
     notes.retain(|note| !note.columns.iter().any(|name| ids.contains(name.as_str())));
     let columns = columns.into_iter().map(Arc::new).collect();
-    Ok(Table { source: source.into(), columns, lines: lines.into(), notes: notes.into(), verbatim: Vec::new() })
+    let (source, places) = (source.into(), heading.places.clone());
+    Ok(Table { source, columns, lines: lines.into(), places, notes: notes.into(), verbatim: Vec::new() })
 }
 
 pub(super) fn no_rows(source: &str) -> Error {
@@ -104,10 +102,11 @@ pub(super) fn no_rows(source: &str) -> Error {
 pub(super) fn briefs(heading: &Heading, options: &ReadOptions) -> Result<Vec<Option<Brief>>> {
     let all_names = heading.full_names();
     let names = Names::new(&heading.source, &all_names);
-    let spellings = FEW_SPELLINGS.min(ALL_SPELLINGS / all_names.len());
+    let spellings = FEW_SPELLINGS.min(ALL_SPELLINGS / all_names.len().max(1));
     let brief = |(name, written): (&String, &String)| {
         let is_unnamed = heading.has_header && written.is_empty();
-        Some(Brief { name: name.clone(), kind: None, is_target: false, is_unnamed, spellings })
+        let kind = (heading.has_pairs && name == PAIRS).then_some(Kind::Text);
+        Some(Brief { name: name.clone(), kind, is_target: false, is_unnamed, spellings })
     };
     let mut briefs: Vec<_> = all_names.iter().zip(&heading.names).map(brief).collect();
     for name in &options.drop {

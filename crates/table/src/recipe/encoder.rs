@@ -4,6 +4,7 @@ use schuss_core::{Archive, FeatureName, Model, Result, Run};
 
 use super::levels::Levels;
 use super::means::Means;
+use super::pairs::Pairs;
 use super::part::Part;
 use super::piece::Piece;
 use super::scaling::Scaling;
@@ -27,6 +28,8 @@ pub(super) enum Encoder {
     TfIdf(Terms),
     TermMeans(Terms, Means),
     Topics(Box<TextFeatures>),
+    Pairs(Pairs),
+    PairMeans(Pairs, Means),
 }
 
 impl Encoder {
@@ -35,7 +38,8 @@ impl Encoder {
             Self::Number | Self::Code(_) => 1,
             Self::Scaling(scaling) => scaling.width(),
             Self::OneHot(levels) | Self::Commonest(levels) => levels.len(),
-            Self::LevelMeans(_, means) | Self::TermMeans(_, means) => means.outputs,
+            Self::LevelMeans(_, means) | Self::TermMeans(_, means) | Self::PairMeans(_, means) => means.outputs,
+            Self::Pairs(pairs) => pairs.indices.len(),
             Self::TfIdf(terms) => terms.len(),
             Self::Topics(words) => words.terms().len(),
         }
@@ -54,9 +58,11 @@ impl Encoder {
             Self::Scaling(scaling) if scaling.meanings().all(|meaning| meaning != Meaning::Other) => {
                 scaling.meanings().map(|meaning| meaning.name(source).as_str().into()).collect()
             }
-            Self::Topics(_) => self.meanings().iter().map(|meaning| meaning.name(source).as_str().into()).collect(),
+            Self::Topics(_) | Self::Pairs(_) => {
+                self.meanings().iter().map(|meaning| meaning.name(source).as_str().into()).collect()
+            }
             Self::Scaling(_) => numbered("scaled"),
-            Self::LevelMeans(..) | Self::TermMeans(..) => numbered("target encoding"),
+            Self::LevelMeans(..) | Self::TermMeans(..) | Self::PairMeans(..) => numbered("target encoding"),
             Self::TfIdf(_) => numbered("term"),
         }
     }
@@ -67,6 +73,7 @@ impl Encoder {
             Self::Scaling(scaling) => scaling.meanings().collect(),
             Self::OneHot(levels) | Self::Commonest(levels) => levels.labels().into_iter().map(Meaning::Level).collect(),
             Self::Topics(words) => words.terms().iter().cloned().map(Meaning::Word).collect(),
+            Self::Pairs(pairs) => pairs.indices.iter().map(|index| Meaning::Word(index.to_string())).collect(),
             _ => vec![Meaning::Other; self.width()],
         }
     }
@@ -90,6 +97,8 @@ impl Encoder {
             Self::TfIdf(terms) => Piece::Sparse(terms.encode(column, run)?),
             Self::TermMeans(terms, means) => means.encode(&terms.encode(column, run)?),
             Self::Topics(words) => Piece::Sparse(topics::encode(words, column, run)?),
+            Self::Pairs(pairs) => Piece::Sparse(pairs.encode(column, run)?),
+            Self::PairMeans(pairs, means) => means.encode(&pairs.encode_sizes(column, run)?),
         })
     }
 
@@ -104,6 +113,8 @@ impl Encoder {
             Self::TfIdf(terms) => terms.save(Archive::new("tf_idf")),
             Self::TermMeans(terms, means) => means.save(terms.save(Archive::new("term_means"))),
             Self::Topics(words) => words.to_archive(),
+            Self::Pairs(pairs) => pairs.save(Archive::new("pairs")),
+            Self::PairMeans(pairs, means) => means.save(pairs.save(Archive::new("pair_means"))),
         }
     }
 
@@ -124,6 +135,12 @@ impl Encoder {
                 let terms = Terms::load(archive)?;
                 let means = Means::load(archive, terms.len())?;
                 Self::TermMeans(terms, means)
+            }
+            "pairs" => Self::Pairs(Pairs::load(archive)?),
+            "pair_means" => {
+                let pairs = Pairs::load(archive)?;
+                let means = Means::load(archive, 2 * pairs.indices.len())?;
+                Self::PairMeans(pairs, means)
             }
             TextFeatures::KIND => {
                 let words = TextFeatures::from_archive(archive)?;

@@ -4,6 +4,7 @@ mod derived;
 mod encoder;
 mod levels;
 mod means;
+mod pairs;
 mod part;
 mod piece;
 mod plan;
@@ -94,6 +95,15 @@ impl Meaning {
             Self::Word(word) => format!("{column}: {word}"),
         }
     }
+}
+
+/// The places, rising, of the `most` greatest of `merit`.
+fn greatest(merit: &[f64], most: usize) -> impl Iterator<Item = usize> {
+    let mut order: Vec<usize> = (0..merit.len()).collect();
+    order.sort_by(|&a, &b| merit[b].total_cmp(&merit[a]));
+    order.truncate(most);
+    order.sort_unstable();
+    order.into_iter()
 }
 
 /// One part of one column, and how it is encoded.

@@ -5,6 +5,7 @@ use schuss_core::{Run, Target};
 use super::encoder::Encoder;
 use super::levels::Levels;
 use super::means::Means;
+use super::pairs::Pairs;
 use super::part::Part;
 use super::piece::Piece;
 use super::scaling::Scaling;
@@ -18,6 +19,8 @@ const MOST_CODED_LEVELS: usize = 16;
 const MOST_ONE_HOT_LEVELS: usize = 64;
 /// Learners that cannot take every term of a text get so many telling words.
 const TELLING_WORDS: usize = 24;
+/// And so many telling indices of sparse rows.
+const TELLING_INDICES: usize = 200;
 /// Without a target to tell which words matter, so many common ones; more for a learner of sparse rows.
 const COMMON_WORDS: usize = 500;
 const COMMON_SPARSE_WORDS: usize = 20_000;
@@ -32,6 +35,7 @@ pub(super) fn fit_column(column: &Column, answers: Answers<'_>, style: Style, ru
     let mut plan = Plan { column, answers, style, run, steps: Vec::new() };
     let labelled = !matches!(answers.target, Target::None);
     match column.kind() {
+        Kind::Text if column.spec.habits.pairs => plan.pairs(),
         _ if !labelled && style.abilities.categories && style.abilities.missing => plan.as_it_is(),
         Kind::Category => plan.category(),
         Kind::Text if labelled => plan.text(),
@@ -116,6 +120,23 @@ impl Plan<'_> {
             _ => {}
         }
         self.add(Part::Whole, Encoder::Number)
+    }
+
+    fn pairs(&mut self) -> Option<()> {
+        let (pairs, uses) = Pairs::fit(self.column)?;
+        if matches!(self.answers.target, Target::None) {
+            let most = if self.style.abilities.sparse { COMMON_SPARSE_WORDS } else { COMMON_WORDS };
+            return self.add(Part::Whole, Encoder::Pairs(pairs.best(&uses, most)));
+        }
+        if self.style.abilities.sparse {
+            return self.add(Part::Whole, Encoder::Pairs(pairs));
+        }
+        let sizes = pairs.encode_sizes(self.column, self.run)?;
+        let (means, encoded, merits) = Means::fit(&sizes, self.answers, TERM_SMOOTHING)?;
+        let merits = Vec::from_iter(merits.chunks(2).map(|signs| signs.iter().sum()));
+        self.add(Part::Whole, Encoder::Pairs(pairs.best(&merits, TELLING_INDICES)));
+        self.add_fitted(Part::Whole, Encoder::PairMeans(pairs, means), encoded);
+        Some(())
     }
 
     fn topics(&mut self) -> Option<()> {

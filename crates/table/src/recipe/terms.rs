@@ -138,11 +138,7 @@ impl Terms {
 
     /// The `most` terms of the highest `merit`.
     pub fn best(&self, merit: &[f64], most: usize) -> Self {
-        let mut order: Vec<usize> = (0..self.len()).collect();
-        order.sort_by(|&a, &b| merit[b].total_cmp(&merit[a]));
-        order.truncate(most);
-        order.sort_unstable();
-        let (keys, rarities) = order.into_iter().map(|term| (self.keys[term], self.rarities[term])).unzip();
+        let (keys, rarities) = super::greatest(merit, most).map(|term| (self.keys[term], self.rarities[term])).unzip();
         Self::new(self.unit, keys, rarities)
     }
 

@@ -86,9 +86,9 @@ impl Dataset {
         let weights: Vec<f64> = self.origins.iter().map(|&row| all[row]).collect();
         let (source, name) = (table.source(), column.name());
         if let Some(row) = weights.iter().position(|weight| weight.is_nan() || *weight < 0.0) {
-            let line = self.features.lines()[row];
+            let place = self.features.place(row);
             return Err(Error::data(format!(
-                "{source}, line {line}: the weight in column {name:?} is missing or negative"
+                "{source}, {place}: the weight in column {name:?} is missing or negative"
             ))
             .with_help("give every row a weight of 0 or more"));
         }

@@ -132,7 +132,7 @@ impl Outcome {
             Cells::Labels { codes, levels } => self.match_labels(codes, levels, table, &mut rows, &mut findings)?,
             Cells::Numbers(numbers) | Cells::Dates(numbers) => {
                 if let Some(&row) = rows.iter().find(|&&row| numbers[row].abs() > LARGEST_NUMBER) {
-                    let place = format!("{}, line {}", table.source(), table.lines()[row]);
+                    let place = format!("{}, {}", table.source(), table.place(row));
                     return Err(Error::data(format!(
                         "{place}: the target {name:?} is {:e}, beyond ±1e100",
                         numbers[row]
@@ -180,9 +180,9 @@ impl Outcome {
 
         let unknown: Vec<usize> = rows.extract_if(.., |row| class(*row) == GAP).collect();
         if let Some(&row) = unknown.first() {
-            let (strays, example, line) = (count(unknown.len()), shorten(label(row), 40), table.lines()[row]);
+            let (strays, example, place) = (count(unknown.len()), shorten(label(row), 40), table.place(row));
             let cause = format!(
-                "{strays} rows have a label in {:?} that training did not, such as {example:?} on line {line}",
+                "{strays} rows have a label in {:?} that training did not, such as {example:?} on {place}",
                 self.name()
             );
             if unknown.len() >= rows.len() {

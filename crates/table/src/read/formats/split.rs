@@ -3,12 +3,12 @@
 use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr2};
 use schuss_kernels::scan::places;
 
-use super::grid::Span;
-use super::limits::MAX_COLUMNS;
+use crate::read::grid::Span;
+use crate::read::limits::MAX_COLUMNS;
 
 /// How cells are written.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Dialect {
+pub(crate) struct Dialect {
     /// The byte between cells. A space stands for any run of spaces and tabs.
     pub delimiter: u8,
     /// Whether double quotes enclose cells, rather than being plain text.
@@ -46,7 +46,7 @@ fn is_line_end(byte: u8) -> bool {
 }
 
 /// The number of line ends, each an LF, a CR LF or a CR.
-pub(super) fn count_lines(bytes: &[u8]) -> usize {
+pub(crate) fn count_lines(bytes: &[u8]) -> usize {
     let lone_returns = memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
     memchr_iter(b'\n', bytes).count() + lone_returns.count()
 }
@@ -90,7 +90,7 @@ fn quoted(bytes: &[u8], open: usize, dialect: Dialect) -> Quoted {
 }
 
 /// How much of some lines is whole rows.
-pub(super) struct WholeRows {
+pub(crate) struct WholeRows {
     /// Their bytes, without any blank lines at the end.
     pub length: usize,
     /// Whether a quote is still open after the last line.
@@ -100,7 +100,7 @@ pub(super) struct WholeRows {
 }
 
 /// Finds the last row's end in `bytes`, which begin a row, by looking at quotes alone.
-pub(super) fn whole_rows(bytes: &[u8], dialect: Dialect, is_all: bool) -> WholeRows {
+pub(crate) fn whole_rows(bytes: &[u8], dialect: Dialect, is_all: bool) -> WholeRows {
     let (mut at, mut end, mut stray_quotes) = (0, bytes.len(), false);
     let mut multiline_cells = Vec::new();
     while dialect.quoting
@@ -141,7 +141,7 @@ pub(super) fn whole_rows(bytes: &[u8], dialect: Dialect, is_all: bool) -> WholeR
 
 /// Why a row cannot be split.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     UnclosedQuote,
     BrokenQuote,
     TooManyCells,
@@ -158,7 +158,7 @@ fn plain_cells<'a>(bytes: &[u8], start: usize, stops: &'a [u32], dialect: Dialec
 }
 
 /// Splits text row by row.
-pub(super) struct Splitter<'a> {
+pub(crate) struct Splitter<'a> {
     text: &'a str,
     /// The places of all delimiters and line ends, and how many of them lie behind.
     stops: Vec<u32>,

@@ -5,10 +5,11 @@ use schuss_core::{Error, Result};
 use super::delimited::fault_error;
 use super::header::{Line, Top, is_value};
 use super::split::{Dialect, Fault, Splitter};
+use crate::read::grid::Heading;
 
 /// What is known about a file before it is looked at.
-#[derive(Default)]
-pub(super) struct Clues {
+#[derive(Clone, Default)]
+pub(crate) struct Clues {
     pub delimiter: Option<u8>,
     pub header: Option<bool>,
     /// Column names, in lower case, that a header would hold.
@@ -19,10 +20,14 @@ pub(super) struct Clues {
     pub plain_quotes: bool,
     /// The model reads one column, of text, and learnt from a file with this delimiter.
     pub lone_text: Option<u8>,
+    /// The name of the column to be predicted.
+    pub target: Option<String>,
+    /// Whether `names` are all the columns that will be used.
+    pub is_exhaustive: bool,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Layout {
+pub(crate) struct Layout {
     pub dialect: Dialect,
     /// The cells in each row.
     pub width: usize,
@@ -72,6 +77,23 @@ impl Layout {
         };
         Ok(chosen.into_layout(clues))
     }
+
+    /// The layout of a sheet whose first `lines` are all of one width. Its `body` is where their `bytes` say.
+    #[cfg(feature = "excel")]
+    pub fn of_lines(lines: Vec<Line>, clues: &Clues) -> Self {
+        let (width, dialect) = (lines[0].cells.len(), Dialect { delimiter: Dialect::UNDIVIDED, quoting: true });
+        Trial { dialect, top: Top::find(&lines, width, clues), lines, width }.into_layout(clues)
+    }
+
+    pub fn heading(&self, source: &str) -> Heading {
+        Heading {
+            has_header: self.header.is_some(),
+            delimiter: Some(self.dialect.delimiter).filter(|&byte| byte != Dialect::UNDIVIDED),
+            plain_quotes: !self.dialect.quoting,
+            used_width: self.used_width,
+            ..Heading::named(source, self.header.clone().unwrap_or_else(|| vec![String::new(); self.width]))
+        }
+    }
 }
 
 /// The delimiter that a first line such as `sep=;` names, and that line's length.
@@ -83,7 +105,7 @@ fn declared_delimiter(head: &str) -> Option<(u8, usize)> {
     (is_declared && can_delimit(delimiter)).then_some((delimiter, line.len()))
 }
 
-pub(super) fn can_delimit(byte: u8) -> bool {
+pub(crate) fn can_delimit(byte: u8) -> bool {
     byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"\"\r\n\0".contains(&byte)
 }
 

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::layout::Clues;
-use super::{date, gaps, number};
+use crate::read::{date, gaps, number};
 
 /// One of a file's first lines that is not blank.
-pub(super) struct Line {
+pub(crate) struct Line {
     pub cells: Vec<String>,
     pub number: usize,
     pub bytes: Range<usize>,
@@ -21,12 +21,12 @@ impl Line {
 }
 
 /// Whether a cell is a number, a date or a time.
-pub(super) fn is_value(cell: &str) -> bool {
+pub(crate) fn is_value(cell: &str) -> bool {
     number::parse(cell).is_some() || date::parse(cell).is_some() || date::hours(cell).is_some()
 }
 
 /// Where a table begins.
-pub(super) struct Top {
+pub(crate) struct Top {
     /// The index of its first line.
     pub first: usize,
     pub is_header: bool,

@@ -4,11 +4,11 @@ use std::io::{BufRead, BufReader, Read};
 
 use schuss_core::Run;
 
-use super::source::Source;
 use super::split::{Dialect, count_lines, whole_rows};
+use crate::read::source::Source;
 
 /// Whole rows, and the number of lines that they take.
-pub(super) struct Stretch {
+pub(crate) struct Stretch {
     pub text: String,
     pub lines: usize,
     /// Whether it reaches the place where the next one begins.
@@ -18,8 +18,8 @@ pub(super) struct Stretch {
 /// Up to `count` consecutive stretches of about `size` bytes, from the row that begins at `start`.
 ///
 /// They end where the guess fails, and before anything faulty, which reading in order will meet and explain.
-pub(super) fn read(
-    source: &Source<'_>,
+pub(crate) fn read(
+    source: &Source,
     start: u64,
     dialect: Dialect,
     size: usize,
@@ -41,7 +41,7 @@ pub(super) fn read(
 }
 
 /// The bytes after the first LF from `offset` on (or all, if `is_first`), up to the first LF from `offset + size` on.
-fn lines_after(source: &Source<'_>, offset: u64, size: usize, is_first: bool) -> Option<Vec<u8>> {
+fn lines_after(source: &Source, offset: u64, size: usize, is_first: bool) -> Option<Vec<u8>> {
     const USUAL_LINE: usize = 1024;
     let mut input = BufReader::with_capacity(USUAL_LINE, source.after(offset).take(2 * size as u64));
     let skipped = if is_first { 0 } else { input.skip_until(b'\n').ok()? };
