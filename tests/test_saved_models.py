@@ -6,6 +6,7 @@ Add files for a new format or model type; never replace one.
 """
 
 import io
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -20,3 +21,11 @@ def test_it_predicts_what_it_did(model):
     found = pd.read_csv(io.StringIO(run("predict", model, FOLDER / "rows.csv").stdout))
     # The last digits depend on the instruction set, and a network works in single precision.
     pd.testing.assert_frame_equal(found, pd.read_csv(model.with_suffix(".csv")), rtol=1e-4, atol=1e-7)
+
+
+def test_every_type_of_model_has_a_file():
+    sources = "".join(path.read_text() for path in FOLDER.parents[1].glob("crates/*/src/**/*.rs"))
+    types = set(re.findall(r'const KIND: &str = "(\w+)"', sources))
+    files = b"".join(path.read_bytes() for path in FOLDER.rglob("*.schuss"))
+    assert len(types) > 30
+    assert {name for name in types if rf'"kind\":\"{name}\"'.encode() not in files} == set()

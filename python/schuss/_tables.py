@@ -132,8 +132,8 @@ def typed_table(table: Table, target: str, reading: ReadingOptions, threads: int
 def _split(data: Data) -> list[tuple[str, Data]]:
     if not has_columns(data := as_frame(data)):
         raise TypeError(
-            f"a table is a path or a list of them, a schuss.Table, a pandas, Polars or Arrow table or a dict of columns, "
-            f"not {type(data).__name__}"
+            f"a table is a path or a list of them, a schuss.Table, a pandas, Polars or Arrow table "
+            f"or a dict of columns, not {type(data).__name__}"
         )
     return split_columns(data)
 

@@ -99,15 +99,20 @@ def test_threads_share_a_model_and_its_input():
 @pytest.mark.parametrize("limit, jobs, expected", [(1, None, 0), (3, None, 3), (3, 2, 2), (4, -2, 3), (3, 1, 0)])
 def test_n_jobs_and_the_environment_limit_the_threads(limit, jobs, expected):
     code = f"""
-import contextlib, pathlib, numpy as np
+import contextlib, pathlib, time, numpy as np
 from schuss.linear_model import LinearRegression
 X = np.random.default_rng(0).random((50_000, 20))
 LinearRegression(n_jobs={jobs}).fit(X, X[:, 0]).predict(X)
-names = []
-for task in pathlib.Path("/proc/self/task").iterdir():
-    with contextlib.suppress(OSError):  # The thread that a call waited for may be just ending.
-        names.append((task / "comm").read_text())
-print(sum(name.startswith("schuss-") for name in names))
+# A thread that had no work may not have started yet, and so lack its name.
+for _ in range(500):
+    count = 0
+    for task in pathlib.Path("/proc/self/task").iterdir():
+        with contextlib.suppress(OSError):  # The thread that a call waited for may be just ending.
+            count += (task / "comm").read_text().startswith("schuss-")
+    if count >= {expected}:
+        break
+    time.sleep(0.01)
+print(count)
 """
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     assert in_new_process(code, env=environment | {"OMP_NUM_THREADS": str(limit)}) == str(expected)

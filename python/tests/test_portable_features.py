@@ -76,6 +76,7 @@ def check(steps, table, path):
         def _portable(self, columns):
             pieces = []
             for step in steps:
+                columns.for_features = True
                 pieces.append(piece_of(step, columns))
                 columns = Columns(pieces[-1].columns)
             return chain(*pieces)

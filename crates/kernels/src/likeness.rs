@@ -137,8 +137,8 @@ impl Panel {
         let (lanes, span) = (S::f32s::LEN, VECTORS * S::f32s::LEN);
         let (rows, strip) = (&rows[columns.start..], &strip[columns.start * span..]);
         let tile = tile::<S, f32, ROWS, VECTORS>(simd, rows, strip, columns.len(), (self.depth, 1, span));
-        for (row, vectors) in tile.into_iter().enumerate() {
-            for (vector, out) in vectors.into_iter().zip(out[row * width..][..span].chunks_exact_mut(lanes)) {
+        for (row, vectors) in tile.iter().enumerate() {
+            for (&vector, out) in vectors.iter().zip(out[row * width..][..span].chunks_exact_mut(lanes)) {
                 let sum = if columns.start == 0 { vector } else { vector + S::f32s::from_slice(simd, out) };
                 sum.store_slice(out);
             }

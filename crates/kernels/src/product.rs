@@ -147,8 +147,8 @@ fn add_tile<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize>(
 ) {
     let lanes = T::Native::<S>::LEN;
     let sum = &mut sum[..(ROWS - 1) * width + VECTORS * lanes];
-    for (row, vectors) in tile.into_iter().enumerate() {
-        for (v, vector) in vectors.into_iter().enumerate() {
+    for (row, vectors) in tile.iter().enumerate() {
+        for (v, &vector) in vectors.iter().enumerate() {
             let out = &mut sum[row * width + v * lanes..][..lanes];
             (T::Native::<S>::from_slice(simd, out) + vector).store_slice(out);
         }

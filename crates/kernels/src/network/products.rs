@@ -169,9 +169,10 @@ impl<T: Real> Strip<'_, T> {
                 }
             }
         }
-        for (row, sums) in sums.into_iter().enumerate() {
+        // Taken by value, the sums would be copied through memory, which takes as long as finding them.
+        for (row, sums) in sums.iter().enumerate() {
             let line = &mut out[row * width..][..VECTORS * lanes];
-            for (v, sum) in sums.into_iter().enumerate() {
+            for (v, sum) in sums.iter().enumerate() {
                 sum.store_slice(&mut line[v * lanes..][..lanes]);
             }
         }
