@@ -15,3 +15,8 @@ def data():
         assert "SCHUSS_REQUIRE_DATA" not in os.environ, "../shared/data is required, but absent"
         pytest.skip("../shared/data is absent")
     return DATA
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -12,11 +12,6 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import roc_auc_score
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def anomalies(table, *options):
     return json.loads(run("anomalies", saved(table), "--out", "m.schuss", "--json", *options).stdout)
 

@@ -11,11 +11,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def cluster(table, *options):
     return json.loads(run("cluster", saved(table), "--out", "m.schuss", "--json", *options).stdout)
 

@@ -17,11 +17,6 @@ from numpy.testing import assert_allclose
 FAMILIES = ["auto", "linear", "boosting", "forest", "tree", "network", "svm", "bayes", "neighbors", "sgd"]
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_the_summary_ends_with_a_command_that_works():
     text = run("fit", PENGUINS, "--target", "species").stdout
     assert sorted(os.listdir()) == ["penguins.html", "penguins.schuss"] and len(text.splitlines()) < 30

@@ -13,11 +13,6 @@ from numpy.testing import assert_allclose
 from scipy.io import wavfile
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def reduce(table, *options):
     return json.loads(run("reduce", saved(table), "--out", "m.schuss", "--json", *options).stdout)
 

@@ -34,11 +34,6 @@ MODELS = ["linear", "boosting", "forest", "tree", "network", "svm", "bayes", "sg
 JOBS = [(model, target) for model in MODELS for target in ("species", "sex", "body_mass_g")]
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def cells(path, separator=",", names=None):
     """A table's cells as they are written."""
     options = {"dtype": str, "keep_default_na": False, "skipinitialspace": True, "comment": "|"}

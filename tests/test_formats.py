@@ -283,3 +283,31 @@ def test_a_stand_in_for_a_gap_is_a_finding_until_it_is_named():
     assert (found["columns"], found["lines"], found["severity"]) == (["a", "y"], [7, 11, 22], "problem")
     assert "--missing -200" in found["message"]
     assert not findings(fit(frame, "--effort", "quick", "--missing", "-200"), "stand_in")
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_units_and_totals_are_no_rows(name):
+    frame, options = sales(), ["--model", "linear", "--effort", "quick"]
+    expected = fit(frame, *options)
+    units, totals = {"a": "m²", "b": "-", "y": "$"}, {**frame[["a", "b", "y"]].sum().round(3), "kind": "Total"}
+    dressed = pd.DataFrame([units, *frame.to_dict("records"), totals], columns=frame.columns)
+    dressed.to_csv(name, index=False) if name == "t.csv" else dressed.to_excel(name, index=False)
+    found = fit(name, *options)
+    assert (found["columns"], found["test"]) == (expected["columns"], expected["test"])
+    assert sorted(finding["lines"] for finding in findings(found, "reading")) == [[2], [len(frame) + 3]]
+    scores = [json.loads(run("evaluate", "m.schuss", path, "--json").stdout)["test"] for path in (name, "data.csv")]
+    assert scores[0] == scores[1]
+
+
+def test_new_rows_in_another_spelling():
+    frame = sales().replace({"kind": {"p": "Köln"}})
+    frame["income"] = (40_000 + 9000 * frame.y).round()
+    fit(frame.astype({"income": int}), "--model", "linear", "--effort", "quick")
+    respelt = frame.assign(
+        day=frame.day.dt.strftime("%d/%m/%Y"),
+        kind=frame.kind.str.normalize("NFD"),
+        income=frame.income.map(lambda amount: f"{amount:,.0f}".replace(",", ".")),
+    )
+    respelt = respelt[frame.income.between(10_000, 60_000)]
+    respelt.to_excel("new.xlsx", index=False)
+    pd.testing.assert_frame_equal(predict("new.xlsx"), predict(frame.loc[respelt.index]))

@@ -14,11 +14,6 @@ TABLES = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.mark.parametrize("name, target, rows, ids, metric, least", TABLES, ids=[table[0] for table in TABLES])
 def test_fit_then_predict(data, name, target, rows, ids, metric, least):
     summary = fit(data / "tables" / name, target=target)

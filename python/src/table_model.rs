@@ -189,7 +189,14 @@ impl TableModel {
     ) -> PyResult<T> {
         let (job, specs) = (Job::new(0, threads), self.0.specs());
         let result = job.watched(py, None, |run| {
-            let table = rows.read(&specs, &self.target_spec(), run)?.conform(&specs)?;
+            // Every row gets an answer, even one of totals.
+            let table = match rows {
+                NewRows::File(files, reading) => {
+                    reading.batches(files, &specs, &self.target_spec(), &[], run)?.into_table()?
+                }
+                NewRows::Table(table) => table,
+            };
+            let table = table.conform(&specs)?;
             for doubt in self.doubts(&table) {
                 run.warn(schuss::WarningKind::Data, format!("{}: {doubt}", table.source()));
             }

@@ -111,8 +111,10 @@ fn dates_keep_their_training_order() {
     let table = model.table("day,at\n03/04/2024,7:15\n2024-05-06,8\n04/25/2024,\n");
     assert_eq!(rows(&table), ["2024-04-03|7.25", "2024-05-06|8", "|"]);
     assert!(table.notes()[0].message.contains("--date-order"));
-    let (iso, open) = (Model::new("y,day\n1,2024-03-25\n2,2024-04-01\n"), "day\n25/03/2024\n03/04/2024\n");
+    let (iso, open) = (Model::new("y,day\n1,2024-03-25\n2,2024-04-01\n"), "day\n2024-03-25\n03/04/2024\n");
     assert!(iso.error(open).contains("line 3"));
+    assert!(iso.error("day\n25/03/2024\n03/04/2024\n03/25/2024\n").contains("line 3"));
+    assert_eq!(rows(&iso.table("day\n03/04/2024\n03/25/2024\n")), ["2024-03-04", "2024-03-25"]);
     let told = ReadOptions { date_order: Some(DateOrder::Dmy), ..Default::default() };
     assert_eq!(rows(&iso.batches(&told, open, &[]).unwrap()[0]), ["2024-03-25", "2024-04-03"]);
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use schuss_core::{Error, Result, Run};
 
-use super::ReadOptions;
 use super::fitted::Fitter;
 use super::formats::{Clues, libsvm};
 use super::gather::check_rows;
@@ -17,6 +16,7 @@ use super::names::{Names, folded};
 use super::notes::plural;
 use super::stack::Stack;
 use super::whole::no_rows;
+use super::{ReadOptions, totals};
 use crate::{Column, ColumnSpec, Kind, Note, Table};
 
 /// The columns that a caller asks for.
@@ -145,8 +145,21 @@ impl Batches {
         self.sheet.take_notes()
     }
 
-    pub(super) fn into_table(mut self) -> Result<Table> {
+    /// Every row in one table.
+    pub fn into_table(mut self) -> Result<Table> {
         self.read(true)?.ok_or_else(|| no_rows(self.source()))
+    }
+
+    /// The same, but for a row of totals.
+    pub(super) fn into_records(self) -> Result<Table> {
+        let table = self.into_table()?;
+        let Some(totals) = totals::find(&table) else { return Ok(table) };
+        let rows = Vec::from_iter((0..table.rows()).filter(|&row| !totals.lines.contains(&table.lines[row])));
+        let notes = table
+            .notes
+            .iter()
+            .filter(|note| note.lines.is_empty() || !note.lines.iter().all(|line| totals.lines.contains(line)));
+        Ok(Table { notes: notes.chain([&totals]).cloned().collect(), ..table.take(&rows) })
     }
 
     fn read(&mut self, to_end: bool) -> Result<Option<Table>> {
@@ -178,6 +191,10 @@ impl Batches {
         for (column, more_notes) in run.try_map(fitters, |(fitter, _)| fitter.finish(&source, &lines))? {
             columns.push(Arc::new(column));
             notes.extend(more_notes);
+        }
+        // The order that a batch's dates have shown holds for later ones.
+        for ((spec, _), column) in self.fitted.iter_mut().zip(&columns) {
+            spec.habits.date_order = column.spec.habits.date_order;
         }
         let as_written = |(labels, name, _): (Interner, &String, _)| {
             Arc::new(Column::from_parts(ColumnSpec::new(name, Kind::Text), labels.finish().into_cells()))

@@ -44,7 +44,7 @@ impl ReadOptions {
         self.stream_input(files.into().input()?, &Wanted { specs, optional, verbatim }, BLOCK_BYTES, run)
     }
 
-    /// Like [`batches`](Self::batches), but gives one table, which must have rows.
+    /// Like [`batches`](Self::batches), but gives one table, which must have rows, without any row of totals.
     pub fn read_as(
         &self,
         files: impl Into<Files>,
@@ -52,7 +52,7 @@ impl ReadOptions {
         optional: &[ColumnSpec],
         run: &Run,
     ) -> Result<Table> {
-        self.batches(files, specs, optional, &[], run)?.into_table()
+        self.batches(files, specs, optional, &[], run)?.into_records()
     }
 
     pub(super) fn read_input(&self, input: Input, block_bytes: usize, run: &Run) -> Result<Table> {

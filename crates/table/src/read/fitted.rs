@@ -26,7 +26,11 @@ pub(super) struct Fitter<'a> {
     guessed: Culprits<'a>,
     places: &'a Places,
     /// The first date that reads two ways.
-    doubtful_date: Option<String>,
+    doubt: Option<String>,
+    /// All such dates, with their rows.
+    waiting: Vec<(usize, Date)>,
+    /// Whether some date must have the day first, and whether some the month.
+    shown: [bool; 2],
 }
 
 impl<'a> Fitter<'a> {
@@ -43,7 +47,9 @@ impl<'a> Fitter<'a> {
             unfit: Culprits::new(places),
             guessed: Culprits::new(places),
             places,
-            doubtful_date: None,
+            doubt: None,
+            waiting: Vec::new(),
+            shown: [false; 2],
         }
     }
 
@@ -91,21 +97,37 @@ impl<'a> Fitter<'a> {
         value
     }
 
+    /// Without an order, a date that reads two ways waits for the others to show one.
     fn seconds(&mut self, date: Date, cell: &str, line: usize) -> Option<f64> {
-        let seconds = date.seconds(self.date_order);
-        if seconds.is_none() && self.date_order.is_none() && self.doubtful_date.is_none() {
-            self.doubtful_date =
-                Some(format!("{} on {} could have the day or the month first", excerpt(cell), self.places.of(line)));
+        if self.date_order.is_none() {
+            let orders = [DateOrder::Dmy, DateOrder::Mdy];
+            match orders.map(|order| date.seconds(Some(order)).is_some()) {
+                [true, true] | [false, false] => {}
+                fits => (0..2).for_each(|order| self.shown[order] |= fits[order]),
+            }
+            if date.seconds(None).is_none() {
+                let place =
+                    || format!("{} on {} could have the day or the month first", excerpt(cell), self.places.of(line));
+                self.doubt.get_or_insert_with(place);
+                self.waiting.push((self.values.len(), date));
+                return Some(f64::NAN);
+            }
         }
-        seconds
+        date.seconds(self.date_order)
     }
 
     /// `lines` has the line of each cell.
     pub fn finish(mut self, source: &str, lines: &[usize]) -> Result<(Column, Vec<Note>)> {
         let ColumnSpec { name, kind, habits } = self.spec;
-        if let Some(doubt) = self.doubtful_date {
-            return Err(ambiguous_date(source, name, &doubt));
-        }
+        let shown = match (self.shown, &self.doubt) {
+            ([true, false], _) => Some(DateOrder::Dmy),
+            ([false, true], _) => Some(DateOrder::Mdy),
+            (_, Some(doubt)) => return Err(ambiguous_date(source, name, doubt)),
+            _ => None,
+        };
+        self.waiting.iter().for_each(|&(row, date)| self.values[row] = date.seconds(shown).unwrap_or(f64::NAN));
+        let mut spec = self.spec.clone();
+        spec.habits.date_order = shown.or(spec.habits.date_order);
         let (cells, notes) = match kind {
             Kind::Number => {
                 self.missing.clear(&mut self.values);
@@ -126,6 +148,6 @@ impl<'a> Fitter<'a> {
                 (labels.into_cells(), [note, None])
             }
         };
-        Ok((Column::from_parts(self.spec.clone(), cells), notes.into_iter().flatten().collect()))
+        Ok((Column::from_parts(spec, cells), notes.into_iter().flatten().collect()))
     }
 }

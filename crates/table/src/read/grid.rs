@@ -66,7 +66,7 @@ impl Grid {
 
     /// A column's values, NaN for a gap, if the file holds them as numbers and not as text.
     pub fn numbers(&self, index: usize) -> Option<&[f64]> {
-        self.strips[self.own(index).checked_sub(self.width)?].numbers()
+        self.strips[self.own(index).checked_sub(self.width)?].numbers().map(|values| &values[..self.lines.len()])
     }
 
     #[inline]
@@ -166,8 +166,8 @@ pub(super) trait Sheet: Send {
     /// Roughly how many rows there are in all, judged from those so far; 0 if that cannot be told.
     fn expected_rows(&self) -> usize;
 
-    /// Goes back to the first row.
-    fn rewind(&mut self);
+    /// Goes back to the first row. From then on, the rows on these `last_lines` of files are left out too.
+    fn rewind(&mut self, last_lines: Vec<usize>);
 
     /// What was noticed since the last call.
     fn take_notes(&mut self) -> Vec<Note>;

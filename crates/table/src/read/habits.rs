@@ -131,7 +131,9 @@ impl Habits {
         if self.decimal == Some(mark.other()) && self.grouped && is_like_training {
             return (thousands, false);
         }
-        if mark == Decimal::Point && (delimiter == Some(b',') || (self.decimal.is_none() && !is_against_custom)) {
+        if mark == Decimal::Point
+            && (delimiter == Some(b',') || (self.decimal.is_none() && !self.whole && !is_against_custom))
+        {
             return (fraction, false);
         }
         // The two readings are a factor of a thousand apart, so the training range mostly tells.
@@ -140,7 +142,10 @@ impl Habits {
         };
         match excess(fraction).total_cmp(&excess(thousands)) {
             std::cmp::Ordering::Less => (fraction, false),
-            std::cmp::Ordering::Greater => (thousands, false),
+            std::cmp::Ordering::Greater => (thousands, mark == Decimal::Point && !is_against_custom),
+            std::cmp::Ordering::Equal if mark == Decimal::Point && self.decimal.is_none() && !is_against_custom => {
+                (fraction, false)
+            }
             std::cmp::Ordering::Equal if self.whole || (mark == Decimal::Comma && is_against_custom) => {
                 (thousands, true)
             }

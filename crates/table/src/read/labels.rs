@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use super::notes::{excerpt, listing};
 use super::number::{self, Style};
@@ -80,7 +81,7 @@ impl Labels {
     pub fn merge_cases(self, column: &str, lines: &[usize]) -> (Self, Option<Note>) {
         let mut groups: HashMap<String, Vec<usize>> = HashMap::default();
         for (code, level) in self.levels.iter().enumerate().filter(|(_, level)| is_word(level)) {
-            groups.entry(level.to_lowercase()).or_default().push(code);
+            groups.entry(composed(level).to_lowercase()).or_default().push(code);
         }
         let has_long_word = groups.keys().any(|word| word.chars().count() > 2);
         let mut spellings = vec![None; self.levels.len()];
@@ -156,9 +157,15 @@ fn has_regular_case(label: &str) -> bool {
 
 /// What two spellings of one label share: a number's value, or a word in lower case with no full stop.
 fn loose_key(label: &str) -> String {
+    let label = &composed(label);
     match number::parse(label) {
         Some(number) if !number.style.has(Style::LONG) => (number.value + 0.0).to_string(),
         _ if is_word(label) => label.trim_end_matches('.').to_lowercase(),
         _ => label.trim_end_matches('.').to_owned(),
     }
+}
+
+/// macOS often writes `ö` as an `o` and a mark.
+fn composed(label: &str) -> String {
+    if label.is_ascii() { label.to_owned() } else { label.nfc().collect() }
 }

@@ -50,6 +50,7 @@ mod infer;
 mod labels;
 mod names;
 mod survey;
+mod totals;
 mod whole;
 
 #[cfg(all(test, feature = "read"))]

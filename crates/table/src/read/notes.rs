@@ -41,15 +41,20 @@ pub(crate) fn layout_note(message: String) -> Note {
 #[derive(Clone, Default)]
 pub(crate) struct Skipped {
     pub titles: Vec<usize>,
+    pub units: Vec<usize>,
     pub empty_rows: Vec<usize>,
     pub headers: Vec<usize>,
 }
 
 impl Skipped {
     pub fn into_notes(self) -> Vec<Note> {
-        let Self { titles, empty_rows, headers } = self;
-        let reasons =
-            [(titles, "above the table"), (empty_rows, "with every cell empty"), (headers, "repeating the header")];
+        let Self { titles, units, empty_rows, headers } = self;
+        let reasons = [
+            (titles, "above the table"),
+            (units, "of units"),
+            (empty_rows, "with every cell empty"),
+            (headers, "repeating the header"),
+        ];
         let note = |(lines, reason): (Vec<usize>, &str)| {
             let message = format!("Skipped {} {reason} ({}).", plural(lines.len(), "line"), line_list(&lines));
             Note { lines, ..layout_note(message) }

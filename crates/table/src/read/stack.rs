@@ -24,6 +24,8 @@ pub(super) struct Stack {
     pub keep_empty_rows: bool,
     block_bytes: usize,
     progress: Progress,
+    /// Lines, each the last of its file, that hold no row.
+    left_out: Vec<usize>,
     notes: Vec<Note>,
 }
 
@@ -67,7 +69,7 @@ impl Stack {
         check_columns(&input.name, names.len())?;
         let heading = Heading { source: input.name, names, ..parts[0].heading.clone() };
         let (progress, notes) = (Progress::default(), input.notes);
-        Ok(Self { parts, orders, heading, keep_empty_rows: false, block_bytes, progress, notes })
+        Ok(Self { parts, orders, heading, keep_empty_rows: false, block_bytes, progress, left_out: Vec::new(), notes })
     }
 
     /// That of the file being read.
@@ -182,6 +184,7 @@ impl Sheet for Stack {
             let mut reader = self.progress.reader.take().map_or_else(|| self.begin_part(), Ok)?;
             let (part, order) = (&self.parts[self.progress.part], &self.orders[self.progress.part]);
             let (partition, unwritten, before) = (&part.partition, part.unwritten(), self.progress.lines_before);
+            let left_out = &self.left_out;
             let placed = |mut grid: Grid| {
                 let rows = grid.lines.len();
                 if let Some(order) = order {
@@ -191,7 +194,9 @@ impl Sheet for Stack {
                     grid.arrange(implied.chain([lacking]), order.clone());
                 }
                 grid.lines.iter_mut().for_each(|line| *line += before);
-                (rows, grid.lines.last().copied(), work(grid))
+                let last = grid.lines.last().copied();
+                grid.lines.pop_if(|line| left_out.contains(line));
+                (rows, last, work(grid))
             };
             let done = match &mut reader {
                 Reader::Delimited(reader) => reader.advance(run, placed)?,
@@ -216,7 +221,8 @@ impl Sheet for Stack {
         (size as f64 / read.max(1) as f64 * self.progress.rows as f64) as usize
     }
 
-    fn rewind(&mut self) {
+    fn rewind(&mut self, last_lines: Vec<usize>) {
+        self.left_out.extend(last_lines);
         self.progress = Progress::default();
     }
 

@@ -11,8 +11,8 @@ use super::habits::{Headerless, MOST_LEVELS};
 use super::infer::{Brief, Draft, Typist};
 use super::names::Names;
 use super::notes::changed;
-use super::{ReadOptions, ids};
-use crate::{Column, Kind, Table};
+use super::{ReadOptions, ids, totals};
+use crate::{Column, Kind, Note, Table};
 
 /// The most spellings kept for a column of numbers that is not the target.
 const FEW_SPELLINGS: usize = 100;
@@ -20,8 +20,25 @@ const FEW_SPELLINGS: usize = 100;
 /// The most kept for all such columns together, lest a wide table keep one for every cell.
 const ALL_SPELLINGS: usize = 200_000;
 
-/// Reads the sheet once, and again for any columns whose first reading proves wrong.
 pub(super) fn read(mut sheet: impl Sheet, options: &ReadOptions, run: &Run) -> Result<Table> {
+    let mut layout_notes = None;
+    let table = read_rows(&mut sheet, &mut layout_notes, options, run)?;
+    let Some(totals) = totals::find(&table) else { return Ok(table) };
+    // Such a row had a say in the columns' kinds.
+    drop(table);
+    sheet.rewind(totals.lines.clone());
+    layout_notes.get_or_insert_default().push(totals);
+    read_rows(&mut sheet, &mut layout_notes, options, run)
+}
+
+/// Reads the sheet once, and again for any columns whose first reading proves wrong. The sheet's notes are kept
+/// in `layout_notes`, unless there are some already.
+fn read_rows(
+    sheet: &mut impl Sheet,
+    layout_notes: &mut Option<Vec<Note>>,
+    options: &ReadOptions,
+    run: &Run,
+) -> Result<Table> {
     let missing = Missing::new(&options.missing);
     let briefs = briefs(sheet.heading(), options)?;
     let first_reading = |brief: &Option<Brief>| match brief {
@@ -30,16 +47,17 @@ pub(super) fn read(mut sheet: impl Sheet, options: &ReadOptions, run: &Run) -> R
         Some(_) => Gathered::labels(),
     };
     let mut columns: Vec<_> = briefs.iter().map(first_reading).collect();
-    let lines = gather(&mut sheet, &mut columns, &missing, run)?;
-    let (heading, mut notes) = (sheet.heading().clone(), sheet.take_notes());
+    let lines = gather(sheet, &mut columns, &missing, run)?;
+    let (heading, mut notes) =
+        (sheet.heading().clone(), layout_notes.get_or_insert_with(|| sheet.take_notes()).clone());
     let source = heading.source.as_str();
     if lines.is_empty() {
         return Err(no_rows(source));
     }
     let mut reread = |mut columns: Vec<Gathered>| {
-        sheet.rewind();
+        sheet.rewind(Vec::new());
         if columns.iter().any(|column| !matches!(column, Gathered::Skipped))
-            && (gather(&mut sheet, &mut columns, &missing, run)? != lines
+            && (gather(sheet, &mut columns, &missing, run)? != lines
                 || columns.iter().any(|column| matches!(column, Gathered::Mixed)))
         {
             return Err(changed(source));

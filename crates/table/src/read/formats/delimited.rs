@@ -60,7 +60,7 @@ impl Delimited {
         text.skip(layout.body);
         // Wide tables get larger blocks, so that each column of a block still has several cells.
         let block_bytes = block_bytes * (layout.width / 500).clamp(1, 64);
-        let skipped = Skipped { titles: layout.titles.clone(), ..Skipped::default() };
+        let skipped = layout.skipped();
         let keep_empty_rows = keep_empty_rows || layout.width == 1;
         Ok(Self { text, layout, keep_empty_rows, bytes_read: 0, block_bytes, ahead: None, skipped })
     }

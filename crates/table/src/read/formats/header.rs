@@ -34,6 +34,8 @@ pub(crate) struct Top {
     pub is_proven: bool,
     /// The header holds a name that the caller expects.
     pub is_named: bool,
+    /// The line under the header gives the columns' units.
+    pub has_units: bool,
     /// How many columns hold numbers, dates or times.
     pub value_columns: usize,
 }
@@ -51,7 +53,14 @@ impl Top {
     pub fn find(lines: &[Line], width: usize, clues: &Clues) -> Self {
         let shape = Shape::new(lines, width);
         let value_columns = shape.value_columns.len();
-        let top = |first, is_header, is_proven, is_named| Self { first, is_header, is_proven, is_named, value_columns };
+        let top = |first, is_header, is_proven, is_named| Self {
+            first,
+            is_header,
+            is_proven,
+            is_named,
+            has_units: is_header && shape.gives_units(first + 1),
+            value_columns,
+        };
         let is_named = |line: &Line| line.cells.iter().any(|cell| clues.names.contains(&cell.to_lowercase()));
         let first_row = lines.iter().position(|line| shape.is_row(line));
         let Some(first_row) = first_row else {
@@ -122,6 +131,22 @@ impl<'a> Shape<'a> {
             && self.over_values(line).any(is_value)
             && !self.could_be_header(line)
             && !is_caption(line)
+    }
+
+    /// Whether the line at `at` has short words, found nowhere below, over the values, and nothing over the labels.
+    fn gives_units(&self, at: usize) -> bool {
+        let Some((line, below @ [_, _, ..])) = self.lines.get(at..).and_then(<[Line]>::split_first) else {
+            return false;
+        };
+        let is_unit = |(column, cell): (usize, &String)| {
+            let is_word =
+                cell.len() <= 20 && !is_value(cell) && !number::is_infinity(cell) && !cell.starts_with(['#', '<', '>']);
+            is_word
+                && self.value_columns.binary_search(&column).is_ok()
+                && below.iter().all(|row| row.cells.get(column) != Some(cell))
+        };
+        let mut written = line.cells.iter().enumerate().filter(|(_, cell)| !gaps::among_values(cell)).peekable();
+        self.width > 1 && line.cells.len() == self.width && written.peek().is_some() && written.all(is_unit)
     }
 
     fn could_be_header(&self, line: &Line) -> bool {

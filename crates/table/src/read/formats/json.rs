@@ -20,8 +20,19 @@ use crate::read::strip::{LONG, Strip};
 
 /// Whether a text begins as an object or a list of objects does.
 pub(crate) fn begins(head: &str) -> bool {
-    let mut marks = head.bytes().filter(|byte| !byte.is_ascii_whitespace());
+    let mut marks = after_comments(head).bytes().filter(|byte| !byte.is_ascii_whitespace());
     matches!([(); 2].map(|()| marks.next()), [Some(b'{'), Some(b'"' | b'}')] | [Some(b'['), Some(b'{')])
+}
+
+/// A text without its leading blank lines, comments and Markdown fences.
+fn after_comments(mut text: &str) -> &str {
+    loop {
+        text = text.trim_ascii_start();
+        if !["//", "#", "```"].iter().any(|mark| text.starts_with(mark)) {
+            return text;
+        }
+        text = text.split_once(['\n', '\r']).map_or("", |(_, rest)| rest);
+    }
 }
 
 /// A file's columns.
@@ -34,7 +45,7 @@ pub(crate) struct Keys {
 
 /// Finds the keys of the `whole` text or, failing that, of its `head`.
 pub(crate) fn survey(name: &str, head: &str, whole: Option<Text>, notes: &mut Vec<Note>, run: &Run) -> Result<Keys> {
-    let mut lines = head.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
+    let mut lines = after_comments(head).split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
     let is_one_document = !lines.next().is_some_and(|line| line.starts_with('{') && line.ends_with('}'));
     let (mut columns, mut lists, mut rows, mut bytes) = (HashMap::default(), Vec::new(), 0, 0);
     let mut take = |blocks: Vec<Block>| {
@@ -72,7 +83,7 @@ pub(crate) fn survey(name: &str, head: &str, whole: Option<Text>, notes: &mut Ve
 
 /// The beginning of a document, up to the end of its last whole row.
 fn whole_objects(head: &str) -> &str {
-    let rows = head.trim_start().trim_start_matches('[');
+    let rows = after_comments(head).trim_start_matches('[');
     let mut rest = rows;
     loop {
         let after_comma = rest.trim_start().trim_start_matches(',');
@@ -169,6 +180,10 @@ fn rows(text: &str, first_line: usize) -> Result<Vec<Row<'_>>> {
     let (mut rows, mut rest, mut counted, mut line) = (Vec::new(), text, 0, first_line);
     loop {
         rest = rest.trim_start_matches(|mark: char| mark.is_ascii_whitespace() || "[],".contains(mark));
+        if after_comments(rest).len() < rest.len() {
+            rest = after_comments(rest);
+            continue;
+        }
         let start = text.len() - rest.len();
         line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, start)..start]);
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();

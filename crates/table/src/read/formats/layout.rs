@@ -6,6 +6,7 @@ use super::delimited::fault_error;
 use super::header::{Line, Top, is_value};
 use super::split::{Dialect, Fault, Splitter};
 use crate::read::grid::Heading;
+use crate::read::notes::Skipped;
 
 /// What is known about a file before it is looked at.
 #[derive(Clone, Default)]
@@ -36,6 +37,8 @@ pub(crate) struct Layout {
     pub used_width: usize,
     /// The lines of text above the table.
     pub titles: Vec<usize>,
+    /// The line of units under the header.
+    pub units: Option<usize>,
     /// The offset at which the rows begin.
     pub body: usize,
 }
@@ -83,6 +86,10 @@ impl Layout {
     pub fn of_lines(lines: Vec<Line>, clues: &Clues) -> Self {
         let (width, dialect) = (lines[0].cells.len(), Dialect { delimiter: Dialect::UNDIVIDED, quoting: true });
         Trial { dialect, top: Top::find(&lines, width, clues), lines, width }.into_layout(clues)
+    }
+
+    pub fn skipped(&self) -> Skipped {
+        Skipped { titles: self.titles.clone(), units: Vec::from_iter(self.units), ..Skipped::default() }
     }
 
     pub fn heading(&self, source: &str) -> Heading {
@@ -206,7 +213,7 @@ impl Trial {
         let last_filled = |line: &Line| line.cells.iter().rposition(|cell| !cell.is_empty());
         let used_width = lines[top.first..].iter().filter_map(last_filled).max().map_or(0, |last| last + 1);
         if !clues.header.unwrap_or(top.is_header) {
-            return Layout { dialect, width, used_width, header: None, titles, body: first.bytes.start };
+            return Layout { dialect, width, used_width, header: None, titles, units: None, body: first.bytes.start };
         }
         let mut names = first.cells.clone();
         let rows: Vec<_> = lines[top.first + 1..].iter().filter(|line| line.cells.len() == width).collect();
@@ -227,6 +234,8 @@ impl Trial {
                 names.insert(0, String::new());
             }
         }
-        Layout { dialect, width: names.len(), used_width, header: Some(names), titles, body: first.bytes.end }
+        let units = top.has_units.then(|| &lines[top.first + 1]);
+        let (body, units) = (units.unwrap_or(first).bytes.end, units.map(|line| line.number));
+        Layout { dialect, width: names.len(), used_width, header: Some(names), titles, units, body }
     }
 }

@@ -17,7 +17,7 @@ use crate::Note;
 use crate::read::grid::Grid;
 use crate::read::limits::MAX_EXPANSION;
 use crate::read::names::folded;
-use crate::read::notes::{Skipped, layout_note, listing};
+use crate::read::notes::{layout_note, listing};
 use crate::read::source::{Source, most_unpacked};
 use crate::read::strip::{Strip, spell};
 
@@ -129,7 +129,7 @@ impl Worksheet {
         let mut columns = used_columns(&rows);
         check_cells(name, rows.len() as u64, columns.len(), bytes)?;
         let mut layout = Layout::of_lines(head(&rows, &columns), clues);
-        let mut skipped = Skipped { titles: layout.titles.clone(), ..Skipped::default() };
+        let mut skipped = layout.skipped();
         // Titles may stand in columns that the table does not use.
         let in_table = used_columns(&rows[skipped.titles.len()..]);
         if let Some(names) = &mut layout.header {
@@ -138,7 +138,7 @@ impl Worksheet {
         }
         (layout.width, layout.used_width, columns) = (in_table.len(), in_table.len(), in_table);
         let above = Vec::from_iter(rows.drain(..layout.body));
-        if let Some(header) = above.last().filter(|_| layout.header.is_some() && columns.len() > 1) {
+        if let Some(header) = above.get(skipped.titles.len()).filter(|_| layout.header.is_some() && columns.len() > 1) {
             skipped.headers.extend(rows.extract_if(.., |row| row.cells == header.cells).map(|row| row.line));
         } else if let [.., last] = &rows[..]
             && columns.len() == 1
