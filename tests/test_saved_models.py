@@ -1,7 +1,8 @@
 """Model files of earlier releases still open, and predict what they did then.
 
 Each file in saved_models/ was fitted on rows of examples/penguins.csv; the CSV beside it is its output for rows.csv.
-The one of topics had their words joined in the column `island`. Those of pairs learnt from generated rows like rows.svm.
+The one of topics had their words joined in the column `island`.
+Those of pairs learnt from generated rows like rows.svm.
 Add files for a new format or model type; never replace one.
 """
 

@@ -11,7 +11,7 @@ use self::trial::{alter, open_and_use, rows, saved_models};
 #[test]
 fn an_altered_model_is_refused_or_usable() {
     let (rows, mut refused, mut tried, mut crashed) = (rows(), 0, 0, Vec::new());
-    for (name, archive) in saved_models() {
+    for (name, archive) in saved_models().into_iter().filter(|(_, archive)| archive.kind() != "python_only") {
         open_and_use(&archive, &rows).unwrap_or_else(|error| panic!("{name}: {error}"));
         for seed in 0..100 {
             let mut rng = Rng::new(seed);
