@@ -15,7 +15,7 @@ from ._arrow import as_frame
 from ._columns import has_columns, parsed_labels, split_columns
 from ._input import Array, Data, Floats
 from ._reports import Diagnosis
-from ._tables import Path, Reading, ReadingOptions, _to_reading, gather, is_path, new_rows, thread_count
+from ._tables import Path, Reading, ReadingOptions, _to_reading, gather, is_path, names_files, new_rows, thread_count
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -26,7 +26,7 @@ Lists = tuple[list[int], NDArray[np.uintp], Floats]
 class Sources(NamedTuple):
     """A log, its columns and the tables of its users and items, as the native module takes them."""
 
-    log: _native.Table | Path
+    log: _native.Table | list[Path]
     user: str
     item: str
     rating: str | None
@@ -109,7 +109,7 @@ class Recommender:
         `table` has the log's two columns by name, or is an array of pairs. Unknown ids are answered, with a warning.
         """
         workers, names = thread_count(threads), self._native.columns()
-        if not (is_path(table) or isinstance(table, _native.Table) or has_columns(table := as_frame(table))):
+        if not (names_files(table) or isinstance(table, _native.Table) or has_columns(table := as_frame(table))):
             table = dict(zip(names, two_columns(table), strict=True))
         rows = new_rows(table, names, reading, workers)
         return self._native.predict(rows[0] if isinstance(rows, tuple) else rows, _to_reading(None, reading), workers)

@@ -23,15 +23,15 @@ type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 type Lists<'py> = (Vec<usize>, Vector<'py, usize>, Vector<'py, f64>);
 
 #[derive(FromPyObject)]
-pub enum Source {
+pub enum Source<P = PathBuf> {
     Table(Py<Table>),
-    File(PathBuf),
+    File(P),
 }
 
 /// The package's `Sources`.
 #[derive(FromPyObject)]
 pub struct Sources {
-    log: Source,
+    log: Source<Vec<PathBuf>>,
     user: String,
     item: String,
     rating: Option<String>,
@@ -62,7 +62,7 @@ impl Sources {
         let options = users.iter().chain(&items).fold(options, |options, details| details.unused(options));
         let log = match self.log {
             Source::Table(table) => Log::from_table(&table.get().0, &columns, &options, run)?,
-            Source::File(path) => Log::read(path, &columns, &options, run)?,
+            Source::File(paths) => Log::read(Files::from_iter(paths), &columns, &options, run)?,
         };
         Dataset::new(log, users.as_ref(), items.as_ref(), run)
     }
@@ -173,7 +173,7 @@ impl Recommender {
     fn predict<'py>(
         &self,
         py: Python<'py>,
-        rows: Source,
+        rows: Source<Vec<PathBuf>>,
         reading: Reading,
         threads: usize,
     ) -> PyResult<Vector<'py, f64>> {
@@ -185,9 +185,9 @@ impl Recommender {
             };
             match rows {
                 Source::Table(table) => add(self.0.pair_columns(&table.get().0)?, table.get().0.lines())?,
-                Source::File(path) => {
+                Source::File(paths) => {
                     let names = <[&str; 2]>::from(self.columns()).map(str::to_owned);
-                    for batch in reading.options()?.batches(path, &[], &[], &names, run)? {
+                    for batch in reading.options()?.batches(Files::from_iter(paths), &[], &[], &names, run)? {
                         let batch = batch?;
                         let columns = Vec::from_iter(batch.verbatim());
                         add([columns[0], columns[1]], batch.lines())?;
