@@ -9,6 +9,7 @@ use schuss::recommend::{
     self, BayesianFactors, Dataset, Details, Family, ImplicitFactors, Log, LogColumns, MatrixFactorization, Recommend,
     Recommended, Strangers, TasteLearner, TwoTower, UserRegressions,
 };
+use schuss::table::read::Files;
 use schuss::{Error, Result, Run, WarningKind};
 
 use crate::errors::exception;
