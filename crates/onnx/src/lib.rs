@@ -22,11 +22,16 @@ use self::proto::{Constant, Type};
 pub use self::table::of_table;
 use self::tensor::Tensor;
 
+const MOST_INPUTS: usize = 1 << 24;
+
 /// The file for the `archive` of a `model` over a matrix.
 pub fn of_matrix(archive: &Archive, model: &dyn Model, signature: &Signature) -> Result<Vec<u8>> {
     archive.require_savable().map_err(|_| refusal("a kernel of your own"))?;
     if signature.text {
         return Err(refusal("the terms of a text"));
+    }
+    if model.inputs() > MOST_INPUTS {
+        return Err(refusal(&format!("dense rows of over {MOST_INPUTS} columns")));
     }
     let graph = &Graph::default();
     let column = |column: usize| {

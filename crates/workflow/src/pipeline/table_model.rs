@@ -179,6 +179,7 @@ impl TableModel {
         let members: Vec<Member> =
             archive.parts().iter().map(|part| Member::from_archive(part, open)).collect::<Result<_>>()?;
         let names: foldhash::HashSet<&str> = columns.iter().map(|column| column.spec.name.as_str()).collect();
+        archive.require(names.len() == columns.len(), "a column is listed twice")?;
         let fits = |member: &Member| {
             member.models.iter().all(|model| model.classes() == classes)
                 && member.recipe.origins().flatten().all(|name| names.contains(name))

@@ -115,7 +115,7 @@ impl Keys {
 
     fn grid(&self, rows: &[Row<'_>]) -> Result<Grid> {
         let mut strips = Vec::from_iter((0..self.columns.len()).map(|_| Strip::default()));
-        for (row, &(line, object)) in rows.iter().enumerate() {
+        for (row, &(line, ref object)) in rows.iter().enumerate() {
             each_cell(object, line, "", 0, &mut |key, value| {
                 let Some(strip) = self.columns.get(key).map(|&column| &mut strips[column]) else { return Ok(()) };
                 if strip.len() > row {
@@ -155,8 +155,8 @@ fn next(text: &mut Text, is_one_document: bool, block_bytes: usize, run: &Run) -
     Ok(blocks)
 }
 
-/// An object's line and its text.
-type Row<'a> = (usize, &'a str);
+/// An object's line and its fields.
+type Row<'a> = (usize, Fields<'a>);
 
 /// Applies `work` to the rows of `blocks`, a few thousand at a time.
 fn each_group<T: Send>(
@@ -186,15 +186,14 @@ fn rows(text: &str, first_line: usize) -> Result<Vec<Row<'_>>> {
         }
         let start = text.len() - rest.len();
         line += count_lines(&text.as_bytes()[std::mem::replace(&mut counted, start)..start]);
-        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
-        match values.next().transpose().map_err(|cause| invalid(line, &cause))?.map(RawValue::get) {
-            None => return Ok(rows),
-            Some(object) if object.starts_with('{') => rows.push((line, object)),
-            Some(other) => {
-                return Err(Error::data(format!("line {line} has {}, which is not an object", excerpt(other)))
-                    .with_help(r#"write each row like {"name": value, ...}"#));
-            }
+        if !rest.is_empty() && !rest.starts_with('{') {
+            let other = excerpt(rest.split([',', ']', '\n', '\r']).next().unwrap_or_default());
+            return Err(Error::data(format!("line {line} has {other}, which is not an object"))
+                .with_help(r#"write each row like {"name": value, ...}"#));
         }
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter();
+        let Some(object) = values.next() else { return Ok(rows) };
+        rows.push((line, object.map_err(|cause| invalid(line, &cause))?));
         rest = &rest[values.byte_offset()..];
     }
 }
@@ -228,7 +227,7 @@ fn in_strict_json(text: &str) -> Cow<'_, str> {
 /// The number of rows, and their keys in order of appearance, each with whether it holds a list.
 fn keys_of(rows: &[Row<'_>]) -> Result<(u64, Vec<(String, bool)>)> {
     let (mut seen, mut keys) = (<[HashSet<String>; 2]>::default(), Vec::new());
-    for &(line, object) in rows {
+    for &(line, ref object) in rows {
         each_cell(object, line, "", 0, &mut |key, value| {
             let is_list = value.starts_with('[');
             if !seen[usize::from(is_list)].contains(key) {
@@ -243,7 +242,7 @@ fn keys_of(rows: &[Row<'_>]) -> Result<(u64, Vec<(String, bool)>)> {
 
 /// Visits each key and its value. The keys of inner objects are joined to the outer with a dot.
 fn each_cell(
-    object: &str,
+    object: &Fields<'_>,
     line: usize,
     prefix: &str,
     depth: usize,
@@ -254,11 +253,14 @@ fn each_cell(
             "line {line} has objects over {MAX_NESTING} deep or 1000 letters of keys, the limit"
         )));
     }
-    for (key, value) in serde_json::from_str::<Fields<'_>>(object).map_err(|cause| invalid(line, &cause))?.0 {
+    for (key, value) in &object.0 {
         let key: Cow<'_, str> =
             if depth == 0 { key.0.trim().into() } else { format!("{prefix}.{}", key.0.trim()).into() };
         match value.get() {
-            inner if inner.starts_with('{') => each_cell(inner, line, &key, depth + 1, visit)?,
+            inner if inner.starts_with('{') => {
+                let inner = serde_json::from_str(inner).map_err(|cause| invalid(line, &cause))?;
+                each_cell(&inner, line, &key, depth + 1, visit)?;
+            }
             value => visit(&key, value)?,
         }
     }
