@@ -127,6 +127,11 @@ pub trait Learner: Params + Clone + Send + Sync + 'static {
         false
     }
 
+    /// Whether it learns from every row of [pages](Rows::pages), and not only from the sample that stands for them.
+    fn takes_pages(&self) -> bool {
+        false
+    }
+
     /// The algorithm itself. Call [`fit`](Self::fit) instead, which first checks the parameters and
     /// that the rows suit the abilities; only the features' finiteness is left to check here.
     ///
@@ -147,8 +152,12 @@ pub trait Learner: Params + Clone + Send + Sync + 'static {
     fn fit_from(&self, rows: &Rows<'_>, start: Option<&Self::Model>, run: &Run) -> Result<Self::Model> {
         self.check()?;
         self.abilities().admit(self.name(), rows)?;
-        run.check()?;
-        match self.is_brief(rows) {
+        match rows.pages() {
+            Some(pages) if !self.takes_pages() => return Err(pages.shortage.refusal(self.name())),
+            Some(_) if rows.validation().is_some() => return Err(Error::usage("pages take no validation rows")),
+            _ => run.check()?,
+        }
+        match self.is_brief(rows) && rows.pages().is_none() {
             true => self.train(rows, start, &run.clone().with_threads(1)),
             false => run.install(|| self.train(rows, start, run)),
         }
@@ -177,6 +186,7 @@ trait Erased: Params + Send + Sync {
     fn claims(&self) -> Abilities;
     fn claims_before(&self, next: Abilities) -> Abilities;
     fn ends_soon(&self, rows: &Rows<'_>) -> bool;
+    fn reads_pages(&self) -> bool;
     fn train_any(&self, rows: &Rows<'_>, start: Option<&AnyModel>, run: &Run) -> Result<AnyModel>;
 }
 
@@ -195,6 +205,10 @@ impl<L: Learner> Erased for L {
 
     fn ends_soon(&self, rows: &Rows<'_>) -> bool {
         self.is_brief(rows)
+    }
+
+    fn reads_pages(&self) -> bool {
+        self.takes_pages()
     }
 
     fn train_any(&self, rows: &Rows<'_>, start: Option<&AnyModel>, run: &Run) -> Result<AnyModel> {
@@ -281,6 +295,10 @@ impl Learner for AnyLearner {
 
     fn is_brief(&self, rows: &Rows<'_>) -> bool {
         self.0.ends_soon(rows)
+    }
+
+    fn takes_pages(&self) -> bool {
+        self.0.reads_pages()
     }
 
     fn train(&self, rows: &Rows<'_>, start: Option<&AnyModel>, run: &Run) -> Result<AnyModel> {

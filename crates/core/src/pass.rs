@@ -113,6 +113,41 @@ pub trait Pass: Serialize + Sync {
     fn add(&self, block: &Block<'_>, sum: &mut Self::Sum, scratch: &mut Scratch);
 }
 
+impl Run {
+    /// Has `add` add each of so many pages to a sum, in parallel, on a run of one thread that it is given.
+    ///
+    /// Few sums exist at once, and they are merged in an order that depends on the count alone.
+    pub fn sweep<T: Merge>(
+        &self,
+        pages: usize,
+        zero: impl Fn() -> T + Sync,
+        add: impl Fn(usize, &mut T, &Self) -> Result<()> + Sync,
+    ) -> Result<T> {
+        const PARTS: usize = 64;
+        fn halve<T: Merge>(
+            pages: Range<usize>,
+            most: usize,
+            part: &(impl Fn(Range<usize>) -> Result<T> + Sync),
+            run: &Run,
+        ) -> Result<T> {
+            if pages.len() <= most {
+                return part(pages);
+            }
+            let (first, middle, end) = (pages.start, pages.start.midpoint(pages.end), pages.end);
+            let halves = run.join(|| halve(first..middle, most, part, run), || halve(middle..end, most, part, run));
+            let mut sum = halves.0?;
+            sum.merge(halves.1?);
+            Ok(sum)
+        }
+        let single = self.clone().with_threads(1);
+        let part = |mut pages: Range<usize>| {
+            let mut sum = zero();
+            pages.try_for_each(|page| single.check().and_then(|()| add(page, &mut sum, &single))).map(|()| sum)
+        };
+        halve(0..pages, pages.div_ceil(PARTS), &part, self)
+    }
+}
+
 impl Rows<'_> {
     /// Runs a pass over every row in parallel.
     ///
@@ -121,6 +156,9 @@ impl Rows<'_> {
     pub fn sum<P: Pass>(&self, pass: &P, run: &Run) -> Result<P::Sum> {
         const LEAST_PART_VALUES: usize = 1 << 16;
         const MOST_PARTS: usize = 256;
+        if let Some(pages) = self.pages() {
+            return pages.sweep(run, || pass.zero(), |page, sum, run| page.add_range(pass, 0..page.len(), sum, run));
+        }
         let least_values = LEAST_PART_VALUES.max(8 * pass.sum_size());
         let parts = (self.x().stored() / least_values).clamp(1, MOST_PARTS);
         self.sum_range(pass, 0..self.len(), 1 << parts.ilog2(), run)
@@ -137,13 +175,18 @@ impl Rows<'_> {
             sum.merge(second?);
             return Ok(sum);
         }
-        let (mut sum, step) = (pass.zero(), self.x().block_rows().max(pass.least_block_rows()));
+        let mut sum = pass.zero();
+        self.add_range(pass, rows, &mut sum, run).map(|()| sum)
+    }
+
+    fn add_range<P: Pass>(&self, pass: &P, rows: Range<usize>, sum: &mut P::Sum, run: &Run) -> Result<()> {
+        let step = self.x().block_rows().max(pass.least_block_rows());
         let (mut converted, mut scratch) = (Scratch::new(), Scratch::new());
         for start in rows.clone().step_by(step) {
             run.check()?;
-            pass.add(&self.block(start..rows.end.min(start + step), &mut converted), &mut sum, &mut scratch);
+            pass.add(&self.block(start..rows.end.min(start + step), &mut converted), sum, &mut scratch);
         }
-        Ok(sum)
+        Ok(())
     }
 
     /// Some consecutive rows as a [`Block`].

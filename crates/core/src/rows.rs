@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{Error, Matrix, Result, Task};
+use crate::{Error, Matrix, Pages, Result, Run, Task};
 
 /// The answer for each row.
 #[derive(Clone, Debug, PartialEq)]
@@ -100,12 +100,14 @@ pub struct Rows<'a> {
     groups: Option<Cow<'a, [u32]>>,
     categorical: Vec<usize>,
     validation: Option<Box<Rows<'a>>>,
+    pages: Option<Box<Pages>>,
 }
 
 impl<'a> Rows<'a> {
     /// Rows with features alone.
     pub fn new(x: Matrix<'a>) -> Self {
-        Self { x, target: Target::None, weights: None, groups: None, categorical: Vec::new(), validation: None }
+        let (weights, groups, categorical, validation, pages) = Default::default();
+        Self { x, target: Target::None, weights, groups, categorical, validation, pages }
     }
 
     /// Adds a number to predict for each row.
@@ -176,6 +178,37 @@ impl<'a> Rows<'a> {
         Ok(self)
     }
 
+    /// Makes these rows a sample that stands for all those of `pages`.
+    ///
+    /// [`sum`](Self::sum), the totals of weights and [`counted`](Self::counted) are then of the pages. Everything
+    /// else is still of the sample, which gives a learner its starting point and its bins.
+    #[must_use]
+    pub fn with_pages(self, pages: Option<Pages>) -> Self {
+        Self { pages: pages.map(Box::new), ..self }
+    }
+
+    /// The rows that these stand for, if they are only a sample.
+    pub fn pages(&self) -> Option<&Pages> {
+        self.pages.as_deref()
+    }
+
+    /// The rows that are in memory, without their pages or validation rows.
+    pub fn held(&self) -> Rows<'_> {
+        let (weights, groups) = (self.weights().map(Cow::Borrowed), self.groups().map(Cow::Borrowed));
+        let (target, categorical) = (self.target.view(), self.categorical.clone());
+        Rows { target, weights, groups, categorical, ..Rows::new(self.x.view()) }
+    }
+
+    /// A copy of these rows and their pages as `change` leaves each, without the validation rows.
+    pub fn changed(
+        &self,
+        change: impl Fn(Rows<'static>, &Run) -> Result<Rows<'static>> + Send + Sync + 'static,
+        run: &Run,
+    ) -> Result<Rows<'static>> {
+        let held = change(self.take(&Vec::from_iter(0..self.len())), run)?;
+        Ok(held.with_pages(self.pages().map(|pages| pages.map(change).recounted(run)).transpose()?))
+    }
+
     fn require_each<T: std::fmt::Display>(
         &self,
         noun: &str,
@@ -226,14 +259,26 @@ impl<'a> Rows<'a> {
         self.weights().map_or(1.0, |weights| weights[row])
     }
 
+    /// The number of rows that have weight.
+    pub fn counted(&self) -> usize {
+        let held = || (0..self.len()).filter(|&row| self.weight(row) > 0.0).count();
+        self.pages().map_or_else(held, |pages| pages.totals.rows)
+    }
+
     /// The sum of the weights.
     pub fn total_weight(&self) -> f64 {
+        if let Some(pages) = self.pages() {
+            return pages.totals.weight;
+        }
         self.weights().map_or(self.len() as f64, |weights| weights.iter().sum())
     }
 
     /// The sum of the weights in each class; empty unless the target is classes.
     pub fn class_weights(&self) -> Vec<f64> {
         let Target::Classes { codes, count } = &self.target else { return Vec::new() };
+        if let Some(pages) = self.pages() {
+            return pages.totals.class_weights.clone();
+        }
         let mut totals = vec![0.0; *count];
         for (row, &code) in codes.iter().enumerate() {
             totals[code as usize] += self.weight(row);
@@ -256,7 +301,7 @@ impl<'a> Rows<'a> {
         self.validation.as_deref()
     }
 
-    /// These rows with other features, none of them categorical, and without the validation rows.
+    /// These rows with other features, none of them categorical, and without validation rows or pages.
     pub fn with_features<'b>(&self, x: Matrix<'b>) -> Result<Rows<'b>>
     where
         'a: 'b,
@@ -268,7 +313,7 @@ impl<'a> Rows<'a> {
         Ok(Rows { target, weights, groups, ..Rows::new(x) })
     }
 
-    /// A copy of these rows, without the validation rows.
+    /// A copy of these rows, without validation rows or pages.
     pub fn take(&self, rows: &[usize]) -> Rows<'static> {
         Rows {
             x: self.x.take(rows),
@@ -277,6 +322,7 @@ impl<'a> Rows<'a> {
             groups: self.groups().map(|groups| gather(groups, rows)),
             categorical: self.categorical.clone(),
             validation: None,
+            pages: None,
         }
     }
 }

@@ -35,6 +35,25 @@ fn advised(block: *mut u8, _: usize) -> *mut u8 {
     block
 }
 
+/// The bytes of memory in the machine, where the system tells.
+pub fn installed_memory() -> Option<usize> {
+    #[cfg(unix)]
+    // SAFETY: these only read two settings.
+    let [pages, size] = unsafe { [libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)] };
+    #[cfg(not(unix))]
+    let [pages, size] = [-1_i64; 2];
+    Some(usize::try_from(pages).ok()?.saturating_mul(usize::try_from(size).ok()?))
+}
+
+/// Gives the system back what has been freed, which the C library would keep for blocks of the same sizes.
+pub fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches no block that is in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 // SAFETY: every block comes from the system's allocator and goes back to it, under the caller's own promises.
 unsafe impl GlobalAlloc for HugePages {
     #[inline]

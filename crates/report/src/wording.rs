@@ -141,6 +141,7 @@ pub fn finding_title(kind: FindingKind) -> &'static str {
         FindingKind::NoSignal => "No signal",
         FindingKind::NoGroups => "No real groups",
         FindingKind::LabelNoise => "Doubtful labels",
+        FindingKind::Sample => "Larger than memory",
         FindingKind::Drift => "Drift",
         FindingKind::BadCells => "Bad cells",
         FindingKind::DominantColumn => "One column dominates",

@@ -132,6 +132,10 @@ impl Learner for Chain {
         self.steps.iter().rfold(next, |next, step| step.abilities_before(next))
     }
 
+    fn takes_pages(&self) -> bool {
+        self.steps.iter().all(Learner::takes_pages)
+    }
+
     fn train(&self, rows: &Rows<'_>, start: Option<&ChainModel>, run: &Run) -> Result<ChainModel> {
         let (mut steps, mut made) = (Vec::new(), None);
         for (at, step) in self.steps.iter().enumerate() {
@@ -148,7 +152,11 @@ impl Learner for Chain {
 
 /// What the step after `model` learns from, with its validation rows.
 fn hand_on<'a>(model: &AnyModel, rows: &Rows<'a>, run: &Run) -> Result<Rows<'a>> {
-    let next = model.embed_training_rows(rows, run)?;
+    let pages = rows.pages().map(|pages| {
+        let model = model.clone();
+        pages.map(move |page, run| model.embed_training_rows(&page, run))
+    });
+    let next = model.embed_training_rows(rows, run)?.with_pages(pages);
     let Some(validation) = rows.validation() else { return Ok(next) };
     let x = model.apply(Output::Embedding, validation.x(), run)?;
     let validation = validation.with_features(x)?.with_categorical(next.categorical().to_vec())?;

@@ -9,6 +9,8 @@ use serde::Serialize;
 pub enum FindingKind {
     /// A few columns give the target away.
     Leak,
+    /// The table did not fit in memory, so a sample of it was used for some steps.
+    Sample,
     /// No model beats the baseline.
     NoSignal,
     /// Nothing tells the rows from a single cloud.

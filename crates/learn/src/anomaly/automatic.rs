@@ -103,8 +103,13 @@ impl Learner for AnomalyDetector {
         Abilities { sparse: false, missing: true, categories: true, ..DETECTOR }
     }
 
+    fn takes_pages(&self) -> bool {
+        true
+    }
+
     fn train(&self, rows: &Rows<'_>, _: Option<&Detector>, run: &Run) -> Result<Detector> {
         refuse_infinity(rows.x(), run)?;
+        let (pages, rows) = (rows.pages(), &rows.held());
         let (encoding, x) = (Encoding::fit(rows, run)?, sample(rows, SCORED_ROWS, run.rng(0)));
         let correlated = if encoding.width() <= MOST_CORRELATED { Covariance::Full } else { Covariance::Diagonal };
         let (unfilled, noise) = (Rows::new(encoding.apply(&x, None)?), encoding.noise(x.rows()));
@@ -113,7 +118,15 @@ impl Learner for AnomalyDetector {
         // The combination does not bet on correlations that so few rows cannot show.
         let too_few = self.method == Method::Combined && x.rows() < ROWS_PER_CORRELATED * encoding.width();
         let shape = if too_few { Covariance::Diagonal } else { correlated };
-        let learn = |x: Matrix<'_>| self.measures(&Rows::new(x), encoding.numbers(), &noise, shape, run);
+        let pages = pages.map(|pages| {
+            let (encoding, filler) = (encoding.clone(), filler.clone());
+            pages.map(move |page, _| page.with_features(encoding.apply(page.x(), Some(&filler))?))
+        });
+        let learn = |x: Matrix<'_>| {
+            // A part of the sample is learnt from only to score the rest of it.
+            let pages = pages.clone().filter(|_| x.rows() == features.rows());
+            self.measures(&Rows::new(x).with_pages(pages), encoding.numbers(), &noise, shape, run)
+        };
         let (consensus, scores) = Consensus::fit(learn, &features, run)?;
         let scores = Ranked::new(scores);
         let threshold = self.share.map_or(FENCE, |share| scores.quantile(1.0 - share));
@@ -135,8 +148,9 @@ impl AnomalyDetector {
     ) -> Result<Measures> {
         let gaussian = |shape, rows: &Rows<'_>| Gaussian::new().covariance(shape).trim(TRIM).density(rows, noise, run);
         let reshaped = |shape| Reshaped::fit(rows, numbers.max(1), |bent| gaussian(shape, bent), run);
-        let forest = || IsolationForest::new().trees(200).grow(rows, &run.part(0));
-        let crowd = |neighbors, kept| NeighborDistance::new().neighbors(neighbors).kept_rows(kept).gather(rows, run);
+        let held = &rows.held();
+        let forest = || IsolationForest::new().trees(200).grow(held, &run.part(0));
+        let crowd = |neighbors, kept| NeighborDistance::new().neighbors(neighbors).kept_rows(kept).gather(held, run);
         Ok(match self.method {
             Method::Combined => {
                 let circle = (rows.len().min(CROWD) / 20).max(3);
@@ -146,7 +160,7 @@ impl AnomalyDetector {
             Method::Multivariate => vec![Arc::new(gaussian(shape, rows)?)],
             Method::ReshapedGaussian => vec![Arc::new(reshaped(Covariance::Diagonal)?)],
             Method::ReshapedMultivariate => vec![Arc::new(reshaped(shape)?)],
-            Method::Pca => vec![Arc::new(Reconstruction::new().project(rows, run)?)],
+            Method::Pca => vec![Arc::new(Reconstruction::new().project(held, run)?)],
             Method::Forest => vec![Arc::new(forest()?)],
             Method::Neighbors => vec![Arc::new(crowd(10, 5 * CROWD)?)],
         })

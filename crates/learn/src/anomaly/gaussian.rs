@@ -66,13 +66,24 @@ impl Gaussian {
     /// The distribution of rows to whose columns this `noise` is added.
     pub(super) fn density(&self, rows: &Rows<'_>, noise: &[f64], run: &Run) -> Result<Density> {
         let fit = |rows: &Rows<'_>| Density::fit(rows, self.covariance, self.centre, noise, run);
-        let mut density = fit(rows)?;
-        for _ in 0..if self.trim > 0.0 { TRIMMING_ROUNDS } else { 0 } {
-            let distances = density.measure_all(rows.x(), run)?;
-            let drawn = Urn::new(rows).draw(rows.len().max(SCORED_ROWS), &mut run.rng(0));
+        if self.trim == 0.0 {
+            return fit(rows);
+        }
+        let held = &rows.held();
+        let mut density = fit(held)?;
+        for round in 1..=TRIMMING_ROUNDS {
+            let distances = density.measure_all(held.x(), run)?;
+            let drawn = Urn::new(held).draw(held.len().max(SCORED_ROWS), &mut run.rng(0));
             let limit = Ranked::new(drawn.into_iter().map(|row| distances[row]).collect()).quantile(1.0 - self.trim);
-            let kept = (0..rows.len()).map(|row| if distances[row] <= limit { rows.weight(row) } else { 0.0 });
-            density = fit(&Rows::new(rows.x().view()).with_weights(kept.collect::<Vec<_>>())?)?;
+            // The sample settles which rows are strange, and only the last round reads the others.
+            let pages = rows.pages().filter(|_| round == TRIMMING_ROUNDS).map(|pages| {
+                let trim = move |page: Rows<'static>, run: &Run| {
+                    let distances = density.measure_all(page.x(), run)?;
+                    trimmed(page, &distances, limit)
+                };
+                pages.map(trim).recounted(run)
+            });
+            density = fit(&trimmed(rows.held(), &distances, limit)?.with_pages(pages.transpose()?))?;
         }
         Ok(density)
     }
@@ -86,11 +97,21 @@ impl Gaussian {
     }
 }
 
+/// The rows with no weight for those that are farther than `limit`.
+fn trimmed<'a>(rows: Rows<'a>, distances: &[f64], limit: f64) -> Result<Rows<'a>> {
+    let kept = Vec::from_iter((0..rows.len()).map(|row| if distances[row] <= limit { rows.weight(row) } else { 0.0 }));
+    rows.with_weights(kept)
+}
+
 impl Learner for Gaussian {
     type Model = Detector;
 
     fn abilities(&self) -> Abilities {
         Abilities { sparse: !self.reshape, weights_equal_copies: true, ..DETECTOR }
+    }
+
+    fn takes_pages(&self) -> bool {
+        true
     }
 
     fn train(&self, rows: &Rows<'_>, _: Option<&Detector>, run: &Run) -> Result<Detector> {
@@ -99,6 +120,6 @@ impl Learner for Gaussian {
             true => Arc::new(Reshaped::fit(rows, rows.x().columns(), |bent| self.with_ridge(bent, run), run)?),
             false => Arc::new(self.with_ridge(rows, run)?),
         };
-        Detector::calibrated(measure, rows, self.share, run)
+        Detector::calibrated(measure, &rows.held(), self.share, run)
     }
 }

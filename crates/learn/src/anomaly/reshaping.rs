@@ -56,7 +56,11 @@ impl Reshaped {
         let (x, ranges): (_, Vec<_>) = (rows.x(), statistics(rows, run)?[..count].iter().map(range).collect());
         let z = within(&ranges, x.dense_block(0..x.rows(), &mut Vec::new()), x.columns())?;
         let bend = Bend { ranges, curves: Power::new().train(&rows.with_features(z)?, None, run)? };
-        Ok(Self { density: fit(&rows.with_features(bend.apply(x, run)?)?)?, bend })
+        let pages = rows.pages().map(|pages| {
+            let bend = bend.clone();
+            pages.map(move |page, run| page.with_features(bend.apply(page.x(), run)?))
+        });
+        Ok(Self { density: fit(&rows.with_features(bend.apply(x, run)?)?.with_pages(pages))?, bend })
     }
 
     pub fn load(archive: &Archive) -> Result<Self> {

@@ -62,6 +62,10 @@ impl Learner for NaiveBayes {
         }
     }
 
+    fn takes_pages(&self) -> bool {
+        true
+    }
+
     fn train(&self, rows: &Rows<'_>, _: Option<&BayesModel>, run: &Run) -> Result<BayesModel> {
         self.learn(rows, None, run)
     }

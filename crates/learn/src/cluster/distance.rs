@@ -27,9 +27,13 @@ impl Distance {
         if self != Self::Cosine {
             return Ok(Cow::Borrowed(rows));
         }
-        let (x, has_direction) = unit_rows(rows.x())?;
-        let weights = has_direction.iter().enumerate().map(|(row, &has)| f64::from(has) * rows.weight(row));
-        let rows = Rows::new(x).with_weights(weights.collect::<Vec<_>>())?;
+        fn directions(rows: &Rows<'_>) -> Result<Rows<'static>> {
+            let (x, has_direction) = unit_rows(rows.x())?;
+            let weights = has_direction.iter().enumerate().map(|(row, &has)| f64::from(has) * rows.weight(row));
+            Rows::new(x).with_weights(weights.collect::<Vec<_>>())
+        }
+        let pages = rows.pages().map(|pages| pages.map(|page, _| directions(&page)).recounted(run));
+        let rows = directions(rows)?.with_pages(pages.transpose()?);
         if rows.total_weight() == 0.0 {
             return Err(Error::data("every row is all zeros, so none has a direction for the cosine distance"));
         }

@@ -79,9 +79,16 @@ impl Learner for KMeans {
         ABILITIES
     }
 
+    fn takes_pages(&self) -> bool {
+        self.distance != Distance::Manhattan
+    }
+
     fn train(&self, rows: &Rows<'_>, start: Option<&Centroids>, run: &Run) -> Result<Centroids> {
+        if rows.pages().is_some() && start.is_none() {
+            return self.train(rows, Some(&self.train(&rows.held(), None, run)?), run);
+        }
         let prepared = self.distance.prepare(rows, run)?;
-        let reordered = row_major(&prepared, run)?;
+        let reordered = row_major(&prepared, run)?.map(|copy| copy.with_pages(prepared.pages().cloned()));
         let rows = reordered.as_ref().unwrap_or(&prepared);
         let start = start.map(|start| start.as_start(self.clusters, rows.x().columns(), self.distance)).transpose()?;
         if let Some(model) = too_few_rows(rows, self.clusters, self.distance, self.repeat_centres, run)? {
@@ -116,7 +123,7 @@ impl KMeans {
             // Give each row to its nearest centre, and find the best centre for each cluster's rows.
             let step = match self.distance {
                 Distance::Manhattan => medians::step(rows, &centres, run),
-                _ if rows.x().is_sparse() => lloyd::step(rows, &centres, run),
+                _ if rows.x().is_sparse() || rows.pages().is_some() => lloyd::step(rows, &centres, run),
                 _ => bounds.get_or_insert_with(|| Bounds::new(rows, &centres)).step(&centres, run),
             }?;
             history.training.push(step.cost);

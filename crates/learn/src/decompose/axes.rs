@@ -4,12 +4,13 @@
 //! would be large, random vectors are refined by passes. Products square the condition number, so
 //! any wanted axis whose variance drowns in their rounding is then measured again from the rows.
 
-use schuss_core::{Choice, Error, Matrix, Result, Rows, Run, WarningKind};
+use schuss_core::{Choice, Error, Result, Rows, Run, WarningKind};
 
 use super::basis::Basis;
 use super::leading::leading;
 use super::scatter::Scatter;
 use super::subspace::{Eigen, Iteration, RESOLUTION};
+use crate::linear::moments::has_room_for_products;
 
 /// The most rows and columns of a matrix of products.
 const MOST_EXACT: usize = 10_000;
@@ -56,7 +57,7 @@ pub(super) struct Axes<'a> {
 
 impl Search {
     pub fn run<'a>(self, rows: &'a Rows<'a>, run: &Run) -> Result<Axes<'a>> {
-        let (height, width) = (rows.len(), rows.x().columns());
+        let (height, width) = (height(rows), rows.x().columns());
         let most = height.min(width);
         let mut count = match self.keep {
             Keep::Count(count) if count > most => {
@@ -68,7 +69,7 @@ impl Search {
             Keep::Share(_) => most.min(32),
         };
         let mut axes = loop {
-            if self.goes_exactly(rows.x(), count)? {
+            if self.goes_exactly(rows, count)? {
                 break if height >= width { self.tall(rows, true, run)? } else { self.wide(rows, run)? };
             }
             match self.randomised(rows, count, run)? {
@@ -88,11 +89,12 @@ impl Search {
     }
 
     /// Chooses by a rough count of operations, in which slow ones count several times.
-    fn goes_exactly(self, x: &Matrix<'_>, count: usize) -> Result<bool> {
-        let (height, width) = (x.rows(), x.columns());
+    fn goes_exactly(self, rows: &Rows<'_>, count: usize) -> Result<bool> {
+        let (x, height, width) = (rows.x(), height(rows), rows.x().columns());
         let made_dense = x.is_sparse() && height < width;
-        let affordable = height.min(width) <= MOST_EXACT && !(made_dense && height * width > MOST_CELLS);
-        let (least, stored) = (height.min(width) as f64, x.stored() as f64);
+        let has_room = has_room_for_products(rows) && (height >= width || rows.pages().is_none());
+        let affordable = has_room && height.min(width) <= MOST_EXACT && !(made_dense && height * width > MOST_CELLS);
+        let (least, stored) = (height.min(width) as f64, x.stored() as f64 * (height as f64 / x.rows() as f64));
         let products = match x.is_sparse() && !made_dense {
             true => 50.0 * stored * stored / height as f64,
             false => least * (height * width) as f64,
@@ -199,7 +201,7 @@ impl Search {
         let scatter = Scatter::measure(rows, self.centred, run)?;
         let size = scatter.mean.len();
         let (eigen, settled) = self.iteration.run((size, count), |basis| scatter.times(basis, run), run)?;
-        let all = (count == size.min(rows.len()) || eigen.values[count - 1] <= 0.0).then_some(count);
+        let all = (count == size.min(height(rows)) || eigen.values[count - 1] <= 0.0).then_some(count);
         let Some(count) = self.kept(&eigen.values[..count], scatter.trace()).or(all) else { return Ok(None) };
         if !settled && self.iteration.tolerance > 0.0 {
             let message =
@@ -209,6 +211,11 @@ impl Search {
         let eigen = sharpened(eigen, count, &scatter, run)?.first(count);
         Ok(Some(Axes { scatter, eigen }))
     }
+}
+
+/// The number of rows, on pages or not.
+fn height(rows: &Rows<'_>) -> usize {
+    rows.pages().map_or(rows.len(), |pages| pages.totals.rows)
 }
 
 /// For each vector, the sum of its squared numbers times each position's `weight`.

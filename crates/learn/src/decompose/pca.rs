@@ -63,6 +63,10 @@ impl Learner for Pca {
         rows.len().saturating_mul((rows.x().columns() + 8).saturating_pow(2)) < 1 << 20
     }
 
+    fn takes_pages(&self) -> bool {
+        true
+    }
+
     fn train(&self, rows: &Rows<'_>, _: Option<&Projection>, run: &Run) -> Result<Projection> {
         let keep = self.components.map_or(Keep::Share(self.variance), Keep::Count);
         let iteration =

@@ -92,8 +92,7 @@ impl<'a> Scatter<'a> {
 
     /// The most directions in which so many rows can vary.
     pub fn most_rank(&self) -> usize {
-        let unused = self.rows.weights().unwrap_or_default().iter().filter(|&&weight| weight == 0.0).count();
-        self.rows.len() - unused - usize::from(self.centred)
+        self.rows.counted() - usize::from(self.centred)
     }
 
     /// `S` times each vector, in one pass over the rows.

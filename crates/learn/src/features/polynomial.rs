@@ -44,6 +44,10 @@ impl Learner for Polynomial {
         Abilities { missing: false, ..TRANSFORMER }
     }
 
+    fn takes_pages(&self) -> bool {
+        true
+    }
+
     fn train(&self, rows: &Rows<'_>, _: Option<&Terms>, run: &Run) -> Result<Terms> {
         let terms = Terms::new(self.clone(), rows.x().columns())?;
         run.check()?;

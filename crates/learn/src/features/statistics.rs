@@ -24,7 +24,7 @@ impl Statistics {
     /// The statistics of every column. Fails on an infinity.
     pub(super) fn of(rows: &Rows<'_>, run: &Run) -> Result<Vec<Self>> {
         refuse_infinity(rows.x(), run)?;
-        let (total, counted) = (rows.total_weight(), (0..rows.len()).filter(|&row| rows.weight(row) > 0.0).count());
+        let (total, counted) = (rows.total_weight(), rows.counted());
         let mut extents = rows.sum(&ExtentPass { columns: rows.x().columns(), total }, run)?;
         let unstored = |extent: &Extent| if extent.cells < counted { (1.0 - extent.stored).max(0.0) } else { 0.0 };
         let zeros: Vec<f64> = extents.iter().map(unstored).collect();

@@ -23,14 +23,15 @@ pub(super) fn solve(
         return Err(too_large());
     }
     let (means, spreads) = moments.means_and_spreads(&shift, learner.intercept);
-    let target_mean = match rows.target() {
-        Target::Numbers(y) if learner.intercept => {
+    let target_mean = match (rows.target(), rows.pages()) {
+        (_, Some(pages)) if learner.intercept => pages.totals.mean,
+        (Target::Numbers(y), _) if learner.intercept => {
             y.iter().enumerate().map(|(row, y)| rows.weight(row) * y).sum::<f64>() / moments.weight
         }
         _ => 0.0,
     };
     // With more unknowns than rows and no penalty, scaling would change which solution is shortest.
-    let underdetermined = learner.l2 == 0.0 && size >= rows.len();
+    let underdetermined = learner.l2 == 0.0 && size >= rows.pages().map_or(rows.len(), |pages| pages.totals.rows);
     let inverses = if underdetermined { vec![1.0; size] } else { inverse_diagonal(&spreads, learner.l2) };
     let precondition = |v: &[f64]| v.iter().zip(&inverses).map(|(v, inverse)| v * inverse).collect::<Vec<_>>();
 

@@ -12,7 +12,7 @@ use schuss_kernels::gram::Gram;
 use super::affine::Affine;
 use super::log_loss::PenalisedLogLoss;
 use super::model::too_large;
-use super::moments::{MOST_GRAM_COLUMNS, WIDE_DISCOUNT, probe_rows, typical_row};
+use super::moments::{MOST_GRAM_COLUMNS, WIDE_DISCOUNT, has_room_for_products, probe_rows, typical_row};
 use super::span::Span;
 use super::survey::{Products, Survey};
 
@@ -27,6 +27,7 @@ pub(super) fn sample_size(rows: &Rows<'_>) -> Option<usize> {
     let (x, classes) = (rows.x(), rows.target().classes().unwrap_or(1));
     let columns = x.columns();
     let affordable = columns <= MOST_GRAM_COLUMNS
+        && has_room_for_products(rows)
         && columns.pow(3) <= (200 * x.stored()).max(1 << 24)
         && classes * columns.pow(2) <= (2 * x.stored()).max(1 << 23);
     affordable.then(|| (2_000_000_000 / columns.pow(2)).clamp(16 * columns, 128 * columns).max(4096))
@@ -34,9 +35,9 @@ pub(super) fn sample_size(rows: &Rows<'_>) -> Option<usize> {
 
 /// A random part of the rows, if there are many more than it takes to estimate the curvature.
 pub(super) fn sample(rows: &Rows<'_>) -> Option<Rows<'static>> {
-    let wanted = sample_size(rows).filter(|wanted| 3 * wanted < rows.len())?;
+    let wanted = sample_size(rows).filter(|wanted| 3 * wanted < rows.len() || rows.pages().is_some())?;
     // One row from each stretch, with a fixed seed: the optimum does not depend on the sample.
-    let (stretch, mut rng) = (rows.len() / wanted, Rng::new(0));
+    let (stretch, mut rng) = ((rows.len() / wanted).max(1), Rng::new(0));
     let picks: Vec<usize> = (0..rows.len() / stretch).map(|i| i * stretch + rng.below(stretch)).collect();
     Some(rows.take(&picks)).filter(|sample| sample.total_weight() > 0.0)
 }

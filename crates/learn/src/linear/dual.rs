@@ -22,7 +22,7 @@ const MOST_SWEEPS: f64 = 150.0;
 
 /// Whether the rows are wide enough.
 pub(super) fn suits(rows: &Rows<'_>) -> bool {
-    rows.x().columns() >= rows.len().max(100)
+    rows.x().columns() >= rows.len().max(100) && rows.pages().is_none()
 }
 
 pub(super) struct DualDescent {

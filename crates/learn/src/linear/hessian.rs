@@ -7,6 +7,8 @@ use schuss_kernels::dense::{add_scaled, dot};
 use schuss_kernels::gram::Gram;
 use schuss_kernels::sparse::SparseRow;
 
+use super::moments::has_room_for_products;
+
 /// The Hessian over the coefficients of shifted columns and then the intercepts.
 ///
 /// It multiplies a vector that is built up one element at a time, of which it keeps a *trace*.
@@ -30,7 +32,10 @@ pub(super) trait Hessian {
 /// Whether the matrix of the columns' products costs less than sweeps over the columns would.
 pub(super) fn is_worth_a_matrix(rows: &Rows<'_>) -> bool {
     let columns = rows.x().columns();
-    columns <= 128 || (columns <= 1024 && columns * columns <= 4 * rows.x().stored())
+    match rows.pages() {
+        Some(_) => has_room_for_products(rows),
+        None => columns <= 128 || (columns <= 1024 && columns * columns <= 4 * rows.x().stored()),
+    }
 }
 
 /// The whole matrix, for one score. The trace is the product itself.
@@ -127,6 +132,9 @@ pub(super) struct Columns {
 
 impl Columns {
     pub fn new(rows: &Rows<'_>, intercept: bool, run: &Run) -> Result<Self> {
+        if let Some(pages) = rows.pages() {
+            return Err(pages.shortage.refusal("an L1 penalty on so many columns or classes"));
+        }
         let (height, width) = (rows.len(), rows.x().columns());
         let mut counts = vec![0; width];
         each_value(rows, run, |_, column, _| counts[column] += 1)?;

@@ -25,7 +25,8 @@ pub(super) struct SquaredError {
 impl SquaredError {
     pub fn measure(rows: &Rows<'_>, intercept: bool, run: &Run) -> Result<Self> {
         let (y, size) = (rows.target().numbers(), rows.x().columns());
-        let target_mean = if intercept { weighted_mean(y, rows) } else { 0.0 };
+        let mean = || rows.pages().map_or_else(|| weighted_mean(y, rows), |pages| pages.totals.mean);
+        let target_mean = if intercept { mean() } else { 0.0 };
         let errors: Vec<f64> = y.iter().enumerate().map(|(row, y)| rows.weight(row) * (target_mean - y)).collect();
         let total_square: f64 = errors.iter().zip(y).map(|(error, y)| error * (target_mean - y)).sum();
         let (hessian, mut slopes): (Box<dyn Hessian>, Vec<f64>) = if is_worth_a_matrix(rows) {

@@ -60,6 +60,10 @@ impl Learner for LogisticRegression {
         }
     }
 
+    fn takes_pages(&self) -> bool {
+        true
+    }
+
     fn train(&self, rows: &Rows<'_>, start: Option<&LinearModel>, run: &Run) -> Result<LinearModel> {
         let (link, weight) = (Link::of(rows.target()), rows.total_weight());
         let start = start.and_then(|model| model.as_start(link, rows.x().columns()));

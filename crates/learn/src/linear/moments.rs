@@ -18,6 +18,11 @@ pub(crate) fn gram_sum_size(rows: usize, columns: usize) -> usize {
     part_rows * columns / 8
 }
 
+/// Whether the budget of rows on pages allows a matrix of the columns' products, of which a pass holds several.
+pub(crate) fn has_room_for_products(rows: &Rows<'_>) -> bool {
+    rows.pages().is_none_or(|pages| rows.x().columns().saturating_pow(2) <= pages.memory() / 192)
+}
+
 /// A few rows that count, spread over all of them.
 pub(super) fn probe_rows(rows: &Rows<'_>) -> Vec<usize> {
     const PROBES: usize = 15;

@@ -3,7 +3,7 @@
 use schuss_core::{Abilities, History, Learner, Params, Reach, Result, Rows, Run, Task};
 
 use super::lasso::SquaredError;
-use super::moments::MOST_GRAM_COLUMNS;
+use super::moments::{MOST_GRAM_COLUMNS, has_room_for_products};
 use super::{LinearModel, conjugate_gradient, normal_equation, row_space};
 use crate::link::Link;
 
@@ -64,6 +64,10 @@ impl Learner for LinearRegression {
         rows.len().saturating_mul((rows.x().columns() + 8).saturating_pow(2)) < 1 << 20
     }
 
+    fn takes_pages(&self) -> bool {
+        true
+    }
+
     fn train(&self, rows: &Rows<'_>, start: Option<&LinearModel>, run: &Run) -> Result<LinearModel> {
         const ALWAYS_DIRECT: usize = 1024;
         if self.l1 > 0.0 || self.positive {
@@ -73,7 +77,7 @@ impl Learner for LinearRegression {
         let tall_and_dense = !x.is_sparse() && x.columns() <= x.rows().min(MOST_GRAM_COLUMNS);
         let (theta, iterations) = if let Some(theta) = row_space::least_squares(self, rows, run)? {
             (theta, 0)
-        } else if x.columns() <= ALWAYS_DIRECT || tall_and_dense {
+        } else if (x.columns() <= ALWAYS_DIRECT || tall_and_dense) && has_room_for_products(rows) {
             (normal_equation::solve(self, rows, run)?, 0)
         } else {
             // Without a penalty, only a start at zero leads to the shortest solution.

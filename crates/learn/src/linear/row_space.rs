@@ -24,7 +24,7 @@ const LEAST_SINGLE_ROWS: usize = 128;
 /// and independent enough.
 pub(super) fn least_squares(learner: &LinearRegression, rows: &Rows<'_>, run: &Run) -> Result<Option<Vec<f64>>> {
     let (x, size) = (rows.x(), rows.len());
-    if x.is_sparse() || size > MOST_GRAM_COLUMNS || x.columns() < (size + size / 4).max(64) {
+    if x.is_sparse() || rows.pages().is_some() || size > MOST_GRAM_COLUMNS || x.columns() < (size + size / 4).max(64) {
         return Ok(None);
     }
     let roots = Vec::from_iter((0..size).map(|row| rows.weight(row).sqrt()));

@@ -62,6 +62,10 @@ impl Learner for OneVsAll {
         Abilities { tasks: &[Task::Classification], ..self.binary.abilities() }
     }
 
+    fn takes_pages(&self) -> bool {
+        self.binary.takes_pages()
+    }
+
     fn train(&self, rows: &Rows<'_>, start: Option<&OneVsAllModel>, run: &Run) -> Result<OneVsAllModel> {
         if !self.binary.abilities().tasks.contains(&Task::Classification) {
             return Err(Error::usage(format!("one_vs_all needs a classifier, and {} is none", self.binary.name())));
@@ -69,10 +73,15 @@ impl Learner for OneVsAll {
         let weights = rows.class_weights();
         // Of two classes, the second's classifier says all there is to say.
         let classes = usize::from(weights.len() == 2)..weights.len();
-        let members = run.try_map(classes.filter(|&class| weights[class] > 0.0), |class| {
-            let mut own = against_the_rest(rows, class)?;
+        // Learners from pages take turns, since each has the whole budget.
+        let turns = if rows.pages().is_some() { &run.clone().with_threads(1) } else { run };
+        let members = turns.try_map(classes.filter(|&class| weights[class] > 0.0), |class| {
+            let mut own = match rows.pages() {
+                Some(_) => rows.changed(move |page, _| against_the_rest(page, class), run)?,
+                None => against_the_rest(rows.held(), class)?,
+            };
             if let Some(validation) = rows.validation() {
-                own = own.with_validation(against_the_rest(validation, class)?)?;
+                own = own.with_validation(against_the_rest(validation.held(), class)?)?;
             }
             let start = start.and_then(|model| model.member(class));
             Ok((class, self.binary.fit_from(&own, start, &run.part(class as u64))?))
@@ -81,8 +90,7 @@ impl Learner for OneVsAll {
     }
 }
 
-fn against_the_rest<'a>(rows: &'a Rows<'_>, class: usize) -> Result<Rows<'a>> {
+fn against_the_rest(rows: Rows<'_>, class: usize) -> Result<Rows<'_>> {
     let codes = rows.target().codes().iter().map(|&code| u32::from(code as usize == class)).collect();
-    (rows.with_features(rows.x().view())?.with_target(Target::Classes { codes, count: 2 })?)
-        .with_categorical(rows.categorical().to_vec())
+    rows.with_target(Target::Classes { codes, count: 2 })
 }

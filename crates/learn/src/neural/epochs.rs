@@ -16,7 +16,7 @@ const GLANCE: usize = 16;
 /// Training has diverged if it ends with so many times the loss that it began with.
 const BLOWN_UP: f64 = 100.0;
 /// The adaptive schedule ends below this rate.
-const LEAST_RATE: f64 = 1e-6;
+pub(super) const LEAST_RATE: f64 = 1e-6;
 
 /// Some rows of an exam.
 pub(super) struct Sitting<'a> {
@@ -138,18 +138,18 @@ fn equal_batches(mut rows: &[usize], steps: usize) -> impl Iterator<Item = &[usi
 }
 
 /// The least loss so far, and how many epochs ago the loss last fell by enough.
-struct Watch {
+pub(super) struct Watch {
     least: f64,
-    waited: usize,
+    pub waited: usize,
 }
 
 impl Watch {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { least: f64::INFINITY, waited: 0 }
     }
 
     /// Returns whether this loss is the least.
-    fn record(&mut self, loss: f64, tolerance: f64) -> bool {
+    pub fn record(&mut self, loss: f64, tolerance: f64) -> bool {
         self.waited = if loss < self.least - tolerance { 0 } else { self.waited + 1 };
         let is_least = loss < self.least;
         self.least = self.least.min(loss);

@@ -119,8 +119,15 @@ impl Learner for NeuralNetwork {
         }
     }
 
+    fn takes_pages(&self) -> bool {
+        self.solver != Solver::Lbfgs
+    }
+
     fn train(&self, rows: &Rows<'_>, _: Option<&Network>, run: &Run) -> Result<Network> {
-        self.learn(Practice::default(), rows, run)
+        match rows.pages() {
+            Some(pages) => self.learn_in_lots(rows, pages, run),
+            None => self.learn(Practice::default(), rows, run),
+        }
     }
 }
 

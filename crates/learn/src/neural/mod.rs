@@ -12,6 +12,7 @@ mod head;
 mod holdout;
 mod layers;
 mod learner;
+mod lots;
 mod model;
 mod practice;
 mod scale;

@@ -34,6 +34,11 @@ impl Bins {
         self.bounds.len() + usize::from(!self.categorical)
     }
 
+    /// The categories that have a bin; none for a column of numbers.
+    pub fn known_categories(&self) -> Vec<f64> {
+        if self.categorical { self.bounds.clone() } else { Vec::new() }
+    }
+
     /// Sets the bins of the first values.
     pub fn find(&self, values: Strided<'_>, bins: &mut [u8]) {
         self.ladder.climb(values, bins);
@@ -95,6 +100,7 @@ fn edges(counted: &[(f64, f64)], most: usize) -> Vec<f64> {
 }
 
 /// The bins of all rows and then all validation rows, one column after another.
+#[derive(Default)]
 pub(super) struct Binned {
     pub columns: Vec<Bins>,
     pub bytes: Vec<Bytes>,
@@ -134,7 +140,7 @@ impl Binned {
     }
 }
 
-fn learn_bins(rows: &Rows<'_>, training: &[u32], most: usize, run: &Run) -> Result<Vec<Bins>> {
+pub(super) fn learn_bins(rows: &Rows<'_>, training: &[u32], most: usize, run: &Run) -> Result<Vec<Bins>> {
     let picks = run.rng(u64::MAX).sample(training.len(), SAMPLED_ROWS);
     let sample: Vec<u32> = picks.into_iter().map(|pick| training[pick]).collect();
     let (x, together) = (rows.x(), columns_per_task(rows.x(), run));

@@ -1,5 +1,9 @@
 //! Histogram gradient boosting.
 
+mod draw;
+mod paged;
+mod shards;
+
 use schuss_core::{Abilities, Error, Learner, Model, Params, Reach, Result, Rng, Rows, Run, Target, Task};
 use schuss_kernels::trees::cuts::CutRule;
 use schuss_kernels::trees::histogram::{Scale, Sums};
@@ -110,9 +114,16 @@ impl Learner for GradientBoosting {
         }
     }
 
+    fn takes_pages(&self) -> bool {
+        !self.resume && !matches!(self.loss, BoostingLoss::Absolute | BoostingLoss::Quantile | BoostingLoss::Huber)
+    }
+
     fn train(&self, rows: &Rows<'_>, start: Option<&Trees>, run: &Run) -> Result<Trees> {
         let (mut rng, loss) = (run.rng(0), Loss::new(self.loss, self.quantile, rows.target())?);
         let shape = &self.shape(rows, loss)?;
+        if let Some(pages) = rows.pages() {
+            return self.boost_from_pages(rows, pages, shape, run);
+        }
         let (training, validation) = self.assign_rows(rows, &mut rng)?;
         let binned = Binned::new(rows, &training, self.bins, run)?;
         let mut state = RowState::new(rows, &training, &validation, self.weights_count_as_rows, loss);
@@ -128,8 +139,7 @@ impl Learner for GradientBoosting {
         let busy = at_once == run.threads() && (link.scores().is_multiple_of(at_once) || link.scores() > 4 * at_once);
         let inner_run = if busy { &run.clone().with_threads(1) } else { run };
         let (mut trees, mut newest, mut progress) = (Vec::new(), Vec::new(), Progress::default());
-        let categories = |bins: &Bins| if bins.categorical { bins.bounds.clone() } else { Vec::new() };
-        let (categories, mut gains) = (Vec::from_iter(binned.columns.iter().map(categories)), Vec::new());
+        let (categories, mut gains) = (Vec::from_iter(binned.columns.iter().map(Bins::known_categories)), Vec::new());
         let earlier = start.filter(|_| self.resume);
         if let Some(earlier) = earlier {
             if (earlier.link, earlier.logarithmic, &earlier.grove.categories)
@@ -187,9 +197,7 @@ impl Learner for GradientBoosting {
         gains.truncate(gains.len() - (trees.len() - history.iterations * link.scores()));
         trees.truncate(history.iterations * link.scores());
         if !trees.iter().flatten().filter_map(Node::leaf).all(f64::is_finite) {
-            return Err(
-                Error::data("boosting diverged: a leaf's value is not finite").with_help("lower the learning rate")
-            );
+            return Err(diverged());
         }
         let mut totals = earlier.map_or(Vec::new(), |earlier| earlier.gains.clone());
         totals.resize(width, 0.0);
@@ -197,6 +205,10 @@ impl Learner for GradientBoosting {
         let model = Trees::new(link, state.base, Grove { trees, categories }, history);
         Ok(Trees { logarithmic: loss.is_logarithmic(), gains: totals, ..model })
     }
+}
+
+fn diverged() -> Error {
+    Error::data("boosting diverged: a leaf's value is not finite").with_help("lower the learning rate")
 }
 
 /// The memory in which trees grow, one after another.

@@ -16,6 +16,15 @@ impl Grown {
         Self { route: Route::new(&branches), branches }
     }
 
+    /// The tree whose leaves' values are their numbers among the nodes.
+    pub fn numbered(branches: &[Branch]) -> Self {
+        let numbered = |(node, branch): (usize, &Branch)| match branch {
+            Branch::Leaf(_) => Branch::Leaf(node as f64),
+            fork => *fork,
+        };
+        Self::new(branches.iter().enumerate().map(numbered).collect())
+    }
+
     /// Adds to the score of each row, from the `first` of a batch on, the value of its leaf.
     pub fn add_leaves(&self, binned: &Binned, first: usize, scores: &mut [f64]) {
         if let Some(route) = &self.route {

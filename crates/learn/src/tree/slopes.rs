@@ -1,7 +1,5 @@
 //! What boosting knows about each row: its scores so far, and the loss's slope in them.
 
-use std::ops::Range;
-
 use schuss_core::{Merge, Result, Rows, Run, Target};
 use schuss_kernels::dense::dot;
 use schuss_kernels::transcendental::exp;
@@ -136,12 +134,7 @@ impl RowState {
 
     /// Gives each leaf the share `rate` of the best constant for the errors of its `learners`.
     pub fn refit(&self, branches: &mut [Branch], learners: &[u32], rate: f64, binned: &Binned, run: &Run) {
-        let numbered = |(node, branch): (usize, &Branch)| match branch {
-            Branch::Leaf(_) => Branch::Leaf(node as f64),
-            fork => *fork,
-        };
-        let (tree, mut leaves) =
-            (Grown::new(branches.iter().enumerate().map(numbered).collect()), vec![0.0; self.len()]);
+        let (tree, mut leaves) = (Grown::numbered(branches), vec![0.0; self.len()]);
         add_leaves(&tree, binned, &mut leaves, run);
         let mut errors = vec![Vec::new(); branches.len()];
         for row in learners.iter().map(|&row| row as usize) {
@@ -182,7 +175,7 @@ impl RowState {
         let parts = run.map(tasks, |(first, [mut scores, mut slopes])| {
             newest.iter().zip(&mut scores).for_each(|(tree, scores)| tree.add_leaves(binned, first, scores));
             let rows = first..first + slopes[0].len();
-            let losses = self.losses_and_slopes(rows.clone(), &scores, &mut slopes);
+            let losses = losses_and_slopes(self.link, self.loss, &scores, &self.answers[rows.clone()], &mut slopes);
             let (training, validation) = (&self.training_weights[rows.clone()], &self.validation_weights[rows]);
             let validation = if self.total_weights[1] > 0.0 { dot(&losses, validation) } else { 0.0 };
             let mut magnitudes: Vec<_> = slopes.iter().map(|slopes| magnitudes(slopes, training)).collect();
@@ -198,21 +191,6 @@ impl RowState {
         let ((training, validation), magnitudes) = merged.unwrap_or_default();
         (self.scores, self.slopes, self.magnitudes) = (all_scores, all_slopes, magnitudes);
         [training / self.total_weights[0], validation / self.total_weights[1]]
-    }
-
-    fn losses_and_slopes(&self, rows: Range<usize>, scores: &[&mut [f64]], slopes: &mut [&mut [f64]]) -> Vec<f64> {
-        let (mut losses, answers) = (vec![0.0; rows.len()], &self.answers[rows]);
-        match self.link {
-            _ if self.loss.kind != BoostingLoss::Auto => {
-                for (row, (loss, slope)) in losses.iter_mut().zip(&mut *slopes[0]).enumerate() {
-                    [*loss, *slope, _] = self.loss.at(scores[0][row], answers[row]);
-                }
-            }
-            Link::Identity => squared_error(scores[0], answers, &mut losses, slopes[0]),
-            Link::Logit => log_loss(scores[0], answers, &mut losses, slopes[0]),
-            Link::Softmax(_) => softmax_loss(scores, answers, &mut losses, slopes),
-        }
-        losses
     }
 
     /// Under an unusual loss, the curvature at the `scores` of the rows from `first` on.
@@ -240,6 +218,28 @@ impl RowState {
         });
         scale
     }
+}
+
+/// Returns the loss of each row, and sets its slope in each score.
+pub(super) fn losses_and_slopes(
+    link: Link,
+    loss: Loss,
+    scores: &[&mut [f64]],
+    answers: &[f64],
+    slopes: &mut [&mut [f64]],
+) -> Vec<f64> {
+    let mut losses = vec![0.0; answers.len()];
+    match link {
+        _ if loss.kind != BoostingLoss::Auto => {
+            for (row, (own, slope)) in losses.iter_mut().zip(&mut *slopes[0]).enumerate() {
+                [*own, *slope, _] = loss.at(scores[0][row], answers[row]);
+            }
+        }
+        Link::Identity => squared_error(scores[0], answers, &mut losses, slopes[0]),
+        Link::Logit => log_loss(scores[0], answers, &mut losses, slopes[0]),
+        Link::Softmax(_) => softmax_loss(scores, answers, &mut losses, slopes),
+    }
+    losses
 }
 
 fn add_leaves(tree: &Grown, binned: &Binned, scores: &mut [f64], run: &Run) {

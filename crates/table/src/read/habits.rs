@@ -77,6 +77,11 @@ impl Habits {
         }
     }
 
+    /// The number of a category's labels, unless they are too many to remember.
+    pub(crate) fn level_count(&self) -> Option<usize> {
+        Some(self.levels.len()).filter(|&count| count > 0)
+    }
+
     pub(crate) fn gap_numbers(&self) -> Vec<f64> {
         Missing::new(&self.missing).values
     }

@@ -35,6 +35,12 @@ impl Levels {
         Self::new(names, shares)
     }
 
+    /// From labels with their numbers of rows, commonest first.
+    pub fn counted(levels: Vec<(String, usize)>, rows: usize) -> Self {
+        let (names, shares) = levels.into_iter().map(|(name, own)| (name, own as f64 / rows as f64)).unzip();
+        Self::new(names, shares)
+    }
+
     pub fn len(&self) -> usize {
         self.names.len()
     }

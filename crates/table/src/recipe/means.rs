@@ -17,12 +17,13 @@ pub(super) struct Means {
     evidence: Vec<f64>,
 }
 
-/// The target as numbers whose weighted means are `priors`.
+/// The way from a target to numbers whose weighted means are `priors`.
 struct Responses {
-    /// For each row and output: the standardised number, or whether it has the class.
-    values: Vec<f64>,
+    /// A number is divided by the first, and then standardised by the others.
+    scale: [f64; 3],
+    /// Or else each output says whether a row has one of these classes.
+    classes: Vec<u32>,
     priors: Vec<f64>,
-    classes: bool,
 }
 
 impl Responses {
@@ -37,20 +38,24 @@ impl Responses {
                 };
                 let mean = mean_of(&|y| y);
                 let deviation = mean_of(&|y| (y - mean).powi(2)).sqrt().max(1e-100);
-                let values = numbers.iter().map(|y| (y / size - mean) / deviation).collect();
-                Some(Self { values, priors: vec![0.0], classes: false })
+                Some(Self { scale: [size, mean, deviation], classes: Vec::new(), priors: vec![0.0] })
             }
             Target::Classes { codes, count } => {
                 let mut shares: Vec<(u32, f64)> = (0..*count as u32).map(|class| (class, 0.0)).collect();
                 codes.iter().zip(weights).for_each(|(&code, weight)| shares[code as usize].1 += weight / total);
                 shares.sort_by(|a, b| b.1.total_cmp(&a.1));
                 shares.truncate(if *count == 2 { 1 } else { MOST_CLASSES });
-                let values =
-                    codes.iter().flat_map(|code| shares.iter().map(move |(class, _)| f64::from(code == class)));
                 let priors = shares.iter().map(|(_, share)| share.clamp(1e-9, 1.0 - 1e-9)).collect();
-                Some(Self { values: values.collect(), priors, classes: true })
+                Some(Self { scale: [1.0; 3], classes: shares.iter().map(|pair| pair.0).collect(), priors })
             }
         }
+    }
+
+    /// A number for each row and output.
+    fn values(&self, target: &Target<'_>) -> Vec<f64> {
+        let [size, mean, deviation] = self.scale;
+        let flags = target.codes().iter().flat_map(|code| self.classes.iter().map(move |class| f64::from(code == class)));
+        target.numbers().iter().map(|y| (y / size - mean) / deviation).chain(flags).collect()
     }
 
     /// The shrunken mean, or for a class the change in its log-odds, from each term's mass and sums.
@@ -61,10 +66,73 @@ impl Responses {
         for term in sums.chunks_exact(self.priors.len() + 1) {
             for ((sum, prior), neutral) in term[1..].iter().zip(&self.priors).zip(&neutral) {
                 let mean = (sum + smoothing * prior) / (term[0].max(0.0) + smoothing);
-                evidence.push(if self.classes { log_odds(mean.clamp(1e-12, 1.0 - 1e-12)) - neutral } else { mean });
+                let of_class = || log_odds(mean.clamp(1e-12, 1.0 - 1e-12)) - neutral;
+                evidence.push(if self.classes.is_empty() { mean } else { of_class() });
             }
         }
         evidence
+    }
+}
+
+/// Adds a row's mass, and its mass times each of its `values`, to the sums of each of its `terms`.
+fn add_row(terms: &[(u32, f64)], weight: f64, values: &[f64], sums: &mut [f64]) {
+    for &(term, amount) in terms {
+        let (sums, mass) = (&mut sums[term as usize * (values.len() + 1)..][..=values.len()], amount * weight);
+        sums[0] += mass;
+        sums[1..].iter_mut().zip(values).for_each(|(sum, y)| *sum += mass * y);
+    }
+}
+
+/// What [`Means::fit`] does, for rows that come a page at a time.
+pub(super) struct Ledger {
+    responses: Responses,
+    mean_weight: f64,
+    /// The sums of each part of the rows.
+    parts: Vec<Vec<f64>>,
+}
+
+impl Ledger {
+    /// For so many terms, and targets like those of a `sample`. `None` if there is no target.
+    pub fn new(terms: usize, sample: Answers<'_>) -> Option<Self> {
+        let weights = Vec::from_iter((0..sample.target.len()).map(|row| sample.weight(row)));
+        let (responses, mean_weight) = (Responses::new(sample, &weights)?, weights.iter().sum::<f64>() / weights.len() as f64);
+        Some(Self { parts: vec![vec![0.0; terms * (responses.priors.len() + 1)]; PARTS], responses, mean_weight })
+    }
+
+    /// Rows of the same key are in the same part.
+    pub fn add(&mut self, terms: &Sparse, answers: Answers<'_>, keys: &[u32]) {
+        let values = self.responses.values(answers.target);
+        for (row, (values, &key)) in values.chunks_exact(self.responses.priors.len()).zip(keys).enumerate() {
+            add_row(terms.row(row), answers.weight(row) / self.mean_weight, values, &mut self.parts[part_of(key)]);
+        }
+    }
+
+    /// The means of all rows, and those that leave out each part.
+    pub fn close(self, smoothing: f64) -> (Means, Apart) {
+        let Self { responses, parts, .. } = self;
+        let totals = Vec::from_iter((0..parts[0].len()).map(|at| parts.iter().map(|sums| sums[at]).sum::<f64>()));
+        let without = |own: Vec<f64>| {
+            let others = totals.iter().zip(own).map(|(total, own)| total - own);
+            Means { outputs: responses.priors.len(), evidence: responses.evidence(others, smoothing) }
+        };
+        (without(vec![0.0; totals.len()]), Apart(parts.into_iter().map(without).collect()))
+    }
+}
+
+fn part_of(key: u32) -> usize {
+    Rng::new(key.into()).below(PARTS)
+}
+
+/// For each part of the training rows, the means of the others.
+pub(super) struct Apart(Vec<Means>);
+
+impl Apart {
+    pub fn encode(&self, terms: &Sparse, keys: &[u32]) -> Piece {
+        let (outputs, mut features) = (self.0[0].outputs, vec![0.0; keys.len() * self.0[0].outputs]);
+        for (row, (out, &key)) in features.chunks_exact_mut(outputs).zip(keys).enumerate() {
+            self.0[part_of(key)].add(terms.row(row), out);
+        }
+        Piece::Dense(outputs, features)
     }
 }
 
@@ -77,23 +145,19 @@ impl Means {
         let mean_weight = (0..rows).map(|row| answers.weight(row)).sum::<f64>() / rows as f64;
         let weights: Vec<f64> = (0..rows).map(|row| answers.weight(row) / mean_weight).collect();
         let responses = Responses::new(answers, &weights)?;
-        let outputs = responses.priors.len();
+        let (outputs, values) = (responses.priors.len(), responses.values(answers.target));
         let sums_of = |members: &[usize]| {
             let mut sums = vec![0.0; terms.width * (outputs + 1)];
             for &row in members {
-                for &(term, amount) in terms.row(row) {
-                    let (sums, mass) = (&mut sums[term as usize * (outputs + 1)..][..=outputs], amount * weights[row]);
-                    sums[0] += mass;
-                    sums[1..].iter_mut().zip(&responses.values[row * outputs..]).for_each(|(sum, y)| *sum += mass * y);
-                }
+                add_row(terms.row(row), weights[row], &values[row * outputs..][..outputs], &mut sums);
             }
             sums
         };
 
         let mut parts = vec![Vec::new(); PARTS];
         for row in 0..rows {
-            let group = answers.groups.map_or(row as u64, |groups| groups[row].into());
-            parts[Rng::new(group).below(PARTS)].push(row);
+            let group = answers.groups.map_or(row as u32, |groups| groups[row]);
+            parts[part_of(group)].push(row);
         }
         let (totals, mut features) = (sums_of(&parts.concat()), vec![0.0; rows * outputs]);
         for members in &parts {

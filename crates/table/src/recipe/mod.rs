@@ -4,6 +4,7 @@ mod derived;
 mod encoder;
 mod levels;
 mod means;
+mod paged;
 mod part;
 mod piece;
 mod plan;
@@ -15,9 +16,10 @@ use schuss_core::{Abilities, Archive, Error, FeatureName, Matrix, Result, Run, T
 
 pub use self::derived::{Derived, Operation};
 use self::encoder::Encoder;
+pub use self::paged::{Page, PagedRecipe};
 pub use self::part::Part;
 use self::piece::Piece;
-use crate::Table;
+use crate::{Column, Table};
 
 /// The most numbers in a dense matrix of features: 32 GiB.
 const MOST_DENSE_VALUES: usize = 1 << 32;
@@ -141,18 +143,28 @@ impl Recipe {
 
     /// The features of each row. The table's columns must have the training columns' names and kinds.
     pub fn apply(&self, table: &Table, run: &Run) -> Result<Matrix<'static>> {
+        self.apply_by(table, |_, step, column, run| step.encoder.encode(step.part, column, run), run)
+    }
+
+    /// The same, with each step's features made by `encode`, which is also given the step's number.
+    fn apply_by(
+        &self,
+        table: &Table,
+        encode: impl Fn(usize, &Step, &Column, &Run) -> Option<Piece> + Sync,
+        run: &Run,
+    ) -> Result<Matrix<'static>> {
         let table = &Derived::added_to(table, &self.derived)?;
         let by_name: foldhash::HashMap<_, _> = table.columns().map(|column| (column.name(), column)).collect();
-        let encode = |step: &Step| {
+        let encode = |(number, step): (usize, &Step)| {
             let column =
                 by_name.get(step.column.as_str()).map_or_else(|| table.column(&step.column), |&found| Ok(found))?;
-            step.encoder.encode(step.part, column, run).ok_or_else(|| {
+            encode(number, step, column, run).ok_or_else(|| {
                 let (source, name, kind) = (table.source(), column.name(), column.kind().name());
                 Error::data(format!("{source}: the model cannot use column {name:?} as a {kind} column"))
             })
         };
         let run = &if table.rows() < 256 { run.clone().with_threads(1) } else { run.clone() };
-        self.assemble(table, &run.try_map(&self.steps, encode)?, run)
+        self.assemble(table, &run.try_map(self.steps.iter().enumerate(), encode)?, run)
     }
 
     fn assemble(&self, table: &Table, pieces: &[Piece], run: &Run) -> Result<Matrix<'static>> {

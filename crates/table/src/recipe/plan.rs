@@ -24,8 +24,8 @@ const COMMON_SPARSE_WORDS: usize = 20_000;
 /// Where most texts have more characters than this, their words suffice.
 const LONG_TEXT: f64 = 500.0;
 /// How many average rows a level's mean is shrunk with, and the same for a term's smaller weights.
-const LEVEL_SMOOTHING: f64 = 10.0;
-const TERM_SMOOTHING: f64 = 1.0;
+pub(super) const LEVEL_SMOOTHING: f64 = 10.0;
+pub(super) const TERM_SMOOTHING: f64 = 1.0;
 
 /// The column's steps, each with the features of the training rows.
 pub(super) fn fit_column(column: &Column, answers: Answers<'_>, style: Style, run: &Run) -> Vec<(Step, Piece)> {

@@ -90,6 +90,13 @@ impl Scaling {
         Some(Self { centre, spread, fill: median, tamed: numbers != Numbers::Standardised, flagged, knots })
     }
 
+    /// Takes the mean and the standard deviation of more rows than it was fitted to, if it standardises.
+    pub fn standardise_by(&mut self, [mean, deviation]: [f64; 2]) {
+        if !self.tamed {
+            (self.centre, self.spread) = (mean, deviation);
+        }
+    }
+
     pub fn width(&self) -> usize {
         1 + self.knots.len().saturating_sub(1) + usize::from(self.flagged)
     }

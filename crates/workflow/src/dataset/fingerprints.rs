@@ -42,7 +42,7 @@ impl Fingerprints {
 }
 
 /// A hash of each row's cells that is the same in every release.
-fn hashes(features: &Table) -> Vec<u32> {
+pub(super) fn hashes(features: &Table) -> Vec<u32> {
     let mix = |hash: u64, value: u64| Rng::new(hash ^ value).bits();
     let mut hashes = vec![0; features.rows()];
     let mut add = |column: &Column| {

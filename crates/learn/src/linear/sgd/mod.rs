@@ -7,7 +7,7 @@ mod scorer;
 mod training;
 
 use schuss_core::{
-    Abilities, Choice, Error, Learner, Model, Output, Params, Reach, Result, Rows, Run, Task, WarningKind,
+    Abilities, Choice, Error, Learner, Model, Output, Pages, Params, Reach, Result, Rows, Run, Task, WarningKind,
 };
 
 pub use self::loss::SgdLoss;
@@ -110,15 +110,22 @@ impl Learner for Sgd {
         }
     }
 
+    fn takes_pages(&self) -> bool {
+        true
+    }
+
     fn train(&self, rows: &Rows<'_>, start: Option<&SgdModel>, run: &Run) -> Result<SgdModel> {
         /// An adaptive rate that has shrunk to this share moves nothing any more.
         const SPENT: f64 = 1e-4;
         let mut training = Training::new(self, rows, run)?;
         let mut state = State::new(rows, start.filter(|model| model.suits(rows)).map(SgdModel::linear));
         let (mut costs, mut best, mut stalls) = (Vec::new(), f64::INFINITY, 0);
-        let spread = spread(rows).map(|spread| self.loss.cost((2.0 * spread).sqrt(), 0.0));
+        let spread = spread(&rows.held()).map(|spread| self.loss.cost((2.0 * spread).sqrt(), 0.0));
         let converged = loop {
-            let cost = training.epoch(&mut state)?;
+            let cost = match rows.pages() {
+                Some(pages) => self.epoch_in_lots(rows, pages, &mut state, run)?,
+                None => training.epoch(&mut state)?,
+            };
             costs.push(cost);
             run.progress("epochs", costs.len(), self.max_epochs);
             let (cost, unit) = match rows.validation().filter(|_| self.validate) {
@@ -146,6 +153,17 @@ impl Learner for Sgd {
 }
 
 impl Sgd {
+    /// One epoch on rows that are not in memory, lot by lot. Returns their mean cost.
+    fn epoch_in_lots(&self, sample: &Rows<'_>, pages: &Pages, state: &mut State, run: &Run) -> Result<f64> {
+        let lots = pages.lots(sample);
+        let order = if self.shuffle { run.rng(!state.steps).permutation(lots) } else { (0..lots).collect() };
+        order.into_iter().try_fold(0.0, |cost, lot| {
+            let Some(rows) = pages.lot(lot, lots, run)? else { return Ok(cost) };
+            let share = rows.counted() as f64 / pages.totals.rows as f64;
+            Ok(cost + share * Training::new(self, &rows, run)?.epoch(state)?)
+        })
+    }
+
     /// One more epoch on `rows`, from just where `earlier` stopped: its parameters, rate and averages.
     ///
     /// The rows may lack some of the classes, but their target must count all of them.
