@@ -152,6 +152,17 @@ impl Run {
         })
     }
 
+    /// The run that reports its progress, but no doubts.
+    #[must_use]
+    pub fn without_warnings(self) -> Self {
+        let sink = self.sink.clone();
+        self.with_sink(move |event| {
+            if !matches!(event, Event::Warning(_)) {
+                sink(event);
+            }
+        })
+    }
+
     /// The number of threads.
     pub fn threads(&self) -> usize {
         self.threads

@@ -34,6 +34,8 @@ mod outline;
 pub mod plot;
 mod reading;
 pub mod recommend;
+#[cfg(feature = "report")]
+mod sample;
 mod saved;
 
 pub use evaluate::evaluate;
@@ -51,7 +53,7 @@ pub use schuss_learn::{
 pub use schuss_report as report;
 pub use schuss_table as table;
 #[cfg(feature = "read")]
-pub use schuss_table::read::read_table;
+pub use schuss_table::read::{open_table, read_table};
 pub use schuss_table::text;
 pub use schuss_workflow::*;
 
@@ -69,7 +71,7 @@ pub mod prelude {
     pub use crate::neighbors::NearestNeighbors;
     pub use crate::neural::NeuralNetwork;
     #[cfg(feature = "read")]
-    pub use crate::read_table;
+    pub use crate::{open_table, read_table};
     pub use crate::recommend::ImplicitAls;
     pub use crate::summary::Metric;
     pub use crate::svm::{LinearSvm, Svm};

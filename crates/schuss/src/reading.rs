@@ -1,7 +1,7 @@
 //! What the reader did, in a summary's terms.
 
 use schuss_core::summary::{ColumnUse, Finding, FindingKind, Severity};
-use schuss_table::{Kind, NoteKind, Profile, Table};
+use schuss_table::{Kind, NoteKind, Table};
 #[cfg(feature = "report")]
 use schuss_workflow::diagnose::{agreeing, listed};
 use schuss_workflow::{Dataset, Labelled};
@@ -9,8 +9,12 @@ use schuss_workflow::{Dataset, Labelled};
 /// A finding for each of the reader's notes.
 pub fn reading_findings(table: &Table) -> Vec<Finding> {
     let finding = |note: &schuss_table::Note| {
-        let kind = if note.kind == NoteKind::BadCells { FindingKind::BadCells } else { FindingKind::Reading };
-        let many = kind == FindingKind::BadCells && 20 * note.lines.len() > table.rows();
+        let kind = match note.kind {
+            NoteKind::BadCells => FindingKind::BadCells,
+            NoteKind::Sample => FindingKind::Sample,
+            _ => FindingKind::Reading,
+        };
+        let many = kind == FindingKind::BadCells && 20 * note.lines.len() > table.rows_read();
         let severity = if many { Severity::Problem } else { Severity::Note };
         Finding {
             severity,
@@ -41,7 +45,7 @@ pub fn column_uses(table: &Table, data: &Dataset, ignored: &[String]) -> Vec<Col
         data.clone().without(ignored).feature_names().into_iter().collect();
     used.extend(data.outcome().map(|outcome| outcome.name().to_owned()));
     let describe = |column: &schuss_table::Column| {
-        let profile = Profile::of(column);
+        let profile = data.profile(column);
         let contents = match column.kind() {
             Kind::Constant if !column.is_empty() => schuss_table::shorten(&column.text(0), 40),
             _ => profile.describe(),

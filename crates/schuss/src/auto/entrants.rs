@@ -179,10 +179,10 @@ fn automatic(straight: Entrant, shape: &Shape, effort: Effort) -> Vec<Entrant> {
     if !shape.has_text || thorough {
         entrants.push(network(shape, effort));
     }
-    if thorough && shape.rows * shape.features <= 2_000_000 {
+    if thorough && !shape.is_sample && shape.rows * shape.features <= 2_000_000 {
         entrants.push(extra_trees(shape, effort));
     }
-    if thorough && shape.outputs <= 30 {
+    if thorough && !shape.is_sample && shape.outputs <= 30 {
         entrants.push(if shape.has_text || shape.rows > MOST_KERNEL_ROWS { linear_svm() } else { kernel_svm() });
     }
     if thorough && shape.only_text && shape.task == Task::Classification {

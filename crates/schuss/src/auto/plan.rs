@@ -80,7 +80,7 @@ impl Plan {
     }
 
     pub fn fit(&self, data: &Dataset, run: &Run) -> Result<BlendModel> {
-        self.blend(data.row_count())?.fit(data, run)
+        self.blend(if data.cache().is_some() { data.represented_rows() } else { data.row_count() })?.fit(data, run)
     }
 
     /// The columns that no member uses.

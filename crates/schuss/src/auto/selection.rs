@@ -101,7 +101,7 @@ impl Selection {
 
         let plan = Plan::new(standing.weighted(), options.effort);
         let candidate = |(weight, contender): (f64, &Contender)| {
-            let settled = Plan::new([(1.0, contender)], options.effort).blend(data.row_count())?;
+            let settled = Plan::new([(1.0, contender)], options.effort).blend(data.represented_rows())?;
             let (tried, pipeline) = (&contender.entrant.pipeline, &settled.members[0].1);
             let validation_loss = contest.point(contender, folds.len())?.validation;
             Ok(Candidate {

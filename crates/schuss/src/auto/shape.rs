@@ -7,7 +7,9 @@ use schuss_workflow::{Dataset, Labelled};
 /// What the choice of candidates depends on.
 pub(super) struct Shape {
     pub task: Task,
+    /// The rows of the table, of which those at hand may be a sample.
     pub rows: usize,
+    pub is_sample: bool,
     /// About how many features trees get.
     pub features: usize,
     pub outputs: usize,
@@ -31,7 +33,8 @@ impl Shape {
         let moment = |power| numbers.iter().map(|y| (y / mean - 1.0).powi(power)).sum::<f64>() / numbers.len() as f64;
         Self {
             task: data.target().task(),
-            rows: data.row_count(),
+            rows: data.represented_rows(),
+            is_sample: data.represented_rows() > data.row_count(),
             features: kinds.iter().map(width).sum(),
             outputs: data.target().classes().filter(|&classes| classes > 2).unwrap_or(1),
             has_numbers: kinds.iter().any(|kind| matches!(kind, Kind::Number | Kind::Date)),

@@ -1,16 +1,16 @@
 //! Deciding which rows are for learning, for choosing, and for the test.
 
 use schuss_core::summary::{Finding, Metric, Split, SplitKind};
-use schuss_core::{Error, Result, Run};
-use schuss_table::{Column, Table};
+use schuss_core::{Error, Learner, Result, Run};
+use schuss_table::{Column, Table, TableFile};
 use schuss_workflow::diagnose::{agreeing, drift_in_time};
 use schuss_workflow::split::{Fold, Splitter};
 use schuss_workflow::{Dataset, Fingerprints, Labelled};
 
-use super::entrants::Probing;
+use super::entrants::{Probing, for_table};
 use super::options::FOLDS;
 use super::{AutoFit, Effort};
-use crate::reading;
+use crate::{reading, sample};
 
 const LEAST_ROWS: usize = 6;
 const TEST_SHARE: f64 = 0.2;
@@ -20,7 +20,7 @@ const MOST_TEST_ROWS: f64 = 100_000.0;
 /// A table's rows, divided.
 pub(super) struct Study<'a> {
     pub table: &'a Table,
-    /// Every usable row.
+    /// Every usable row, or a sample that stands for them.
     pub all: Dataset,
     /// The rows that choices are made on, and their folds.
     pub development: Dataset,
@@ -40,11 +40,21 @@ pub(super) fn silenced(run: &Run) -> Run {
 impl<'a> Study<'a> {
     pub fn new(
         options: &AutoFit,
-        table: &'a Table,
+        file: &'a TableFile,
         test: impl FnOnce(&Dataset) -> Result<Option<Table>>,
         run: &Run,
     ) -> Result<Self> {
-        let (mut all, mut findings) = usable_rows(options, table)?;
+        let table = file.held();
+        let (all, mut findings) = usable_rows(options, table)?;
+        let mut all = all.standing_for(file).held();
+        if let Some(cache) = file.cache() {
+            if let Some(entrant) = for_table(options, &all)?.iter().find(|each| !each.pipeline.learner.takes_pages()) {
+                let settings = options.settings.iter().map(|(name, value)| format!(" with {name}={value}"));
+                let learner = entrant.pipeline.name.clone() + &String::from_iter(settings);
+                return Err(cache.shortage().refusal(&learner).within(table.source()));
+            }
+            findings.extend(sample::finding(file, "chosen, tested and diagnosed", "It learnt from all of them"));
+        }
         let test_table = test(&all)?;
         let mut clock = options.time.as_deref().map(|name| table.column(name)).transpose()?;
         if clock.is_none() && options.group.is_none() && test_table.is_none() {
@@ -92,7 +102,7 @@ impl<'a> Study<'a> {
         findings.extend(reading::ids(table, &clock.into_iter().chain(group).map(Column::name).collect::<Vec<_>>()));
         let column = column.map(|column| column.name().to_owned());
         let split = Split { kind, column, test_rows: test.row_count(), folds: folds.len() };
-        Ok(Self { table, all, development, folds, test, split, clock, findings })
+        Ok(Self { table, all: all.standing_for(file), development, folds, test, split, clock, findings })
     }
 
     /// Whether the test rows are some of the table's own.

@@ -8,7 +8,7 @@ mod signals;
 
 use schuss_core::summary::{ColumnUse, Finding, count};
 use schuss_core::{Error, Result};
-use schuss_table::{Kind, Table};
+use schuss_table::{Kind, Table, TableFile};
 use schuss_workflow::{Dataset, TableModel, WithTarget};
 
 pub use self::anomalies::FindAnomalies;
@@ -37,6 +37,16 @@ pub struct Unlabelled {
 }
 
 impl Unlabelled {
+    /// The same for a table that need not fit in memory.
+    pub fn of_file(file: &TableFile, aside: &[&str]) -> Result<Self> {
+        let held = Self::of(file.held(), aside)?;
+        if file.cache().is_none() {
+            return Ok(held);
+        }
+        let data = held.data.standing_for(file);
+        Ok(Self { columns: reading::column_uses(file.held(), &data, &[]), data, ..held })
+    }
+
     /// Sets `aside` the columns that an option uses, and refuses a table in which no other column varies.
     pub fn of(table: &Table, aside: &[&str]) -> Result<Self> {
         let aside: Vec<&str> = aside.iter().map(|name| Ok(table.column(name)?.name())).collect::<Result<_>>()?;

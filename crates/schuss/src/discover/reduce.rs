@@ -6,10 +6,11 @@ use schuss_core::summary::{ColumnKept, Finding, FindingKind, Loading, Reduction,
 use schuss_core::{Error, Features, Learner, Matrix, Model, Output, Params, Result, Rows, Run};
 use schuss_learn::decompose::{Pca, Projection};
 use schuss_table::recipe::{Meaning, Recipe};
-use schuss_table::{Cells, Column, Table, date_text};
+use schuss_table::{Cells, Column, Table, TableFile, date_text};
 use schuss_workflow::Pipeline;
 
 use super::{Discovery, Unlabelled};
+use crate::sample;
 
 const USUAL_VARIANCE: f64 = 0.99;
 /// Documents vary in nearly as many directions as there are documents. Unless told, so many are
@@ -76,12 +77,19 @@ impl Reduce {
 
     /// Does the job with the given threads, seed and sink.
     pub fn fit_with(&self, table: &Table, run: &Run) -> Result<Discovery<Reduction>> {
+        self.fit_file(&table.clone().into(), run)
+    }
+
+    /// The same for a table that need not fit in memory.
+    pub fn fit_file(&self, file: &TableFile, run: &Run) -> Result<Discovery<Reduction>> {
+        let table = file.held();
         if self.components.is_some() && self.variance.is_some() {
             return Err(Error::usage("give either a number of components or a share of the variance, not both"));
         }
         let asked = Pca::new().components(self.components).variance(self.variance.unwrap_or(USUAL_VARIANCE));
         asked.check()?;
-        let Unlabelled { data, columns, mut findings } = Unlabelled::of(table, self.colour.as_deref().as_slice())?;
+        let Unlabelled { data, columns, mut findings } = Unlabelled::of_file(file, self.colour.as_deref().as_slice())?;
+        findings.splice(..0, sample::finding(file, "drawn", "Its components are those of all of them"));
         let prepared = Pipeline::new(asked.clone()).prepare(&data, None, run)?;
         let (rows, recipe) = (prepared.rows(), prepared.recipe());
         let (explored, kept) = self.explore(asked, rows, recipe, run).map_err(|error| error.within(table.source()))?;
@@ -91,12 +99,13 @@ impl Reduce {
         let varying = explored.variances().iter().filter(|&&variance| variance > 0.0).count();
         let coordinates = explored.truncated(varying.min(3)).apply(Output::Embedding, rows.x(), run)?;
         findings.extend(self.shortfall(kept, varying, variance_kept));
-        findings.extend((0..coordinates.columns().min(kept)).filter_map(|k| outlier(&coordinates, k, table)));
+        let squares = |k: usize| explored.variances()[k] * (file.rows() - 1) as f64;
+        findings.extend((0..coordinates.columns().min(kept)).filter_map(|k| outlier(&coordinates, k, squares(k), table)));
         let colour = self.colour.as_deref().map(|name| table.column(name)).transpose()?;
         let features = feature_names(recipe);
         let summary = Reduction {
             source: table.source().to_owned(),
-            rows: table.rows(),
+            rows: file.rows(),
             columns,
             findings,
             features: features.len(),
@@ -106,7 +115,7 @@ impl Reduce {
             loadings: (0..kept.min(varying).min(DESCRIBED_COMPONENTS))
                 .map(|k| loadings(&model, k, &features))
                 .collect(),
-            columns_kept: columns_kept(&model, rows.x(), &features),
+            columns_kept: columns_kept(&model, rows, &features, run)?,
             view: view(&coordinates, colour, run),
         };
         Ok(Discovery { model: prepared.into_model("pca", model, &data, run)?, summary })
@@ -184,15 +193,28 @@ fn loadings(model: &Projection, component: usize, features: &[(String, &str)]) -
     all.into_iter().take(LOADINGS).map(named).collect()
 }
 
-fn columns_kept(model: &Projection, x: &Matrix<'_>, features: &[(String, &str)]) -> Vec<ColumnKept> {
-    // Features are standardised or between 0 and 1, so their plain sums of squares keep enough digits.
-    let (mut squares, mut scratch, rows) = (vec![0.0; x.columns()], Vec::new(), x.rows() as f64);
-    let mut add = |(feature, value): (usize, f64)| squares[feature] += value * value;
+fn add_squares(x: &Matrix<'_>, squares: &mut [f64]) {
+    let (mut add, mut scratch) = (|(feature, value): (usize, f64)| squares[feature] += value * value, Vec::new());
     for start in (0..x.rows()).step_by(x.block_rows()) {
         match x.block(start..x.rows().min(start + x.block_rows()), &mut scratch) {
             Features::Dense(values) => (0..x.columns()).cycle().zip(values.iter().copied()).for_each(&mut add),
             Features::Sparse(block) => block.iter().flat_map(|row| row.iter()).for_each(&mut add),
         }
+    }
+}
+
+fn columns_kept(model: &Projection, all: &Rows<'_>, features: &[(String, &str)], run: &Run) -> Result<Vec<ColumnKept>> {
+    // Features are standardised or between 0 and 1, so their plain sums of squares keep enough digits.
+    let (x, rows, mut squares) = (all.x(), all.total_weight(), vec![0.0; all.x().columns()]);
+    match all.pages() {
+        Some(pages) => {
+            let add = |page: &Rows<'_>, squares: &mut Vec<f64>, _: &Run| {
+                add_squares(page.x(), squares);
+                Ok(())
+            };
+            squares = pages.sweep(run, || vec![0.0; x.columns()], add)?;
+        }
+        None => add_squares(x, &mut squares),
     }
     let mut held = vec![0.0; x.columns()];
     for (k, variance) in model.variances().iter().enumerate() {
@@ -210,15 +232,15 @@ fn columns_kept(model: &Projection, x: &Matrix<'_>, features: &[(String, &str)])
     };
     let mut columns: Vec<_> = sums.into_iter().map(share).collect();
     columns.sort_by(|a, b| a.share.total_cmp(&b.share));
-    columns
+    Ok(columns)
 }
 
 /// A component that is mostly one row describes that row, and not the table.
-fn outlier(coordinates: &Matrix<'_>, component: usize, table: &Table) -> Option<Finding> {
+fn outlier(coordinates: &Matrix<'_>, component: usize, squares: f64, table: &Table) -> Option<Finding> {
     const LEAST_ROWS: usize = 30;
     let square = |row: usize| coordinates.get(row, component).powi(2);
     let row = (0..table.rows()).max_by(|&a, &b| square(a).total_cmp(&square(b)))?;
-    let share = square(row) / (0..table.rows()).map(square).sum::<f64>();
+    let share = square(row) / squares;
     (table.rows() >= LEAST_ROWS && share > 0.5).then(|| {
         let line = table.lines().get(row).copied();
         let message = format!(

@@ -3,6 +3,7 @@
 mod copies;
 mod fingerprints;
 mod outcome;
+mod whole;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use schuss_table::{Cells, Column, Table};
 
 pub use self::fingerprints::Fingerprints;
 pub use self::outcome::Outcome;
+use self::whole::Whole;
 use crate::Labelled;
 use crate::split::Splitter;
 use crate::statistics::numbered;
@@ -27,6 +29,13 @@ pub struct Dataset {
     times: Option<Vec<f64>>,
     /// Each row's position in the table that it came from.
     origins: Vec<usize>,
+    /// The column of weights with the weight that counts as 1, that of groups, and whether copies were grouped.
+    weight_column: Option<(String, f64)>,
+    group_column: Option<String>,
+    has_copies: bool,
+    /// The rows that these stand for, if they are a sample, and how many of those there are for each.
+    whole: Option<Whole>,
+    thinning: f64,
 }
 
 /// Turns a table into a [`Dataset`].
@@ -54,6 +63,11 @@ impl WithTarget for Table {
             groups: None,
             times: None,
             origins: (0..self.rows()).collect(),
+            weight_column: None,
+            group_column: None,
+            has_copies: false,
+            whole: None,
+            thinning: 1.0,
         }
     }
 }
@@ -70,12 +84,9 @@ impl Dataset {
     /// The dataset of other rows for a known outcome, such as a test file's.
     pub fn with_outcome(table: &Table, outcome: Arc<Outcome>) -> Result<(Self, Vec<Finding>)> {
         let (origins, target, findings) = outcome.read(table)?;
-        let features = table.clone().without(outcome.name())?.unlabelled().features;
-        let features = if origins.len() == table.rows() { features } else { features.take(&origins) };
-        Ok((
-            Self { features, outcome: Some(outcome), target, weights: None, groups: None, times: None, origins },
-            findings,
-        ))
+        let all = table.clone().without(outcome.name())?.unlabelled();
+        let features = if origins.len() == table.rows() { all.features } else { all.features.take(&origins) };
+        Ok((Self { features, outcome: Some(outcome), target, origins, ..all }, findings))
     }
 
     /// Takes each row's weight from a column of `table`, which this dataset was made from. That
@@ -96,7 +107,8 @@ impl Dataset {
         if counted.is_empty() {
             return Err(Error::data(format!("{source}: every weight in column {name:?} is zero")));
         }
-        Ok(Self { weights: Some(weights), ..self.without(&[name]) }.subset(&counted))
+        let data = Self { weights: Some(weights), weight_column: Some((name.to_owned(), 1.0)), ..self.without(&[name]) };
+        Ok(if counted.len() == data.row_count() { data } else { Self { whole: data.whole.clone(), ..data.subset(&counted) } })
     }
 
     /// The dataset with its weights scaled to a mean of 1, so that their unit sets no penalty.
@@ -105,6 +117,7 @@ impl Dataset {
         if let Some(weights) = &mut self.weights {
             let mean: f64 = weights.iter().map(|weight| weight / weights.len() as f64).sum();
             weights.iter_mut().for_each(|weight| *weight /= mean);
+            self.weight_column.iter_mut().for_each(|(_, unit)| *unit *= mean);
         }
         self
     }
@@ -115,7 +128,7 @@ impl Dataset {
         let column = table.column(name)?;
         let keys = self.origins.iter().map(|&row| if column.is_gap(row) { Err(row) } else { Ok(column.key(row)) });
         let groups = numbered(keys).0;
-        Ok(self.without(&[column.name()]).also_grouped(groups))
+        Ok(Self { group_column: Some(column.name().to_owned()), ..self.without(&[column.name()]).also_grouped(groups) })
     }
 
     /// Makes splits keep to the order of a column of dates or numbers in `table`, which this
@@ -141,7 +154,7 @@ impl Dataset {
             count(groups.len()),
             if lines.len() == 1 { "repeats" } else { "repeat" },
         );
-        (self.also_grouped(groups), Some(Finding::note(FindingKind::Duplicates, message).on_lines(lines)))
+        (Self { has_copies: true, ..self.also_grouped(groups) }, Some(Finding::note(FindingKind::Duplicates, message).on_lines(lines)))
     }
 
     fn also_grouped(self, groups: Vec<u32>) -> Self {
@@ -165,10 +178,11 @@ impl Dataset {
     }
 
     /// Training rows, and `test_share` of the rows for testing. Each gets its share of each class,
-    /// and the copies of a row stay together.
+    /// and the copies of a row stay together. Of a sample, the training rows stand for all rows but the test rows.
     pub fn split(&self, test_share: f64) -> Result<(Self, Self)> {
         let fold = Splitter::of(self).holdout(test_share).map_err(|error| error.within(self.features.source()))?;
-        Ok((self.subset(&fold.train), self.subset(&fold.validation)))
+        let (train, test) = (self.subset(&fold.train), self.subset(&fold.validation));
+        Ok((self.apart_from(&train, &test, None)?, test))
     }
 
     /// The columns that a model learns from.
@@ -241,6 +255,10 @@ impl Labelled for Dataset {
             groups: self.groups().map(|groups| pick(groups, rows)),
             times: self.times().map(|times| pick(times, rows)),
             origins: pick(&self.origins, rows),
+            weight_column: self.weight_column.clone(),
+            group_column: self.group_column.clone(),
+            whole: None,
+            ..*self
         }
     }
 

@@ -16,7 +16,9 @@ type Sieve = Arc<dyn Fn(&Table) -> Result<Vec<bool>> + Send + Sync>;
 /// All the rows that a sample stands for.
 #[derive(Clone)]
 pub(crate) struct Whole {
-    pub cache: Arc<Cache>,
+    cache: Arc<Cache>,
+    /// The table that the dataset was made from.
+    held: Table,
     /// Rows that agree in all the columns of one of these lists belong together.
     kinships: Vec<Vec<String>>,
     /// Each with the columns that it looks at.
@@ -48,20 +50,18 @@ impl Dataset {
         let copies = self.has_copies.then(|| self.feature_names());
         let kinships = self.group_column.iter().map(|name| vec![name.clone()]).chain(copies).collect();
         let thinning = file.rows() as f64 / file.held().rows() as f64;
-        Self { whole: Some(Whole { cache, kinships, sieves: Vec::new() }), thinning, ..self }
+        Self { whole: Some(Whole { cache, held: file.held().clone(), kinships, sieves: Vec::new() }), thinning, ..self }
     }
 
     /// The `training` rows of this dataset, standing for all that it does but the `test` rows and any that could give
     /// those away: their groups, their copies and, by the column `clock`, the rows that are as late.
-    ///
-    /// `held` is the table that this dataset was made from.
-    pub fn apart_from(&self, training: &Self, test: &Self, held: &Table, clock: Option<&str>) -> Result<Self> {
+    pub fn apart_from(&self, training: &Self, test: &Self, clock: Option<&str>) -> Result<Self> {
         let Some(whole) = &self.whole else { return Ok(training.clone()) };
         let mut apart = Self { whole: Some(whole.clone()), ..training.clone() }.without_lines(test.features.lines());
         for names in &whole.kinships {
             let own = names.clone();
             let keys = move |table: &Table| hashes(&table.clone().retain(|column| own.iter().any(|name| name == column.name())));
-            let taken = HashSet::from_iter(keys(&held.take(&test.origins)));
+            let taken = HashSet::from_iter(keys(&whole.held.take(&test.origins)));
             apart = apart.sifted(names.clone(), move |page| Ok(keys(page).iter().map(|key| taken.contains(key)).collect()));
         }
         let (Some(clock), Some(times)) = (clock.map(str::to_owned), test.times()) else { return Ok(apart) };
@@ -102,6 +102,12 @@ impl Dataset {
         self
     }
 
+    /// The dataset that stands for no other rows than its own.
+    #[must_use]
+    pub fn held(&self) -> Self {
+        Self { whole: None, ..self.clone() }
+    }
+
     /// The rows that it stands for, if it is only a sample.
     pub fn cache(&self) -> Option<&Cache> {
         self.whole.as_ref().map(|whole| &*whole.cache)
@@ -124,7 +130,7 @@ impl Dataset {
 
     /// The usable rows on one page of the [cache](Self::cache), unless there are none. Their groups keep kin together.
     pub(crate) fn page(&self, page: usize) -> Result<Option<Self>> {
-        let Some(Whole { cache, kinships, sieves }) = &self.whole else { return Ok(None) };
+        let Some(Whole { cache, kinships, sieves, .. }) = &self.whole else { return Ok(None) };
         let (features, target) = (self.feature_names(), self.outcome.as_ref().map(|outcome| outcome.name().to_owned()));
         let (weight, kin) = (self.weight_column.as_ref(), kinships.first());
         let others = sieves.iter().flat_map(|sieve| &sieve.0).chain(kin.into_iter().flatten()).chain(&target);
@@ -164,7 +170,7 @@ impl Dataset {
     }
 
     /// Has `add` add the usable rows of each page to a sum, as [`Run::sweep`] does.
-    pub fn sweep<T: Merge>(
+    pub(crate) fn sweep<T: Merge>(
         &self,
         run: &Run,
         zero: impl Fn() -> T + Sync,
@@ -174,25 +180,42 @@ impl Dataset {
         run.sweep(pages, zero, |page, sum, run| self.page(page)?.map_or(Ok(()), |data| add(&data, sum, run)))
     }
 
-    /// The number of rows that it stands for, and `most` of their fingerprints.
-    pub(crate) fn census(&self, most: usize, run: &Run) -> Result<(usize, Fingerprints)> {
-        struct Least(usize, Vec<u32>, usize);
-        impl Merge for Least {
-            fn merge(&mut self, Self(rows, hashes, _): Self) {
-                let bar = self.1.get(self.2 - 1).copied().unwrap_or(u32::MAX);
-                self.0 += rows;
-                self.1.extend(hashes.into_iter().filter(|&hash| hash <= bar));
-                self.1.sort();
-                self.1.dedup();
-                self.1.truncate(self.2);
-            }
-        }
-        let add = |page: &Self, least: &mut Least, _: &Run| {
-            least.merge(Least(page.row_count(), hashes(&page.features), most));
+    /// The number of usable rows that it stands for, which takes a sweep if it is a sample.
+    pub fn count_all(&self, run: &Run) -> Result<usize> {
+        let count = |page: &Self, rows: &mut f64, _: &Run| {
+            *rows += page.row_count() as f64;
             Ok(())
         };
-        let Least(rows, hashes, _) = self.sweep(run, || Least(0, Vec::new(), most), add)?;
-        Ok((rows, Fingerprints { hashes, ..Fingerprints::of(&self.features, 0) }))
+        match self.cache() {
+            Some(_) => Ok(self.outline().without(&self.feature_names()).sweep(run, || 0.0, count)? as usize),
+            None => Ok(self.row_count()),
+        }
+    }
+
+    /// The `most` least fingerprints of the rows that it stands for.
+    pub(crate) fn all_fingerprints(&self, most: usize, run: &Run) -> Result<Fingerprints> {
+        let add = |page: &Self, least: &mut Least, _: &Run| {
+            least.merge(Least { hashes: hashes(&page.features), most });
+            Ok(())
+        };
+        let Least { hashes, .. } = self.sweep(run, || Least { hashes: Vec::new(), most }, add)?;
+        Ok(Fingerprints { hashes, ..Fingerprints::of(&self.features, 0) })
+    }
+}
+
+/// The least different hashes so far, rising.
+struct Least {
+    hashes: Vec<u32>,
+    most: usize,
+}
+
+impl Merge for Least {
+    fn merge(&mut self, later: Self) {
+        let bar = self.hashes.get(self.most - 1).copied().unwrap_or(u32::MAX);
+        self.hashes.extend(later.hashes.into_iter().filter(|&hash| hash <= bar));
+        self.hashes.sort();
+        self.hashes.dedup();
+        self.hashes.truncate(self.most);
     }
 }
 

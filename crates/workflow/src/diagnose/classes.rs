@@ -22,7 +22,7 @@ pub(super) fn find(case: &Case<'_>) -> Result<Vec<Finding>> {
             .zip(data.features().lines())
             .for_each(|(&class, &line)| lines[class as usize].push(line));
     }
-    let (mut findings, share) = (Vec::new(), |class: usize| lines[class].len() as f64 / case.rows() as f64);
+    let (mut findings, share) = (Vec::new(), |class: usize| lines[class].len() as f64 / case.held_rows() as f64);
     let by_size = |a: &usize, b: &usize| lines[*a].len().cmp(&lines[*b].len());
     let (rarest, commonest) =
         ((0..lines.len()).min_by(by_size).unwrap_or(0), (0..lines.len()).max_by(by_size).unwrap_or(0));

@@ -154,6 +154,11 @@ impl Case<'_> {
 
     /// The number of rows that the saved model learns from.
     fn rows(&self) -> usize {
+        self.development.represented_rows() + if self.one_file { self.test.represented_rows() } else { 0 }
+    }
+
+    /// The number of those that the checks see.
+    fn held_rows(&self) -> usize {
         self.development.row_count() + if self.one_file { self.test.row_count() } else { 0 }
     }
 

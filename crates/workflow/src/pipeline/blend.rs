@@ -3,8 +3,8 @@
 use schuss_core::{Result, Run};
 use schuss_table::Table;
 
-use super::Pipeline;
 use super::member::{Member, weighted};
+use super::{Pipeline, in_turns_if_paged};
 use crate::metrics::Judged;
 use crate::{Dataset, Labelled, Predictions, Predictor, Trainer};
 
@@ -33,7 +33,7 @@ impl Blend {
             let run = if self.members.len() == 1 { run.clone() } else { run.part(index) };
             Ok((*weight, pipeline.fit(data, &run)?))
         };
-        Ok(BlendModel { members: run.try_map(self.members.iter().zip(0..), fit)? })
+        Ok(BlendModel { members: in_turns_if_paged(data, run).try_map(self.members.iter().zip(0..), fit)? })
     }
 
     /// The blend of predictions that were made already, each with its weight.

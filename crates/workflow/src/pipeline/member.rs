@@ -23,6 +23,7 @@ pub(super) struct Member {
 impl Member {
     pub fn new(name: &str, prepared: Prepared, models: Vec<AnyModel>, run: &Run) -> Result<Self> {
         let Prepared { recipe, response, rows } = prepared;
+        let rows = rows.with_pages(None);
         let response = response.calibrated(&rows, || average(&models, rows.x(), run))?;
         Ok(Self { name: name.to_owned(), recipe, response, models, feature_means: feature_means(&rows) })
     }

@@ -4,6 +4,7 @@ mod blend;
 mod explain;
 mod member;
 mod outputs;
+mod paged;
 mod response;
 mod table_model;
 
@@ -74,7 +75,11 @@ impl Pipeline {
                 response.apply(data.target()),
             )?)?;
         }
-        Ok(Prepared { recipe, response, rows })
+        let prepared = Prepared { recipe, response, rows };
+        match used.cache() {
+            Some(cache) => prepared.paged(&used, cache, run),
+            None => Ok(prepared),
+        }
     }
 
     fn fit(&self, data: &Dataset, run: &Run) -> Result<Member> {
@@ -83,9 +88,14 @@ impl Pipeline {
             0 => self.learner.fit_from(&prepared.rows, None, run),
             _ => self.learner.fit_from(&prepared.rows, None, &run.part(copy as u64)),
         };
-        let models = run.try_map(0..self.copies.max(1), train)?;
+        let models = in_turns_if_paged(data, run).try_map(0..self.copies.max(1), train)?;
         Member::new(&self.name, prepared, models, run)
     }
+}
+
+/// A run for several fits to `data`. Those from pages take turns, since each has the whole budget.
+fn in_turns_if_paged(data: &Dataset, run: &Run) -> Run {
+    if data.cache().is_some() { run.clone().with_threads(1) } else { run.clone() }
 }
 
 /// Rows that have been through a pipeline's preprocessing, ready for any number of learners.
@@ -147,6 +157,6 @@ impl Examples for Dataset {
         if self.features().columns().len() == 0 {
             return Err(Error::data(format!("{} has no column to learn from", self.features().source())));
         }
-        Ok(TableModel::new(Blend::from(Pipeline::new(learner.clone())).fit(self, run)?, self))
+        TableModel::new(Blend::from(Pipeline::new(learner.clone())).fit(self, run)?, self).counting(self, run)
     }
 }

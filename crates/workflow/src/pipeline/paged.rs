@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use schuss_core::{Matrix, Merge, Pages, Result, Rows, Run, Totals};
+use schuss_kernels::allocator::release_freed_memory;
 use schuss_table::recipe::{Answers, Page, PagedRecipe};
 use schuss_table::{Cache, Kind};
 
@@ -15,6 +16,7 @@ impl Prepared {
     pub(super) fn paged(self, data: &Dataset, cache: &Cache, run: &Run) -> Result<Self> {
         let (Self { recipe, response, rows }, outline) = (self, data.outline());
         run.progress("preparing the rows", 0, 1);
+        release_freed_memory();
         let count = |page: &Dataset, totals: &mut Totals, _: &Run| {
             let no_features = Matrix::new(page.row_count(), 0, Vec::<f64>::new())?;
             totals.merge(Totals::of(&rows_of(no_features, page_of(page, response))?));

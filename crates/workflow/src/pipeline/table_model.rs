@@ -38,13 +38,21 @@ impl TableModel {
         let outcome = data.outcome().cloned();
         Self {
             blend,
-            columns: data.features().columns().map(Profile::of).collect(),
-            target: data.target_column().as_ref().map(Profile::of),
+            columns: data.features().columns().map(|column| data.profile(column)).collect(),
+            target: data.target_column().as_ref().map(|column| data.profile(column)),
             baseline: Predictions::baseline(data.target(), data.weights()).values().to_vec(),
             threshold: Threshold { positive: outcome.as_ref().map_or(1, |outcome| outcome.positive()), above: 0.5 },
             fingerprints: Fingerprints::of(data.features(), KEPT_FINGERPRINTS),
             test: Scores::default(),
             outcome,
+        }
+    }
+
+    /// The model that knows all the rows that `data` stands for, and not only its sample, when it meets them again.
+    pub fn counting(self, data: &Dataset, run: &Run) -> Result<Self> {
+        match data.cache() {
+            Some(_) => Ok(Self { fingerprints: data.all_fingerprints(KEPT_FINGERPRINTS, run)?, ..self }),
+            None => Ok(self),
         }
     }
 

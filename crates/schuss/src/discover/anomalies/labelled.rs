@@ -7,7 +7,7 @@ use schuss_core::summary::{
 };
 use schuss_core::{Error, Learner, Matrix, Model, Output, Result, Rows, Run, Target, Task};
 use schuss_learn::anomaly::{AnomalyDetector, Detector, Method, best_threshold};
-use schuss_table::{Profile, Table};
+use schuss_table::{Cells, Profile, Table, TableFile};
 use schuss_workflow::metrics::{Experience, Judged, RankingCurve};
 use schuss_workflow::split::Splitter;
 use schuss_workflow::{Dataset, Labelled, Predictions};
@@ -103,6 +103,18 @@ impl Labels {
         Ok(labels)
     }
 
+    /// The rows of `data` to learn from. Those of a sample stand for all that are neither anomalies nor held out.
+    pub fn usual(&self, data: &Dataset, file: &TableFile) -> Dataset {
+        let (name, label) = (self.data.target_name().to_owned(), self.data.class_name(self.positive).to_owned());
+        let held_out = self.validation.rows.iter().chain(&self.test.rows).map(|&row| self.data.features().lines()[row]);
+        let usual = data.subset(&self.training).standing_for(file).without_lines(&Vec::from_iter(held_out));
+        usual.sifted(vec![name.clone()], move |page| {
+            let labels = page.column(&name)?.as_labels();
+            let Cells::Labels { codes, levels } = labels.cells() else { return Ok(Vec::new()) };
+            Ok(codes.iter().map(|&code| levels.get(code as usize) == Some(&label)).collect())
+        })
+    }
+
     pub fn is_anomaly(&self, row: usize) -> bool {
         self.data.target().codes()[row] as usize == self.positive
     }
@@ -146,11 +158,14 @@ impl Labels {
             |panel: &Panel| x.take(&panel.rows.iter().map(|&row| self.data.origins()[row]).collect::<Vec<_>>());
         let validation = features(&self.validation);
         run.progress("comparing methods", 0, 1);
-        let mut tried = run.try_map(methods, |&method| {
-            let detector = AnomalyDetector::new().method(method).fit_with(training, run)?;
+        let calibrated = |detector: Detector| {
             let scores = detector.apply(Output::Scores, &validation, run)?.into_vec();
             let cut = best_threshold(&scores, &self.validation.anomalous, Some(&self.validation.weights))?;
-            Ok((method, detector.with_threshold(cut.threshold), cut.f1))
+            Ok::<_, Error>((detector.with_threshold(cut.threshold), cut.f1))
+        };
+        let mut tried = run.try_map(methods, |&method| {
+            let (detector, f1) = calibrated(AnomalyDetector::new().method(method).fit_with(&training.held(), run)?)?;
+            Ok((method, detector, f1))
         })?;
         // Of equals, the earlier stays first, and the default is the earliest.
         tried.sort_by(|a, b| b.2.total_cmp(&a.2));
@@ -160,7 +175,10 @@ impl Labels {
             validation_f1,
         };
         let candidates = tried.iter().map(candidate).collect();
-        let (method, detector, _) = tried.swap_remove(0);
+        let (method, mut detector, _) = tried.swap_remove(0);
+        if training.pages().is_some() {
+            detector = calibrated(AnomalyDetector::new().method(method).fit_with(training, run)?)?.0;
+        }
         let scores = detector.apply(Output::Scores, &features(&self.test), run)?.into_vec();
         let test = self.judge(&scores, detector.threshold(), candidates, run)?;
         Ok((method, detector, test))

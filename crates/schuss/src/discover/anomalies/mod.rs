@@ -1,5 +1,6 @@
 //! All of `schuss anomalies`: the strangest rows of a table, and why they are strange.
 
+mod everywhere;
 mod labelled;
 mod reasons;
 mod supervised;
@@ -10,12 +11,14 @@ use schuss_core::summary::{
 use schuss_core::{Error, Learner, Matrix, Model, Output, Result, Run};
 use schuss_learn::anomaly::{AnomalyDetector, Detector, Method};
 use schuss_table::recipe::Recipe;
-use schuss_table::{Column, Kind, Table, shorten};
+use schuss_table::{Column, Kind, Table, TableFile, shorten};
 use schuss_workflow::{Labelled, Pipeline};
 
+use self::everywhere::Strangest;
 use self::labelled::Labels;
 use self::reasons::Witness;
 use super::{Discovery, Unlabelled};
+use crate::sample;
 
 /// Fewer rows show nothing of what is usual.
 const LEAST_ROWS: usize = 5;
@@ -60,16 +63,22 @@ impl Default for FindAnomalies {
 impl FindAnomalies {
     /// Learns what is usual in `table`, and scores its rows.
     pub fn fit(&self, table: &Table, run: &Run) -> Result<Discovery<Anomalies>> {
+        self.fit_file(&table.clone().into(), run)
+    }
+
+    /// The same for a table that need not fit in memory.
+    pub fn fit_file(&self, file: &TableFile, run: &Run) -> Result<Discovery<Anomalies>> {
         self.check()?;
-        let Unlabelled { data, columns, mut findings } = Unlabelled::of(table, self.labels.as_deref().as_slice())?;
+        let table = file.held();
+        let Unlabelled { data, columns, mut findings } = Unlabelled::of_file(file, self.labels.as_deref().as_slice())?;
         let labels = self.labels.as_ref().map(|name| Labels::read(table, name, &mut findings, run)).transpose()?;
-        let usual = labels.as_ref().map_or_else(|| data.clone(), |labels| data.subset(&labels.training));
+        let usual = labels.as_ref().map_or_else(|| data.clone(), |labels| labels.usual(&data, file));
         findings.extend(too_few_rows(table, usual.row_count())?);
         findings.extend(unwatched(table));
 
         run.progress("learning what is usual", 0, 1);
         let prepared = Pipeline::new(AnomalyDetector::new()).prepare(&usual, None, run)?;
-        let x = prepared.recipe().apply(data.features(), run)?;
+        let mut x = prepared.recipe().apply(data.features(), run)?;
         let (method, detector, test) = match &labels {
             Some(labels) => {
                 let methods = self.method.map_or(Method::ALL.to_vec(), |method| vec![method]);
@@ -84,35 +93,51 @@ impl FindAnomalies {
         };
 
         run.progress("scoring the rows", 0, 1);
-        let scores = detector.apply(Output::Scores, &x, run)?.into_vec();
-        let mut order: Vec<usize> = (0..scores.len()).collect();
-        order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
-        let (detector, threshold_rule) = match self.share {
-            Some(share) => {
-                let wanted = ((share * order.len() as f64).round() as usize).max(1);
-                let threshold = scores[order[wanted - 1]].midpoint(scores[order[wanted]]);
-                (detector.with_threshold(threshold), ThresholdRule::Share)
-            }
+        let (mut scores, mut order) = ranked(&detector, &x, run)?;
+        let falling = Vec::from_iter(order.iter().map(|&row| scores[row]));
+        let wanted = |rows: usize| self.share.map(|share| ((share * rows as f64).round() as usize).max(1));
+        let (mut detector, threshold_rule) = match wanted(falling.len()) {
+            Some(wanted) => (detector.with_threshold(falling[wanted - 1].midpoint(falling[wanted])), ThresholdRule::Share),
             None => (detector, if test.is_some() { ThresholdRule::Labels } else { ThresholdRule::Fence }),
         };
+        let (mut shown, mut everywhere) = (table.clone(), None);
+        if let Some(cache) = file.cache() {
+            let mut all = Strangest::find(cache, (&data.feature_names(), prepared.recipe(), &detector), &falling, run)?;
+            if let Some(threshold) = wanted(file.rows()).and_then(|wanted| all.cut_after(wanted)) {
+                detector = detector.with_threshold(threshold);
+            }
+            shown = all.with_sample(cache, run)?;
+            x = prepared.recipe().apply(&shown, run)?;
+            (scores, order) = ranked(&detector, &x, run)?;
+            findings.splice(..0, sample_findings(file, method, &all));
+            everywhere = Some(all);
+        }
         let anomalies = order.partition_point(|&row| scores[row] > detector.threshold());
-        let scored = Scored { table, recipe: prepared.recipe(), x: &x, detector: &detector, scores, order, anomalies };
+        let scored = Scored { table: &shown, recipe: prepared.recipe(), x: &x, detector: &detector, scores, order, anomalies };
+        let (anomalies, lines) = match &everywhere {
+            Some(all) => (all.anomalies, all.rows.iter().take(all.anomalies).map(|row| row.2).collect()),
+            None => (anomalies, scored.order[..anomalies].iter().map(|&row| table.lines()[row]).collect()),
+        };
+        let score_of_rank = |rank: usize| match everywhere.as_ref().and_then(|all| all.rows.get(rank - 1)) {
+            Some(row) => row.0,
+            None => falling[(rank - 1) * falling.len() / file.rows()],
+        };
 
         let witness = Witness::new(usual.features(), prepared.rows().x(), &scored, self.top, run)?;
-        let (causes, ids) = (witness.causes(), table.columns().find(|column| column.kind() == Kind::Id));
+        let (causes, ids) = (witness.causes(), shown.columns().find(|column| column.kind() == Kind::Id));
         let summary = Anomalies {
             source: table.source().to_owned(),
-            rows: table.rows(),
+            rows: file.rows(),
             columns,
             method: method.name(),
             model: method.description(),
             threshold: detector.threshold(),
             threshold_rule,
             anomalies,
-            lines: scored.order[..anomalies].iter().map(|&row| table.lines()[row]).collect(),
+            lines,
             id_column: ids.map(|column| column.name().to_owned()),
             strangest: self.strangest(&scored, &witness, ids)?,
-            details: scored.details(&causes, run)?,
+            details: scored.details(&causes, file.rows(), score_of_rank, run)?,
             causes,
             labelled: test,
             findings,
@@ -152,6 +177,24 @@ impl FindAnomalies {
         };
         scored.order.iter().take(self.top).enumerate().map(describe).collect()
     }
+}
+
+/// Each row's score, and the rows with the strangest first.
+fn ranked(detector: &Detector, x: &Matrix<'_>, run: &Run) -> Result<(Vec<f64>, Vec<usize>)> {
+    let scores = detector.apply(Output::Scores, x, run)?.into_vec();
+    let mut order: Vec<usize> = (0..scores.len()).collect();
+    order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    Ok((scores, order))
+}
+
+fn sample_findings(file: &TableFile, method: Method, all: &Strangest) -> Vec<Finding> {
+    let (done, rest) = match method {
+        Method::Pca | Method::Forest | Method::Neighbors => ("trained", "It scored all of them"),
+        _ => ("set up", "Its Gaussian learnt from all of them, and it scored them all"),
+    };
+    let message = format!("Only the {} strangest rows have their lines listed. `schuss predict` flags all.", count(all.rows.len()));
+    let cut_short = (all.anomalies > all.rows.len()).then(|| Finding::note(FindingKind::Sample, message));
+    sample::finding(file, done, rest).into_iter().chain(cut_short).collect()
 }
 
 /// An error if `rows` are too few to learn from, and a note if they are hardly enough.
@@ -194,9 +237,10 @@ struct Scored<'a> {
 }
 
 impl Scored<'_> {
-    fn details(&self, causes: &[Cause], run: &Run) -> Result<AnomalyDetails> {
+    /// `score_of_rank` counts from 1 among `all` rows.
+    fn details(&self, causes: &[Cause], all: usize, score_of_rank: impl Fn(usize) -> f64, run: &Run) -> Result<AnomalyDetails> {
         const RANKS: i32 = 150;
-        let rows = self.order.len() as f64;
+        let rows = all as f64;
         let mut ranks: Vec<f64> =
             (0..=RANKS).map(|step| rows.powf(f64::from(step) / f64::from(RANKS)).round()).collect();
         ranks.dedup();
@@ -221,7 +265,7 @@ impl Scored<'_> {
             }));
         }
         Ok(AnomalyDetails {
-            ranks: ranks.into_iter().map(|rank| [rank, self.scores[self.order[rank as usize - 1]]]).collect(),
+            ranks: ranks.into_iter().map(|rank| [rank, score_of_rank(rank as usize)]).collect(),
             sample,
             view: view.map(|view| view.map(|feature| parts[feature].0.to_owned())),
         })

@@ -9,14 +9,15 @@ mod topics;
 mod traits;
 
 use schuss_core::summary::{ClusterMap, ClusterSummary, Finding, FindingKind, Verdict, count};
-use schuss_core::{Error, Learner, Matrix, Model, Output, Result, Rows, Run};
+use schuss_core::{Error, Learner, Matrix, Model, Output, Pages, Result, Rows, Run};
 use schuss_learn::cluster::Centroids;
 use schuss_learn::decompose::Pca;
-use schuss_table::Table;
+use schuss_table::{Table, TableFile};
 
 use self::choice::Search;
 use self::space::Space;
 use super::{Discovery, Unlabelled};
+use crate::sample;
 
 /// What rows are compared by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,20 +86,32 @@ impl AutoCluster {
 
     /// Does the job with the given threads, seed and sink.
     pub fn fit_with(&self, table: &Table, run: &Run) -> Result<Discovery<ClusterSummary>> {
+        self.fit_file(&table.clone().into(), run)
+    }
+
+    /// The same for a table that need not fit in memory.
+    pub fn fit_file(&self, file: &TableFile, run: &Run) -> Result<Discovery<ClusterSummary>> {
+        let (table, on_sample) = (file.held(), &sample::run_within_budget(file, run));
         if let Some(asked) = self.clusters.filter(|asked| !(1..=Self::MOST_CLUSTERS).contains(asked)) {
             let most = count(Self::MOST_CLUSTERS);
             return Err(Error::usage(format!("the number of clusters must be from 1 to {most}, not {asked}")));
         }
-        let Unlabelled { data, mut columns, mut findings } = Unlabelled::of(table, &[])?;
+        let Unlabelled { data, mut columns, mut findings } = Unlabelled::of_file(file, &[])?;
+        let rest = "The clusters' centres and sizes are those of all of them";
+        findings.splice(..0, sample::finding(file, "chosen and described", rest));
         run.progress("preparing rows", 0, 1);
         let space = Space::new(&data, self.by, run)?;
         space.require_distinct(self.clusters, table)?;
 
-        let search = Search::new(&space, run)?;
+        let search = Search::new(&space, on_sample)?;
         let choice = search.choice(self.clusters);
         let wanted = self.clusters.unwrap_or(choice.suggested);
         run.progress("clustering all rows", 0, 1);
-        let centroids = best_centroids(&space, wanted, search.centroids(wanted), run)?.largest_first();
+        let (mut centroids, all) = (best_centroids(&space, wanted, search.centroids(wanted), on_sample)?, space.paged(run)?);
+        if let Some(all) = &all {
+            centroids = space.learner(wanted).fit_from(all, Some(&centroids), run)?;
+        }
+        let centroids = centroids.largest_first();
 
         let members = Members::of(&space, &centroids, run)?;
         let shown = space.rows.x().take(search.judged());
@@ -110,6 +123,9 @@ impl AutoCluster {
             let own = || silhouettes.iter().zip(&shown_clusters).filter(|pair| *pair.1 == number).map(|pair| pair.0);
             cluster.silhouette = (own().count() > 0).then(|| own().sum::<f64>() / own().count() as f64);
         }
+        if let Some(pages) = all.as_ref().and_then(Rows::pages) {
+            clusters.iter_mut().zip(sizes(pages, &centroids, run)?).for_each(|(cluster, size)| cluster.rows = size as usize);
+        }
 
         columns.iter_mut().for_each(|column| column.used = space.data.features().column(&column.name).is_ok());
         findings.extend(space.findings(data.features()));
@@ -119,7 +135,7 @@ impl AutoCluster {
         findings.sort_by_key(|finding| finding.severity);
         let summary = ClusterSummary {
             source: table.source().to_owned(),
-            rows: table.rows(),
+            rows: file.rows(),
             columns,
             documents: space.is_text(),
             method: space.method(),
@@ -142,6 +158,16 @@ fn best_centroids(space: &Space, clusters: usize, start: Option<&Centroids>, run
     let fresh = learner.fit_with(&space.rows, run)?;
     let continued = start.map(|start| learner.fit_from(&space.rows, Some(start), run)).transpose()?;
     Ok(continued.filter(|continued| continued.inertia() < fresh.inertia()).unwrap_or(fresh))
+}
+
+/// The number of rows on the pages that are nearest to each centre.
+fn sizes(pages: &Pages, centroids: &Centroids, run: &Run) -> Result<Vec<f64>> {
+    let add = |page: &Rows<'_>, sizes: &mut Vec<f64>, run: &Run| {
+        let clusters = centroids.apply(Output::Prediction, page.x(), run)?.into_vec();
+        clusters.into_iter().for_each(|cluster| sizes[cluster as usize] += 1.0);
+        Ok(())
+    };
+    pages.sweep(run, || vec![0.0; centroids.clusters()], add)
 }
 
 /// Where each row belongs.

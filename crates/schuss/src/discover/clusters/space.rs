@@ -90,7 +90,22 @@ impl Space {
             Error::data(format!("{source} has no column of numbers, categories or dates that varies"))
                 .with_help("to cluster its texts, use --by text")
         })?;
-        Ok(Self { data, rows: prepared.rows().clone(), prepared, documents: None })
+        Ok(Self { data, rows: prepared.rows().clone().with_pages(None), prepared, documents: None })
+    }
+
+    /// The places, standing for those of all rows, if these are a sample.
+    pub fn paged(&self, run: &Run) -> Result<Option<Rows<'_>>> {
+        let Some(pages) = self.prepared.rows().pages() else { return Ok(None) };
+        let Some(Documents { balance, latent, centring, .. }) = &self.documents else {
+            return Ok(Some(self.rows.held().with_pages(Some(pages.clone()))));
+        };
+        let (balance, latent, centring) = (balance.clone(), latent.clone(), centring.clone());
+        let place = move |page: Rows<'static>, run: &Run| {
+            let balanced = balance.as_ref().map(|balance| balance.apply(Output::Embedding, page.x(), run)).transpose()?;
+            let rows = with_words(latent.apply(Output::Embedding, balanced.as_ref().unwrap_or(page.x()), run)?)?;
+            rows.with_features(centring.apply(Output::Embedding, rows.x(), run)?)
+        };
+        Ok(Some(self.rows.held().with_pages(Some(pages.map(place).spooled(run)?.recounted(run)?))))
     }
 
     pub fn is_text(&self) -> bool {
@@ -191,11 +206,8 @@ impl Space {
 pub(super) fn latent_places(words: &Matrix<'_>, run: &Run) -> Result<(Projection, Scaling, Rows<'static>)> {
     let directions = (words.rows() / DOCUMENTS_PER_DIRECTION).clamp(*DIRECTIONS.start(), *DIRECTIONS.end());
     let latent = TruncatedSvd::new().components(directions).unit_rows(true).fit_with(&Rows::new(words.view()), run)?;
-    let places = latent.apply(Output::Embedding, words, run)?;
-    let (height, width) = (places.rows(), places.columns());
-    let has_words = |row| f64::from((0..width).any(|column| places.get(row, column) != 0.0));
-    let weights: Vec<f64> = (0..height).map(has_words).collect();
-    let rows = Rows::new(places).with_weights(weights)?;
+    let rows = with_words(latent.apply(Output::Embedding, words, run)?)?;
+    let (height, width) = (rows.len(), rows.x().columns());
     let centring = Scaler::new().divide(false).fit_with(&rows, run)?;
     let mut values = centring.apply(Output::Embedding, rows.x(), run)?.into_vec();
     for row in values.chunks_exact_mut(width) {
@@ -203,6 +215,13 @@ pub(super) fn latent_places(words: &Matrix<'_>, run: &Run) -> Result<(Projection
         row.iter_mut().for_each(|value| *value /= length);
     }
     Ok((latent, centring, rows.with_features(Matrix::new(height, width, values)?)?))
+}
+
+/// The documents at these places, with no weight for those that have no known word.
+fn with_words(places: Matrix<'static>) -> Result<Rows<'static>> {
+    let has_words = |row| f64::from((0..places.columns()).any(|column| places.get(row, column) != 0.0));
+    let weights: Vec<f64> = (0..places.rows()).map(has_words).collect();
+    Rows::new(places).with_weights(weights)
 }
 
 fn mean_words(column: &Column) -> f64 {
