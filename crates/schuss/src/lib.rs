@@ -37,6 +37,7 @@ pub mod recommend;
 #[cfg(feature = "report")]
 mod sample;
 mod saved;
+mod stand_ins;
 
 pub use evaluate::evaluate;
 #[cfg(feature = "onnx")]
@@ -56,6 +57,7 @@ pub use schuss_table as table;
 pub use schuss_table::read::{open_table, read_table};
 pub use schuss_table::text;
 pub use schuss_workflow::*;
+pub use stand_ins::stand_ins;
 
 /// What most programs need.
 pub mod prelude {
