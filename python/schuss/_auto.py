@@ -69,7 +69,7 @@ def fit(
         raise TypeError(f"target is the name of one of the table's columns, not {type(target).__name__}")
     target, workers = str(target), thread_count(threads)
     fitting = Fitting(target, model, tuple((set or {}).items()), task, effort, metric, time, group, weight)
-    training = training_table(table, target, reading, workers)
+    training = training_table(table, target, reading, seed, workers)
     if test is not None:
         test = new_rows(test, _shared_columns(training, test), reading if names_files(test) else {}, workers)
     native, rendered = _native.fit(training, fitting, test, seed, workers)

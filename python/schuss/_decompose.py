@@ -41,7 +41,7 @@ def reduce(
     """
     count = _count("components", components)
     return _discovered(
-        lambda rows, workers: _native.reduce(rows, count, variance, colour, seed, workers), table, threads, reading
+        lambda rows, workers: _native.reduce(rows, count, variance, colour, seed, workers), table, seed, threads, reading
     )
 
 

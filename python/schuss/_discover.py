@@ -18,11 +18,11 @@ Found = tuple[_native.TableModel, tuple[str, str, str]]
 
 
 def _discovered(
-    job: Callable[[_native.Table, int], Found], table: Data, threads: int | None, reading: ReadingOptions
+    job: Callable[[_native.Table, int], Found], table: Data, seed: int, threads: int | None, reading: ReadingOptions
 ) -> TableModel:
     """Read the table, and do a native `job` on it with so many threads."""
     workers = thread_count(threads)
-    native, rendered = job(training_table(table, None, reading, workers), workers)
+    native, rendered = job(training_table(table, None, reading, seed, workers), workers)
     return TableModel(native, None, Diagnosis(*rendered))
 
 
@@ -42,7 +42,7 @@ def anomalies(
     The options are those of the command `schuss anomalies`. `outputs` gives each row's `score` too.
     """
     options = (labels, method, share, top)
-    return _discovered(lambda read, workers: _native.anomalies(read, options, seed, workers), table, threads, reading)
+    return _discovered(lambda read, workers: _native.anomalies(read, options, seed, workers), table, seed, threads, reading)
 
 
 def find_clusters(
@@ -65,5 +65,5 @@ def find_clusters(
         raise ValueError(f'by must be "columns" or "text", not {by!r}')
     by_text = None if by is None else by == "text"
     return _discovered(
-        lambda read, workers: _native.find_clusters(read, clusters, by_text, seed, workers), table, threads, reading
+        lambda read, workers: _native.find_clusters(read, clusters, by_text, seed, workers), table, seed, threads, reading
     )

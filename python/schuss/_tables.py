@@ -32,6 +32,7 @@ class ReadingOptions(TypedDict, total=False):
     sheet: str | int
     decimal: Literal["point", "comma"]
     date_order: Literal["dmy", "mdy", "ymd"]
+    memory: str | int
 
 
 class Reading(NamedTuple):
@@ -47,6 +48,7 @@ class Reading(NamedTuple):
     sheet: str | None
     decimal: str | None
     date_order: str | None
+    memory: str | None
 
 
 NewRows: TypeAlias = Table | tuple[list[Path], Reading]
@@ -74,11 +76,14 @@ def thread_count(threads: int | None) -> int:
     return threads or 0
 
 
-def training_table(data: Data, target: str | None, reading: ReadingOptions, threads: int) -> Table:
-    """A path, a table, a data frame or a dict of columns as a table whose kinds are known."""
+def training_table(data: Data, target: str | None, reading: ReadingOptions, seed: int, threads: int) -> Table:
+    """A path, a table, a data frame or a dict of columns as a table whose kinds are known, for one job.
+
+    Of a file that does not fit in memory it shows a sample, and the job finds the other rows on disk.
+    """
     options = _to_reading(target, reading)
     if names_files(data):
-        return _native.read_file(_paths(data), options, threads)
+        return _native.open_file(_paths(data), options, seed, threads)
     if isinstance(data, Table):
         _allow_only(reading, ["drop"], "a table that has been read: give it to read_table")
         return _native.drop_columns(data, options.drop)
@@ -152,6 +157,7 @@ def _to_reading(target: str | None, options: ReadingOptions) -> Reading:
         str(options["sheet"]) if "sheet" in options else None,
         options.get("decimal"),
         options.get("date_order"),
+        None if options.get("memory") is None else str(options["memory"]),
     )
 
 

@@ -21,7 +21,7 @@ pub fn anomalies(
 ) -> PyResult<(TableModel, Rendered)> {
     let (labels, method, share, top) = options;
     let method = method.as_deref().map(method_called).transpose().map_err(exception)?;
-    discovered(py, seed, threads, |run| FindAnomalies { labels, method, share, top }.fit(&table.0, run))
+    discovered(py, seed, threads, |run| FindAnomalies { labels, method, share, top }.fit_file(&table.file(), run))
 }
 
 fn method_called(name: &str) -> Result<Method> {

@@ -22,7 +22,7 @@ pub fn find_clusters(
     threads: usize,
 ) -> PyResult<(TableModel, Rendered)> {
     let job = AutoCluster { clusters, by: by_text.map(|text| if text { ClusterBy::Text } else { ClusterBy::Columns }) };
-    discovered(py, seed, threads, |run| job.fit_with(&table.0, run))
+    discovered(py, seed, threads, |run| job.fit_file(&table.file(), run))
 }
 
 /// Each row's silhouette in its cluster.

@@ -24,7 +24,7 @@ pub fn reduce(
     seed: u64,
     threads: usize,
 ) -> PyResult<(TableModel, Rendered)> {
-    discovered(py, seed, threads, |run| Reduce { components, variance, colour }.fit_with(&table.0, run))
+    discovered(py, seed, threads, |run| Reduce { components, variance, colour }.fit_file(&table.file(), run))
 }
 
 /// The sources of some WAV files, one after another. They are also written to the folder `out`, if that is given.

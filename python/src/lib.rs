@@ -47,7 +47,7 @@ mod _native {
         optimize::{check_gradient, minimize},
         plot::{Figure, Plot},
         recommend::{Recommender, choose_recommender, fit_recommender},
-        table::{Table, drop_columns, gather_columns, read_columns, read_file},
+        table::{Table, drop_columns, gather_columns, open_file, read_columns, read_file},
         table_model::{TableModel, fit},
         trees::{fit_several, leaves, raw_scores, rounds_of, tree_of},
     };

@@ -23,6 +23,7 @@ pub struct Reading {
     sheet: Option<String>,
     decimal: Option<String>,
     date_order: Option<String>,
+    memory: Option<String>,
 }
 
 impl Reading {
@@ -43,6 +44,7 @@ impl Reading {
             target: self.target,
             decimal: optional("decimal", &self.decimal, Decimal::ALL, Decimal::name)?,
             date_order: optional("date_order", &self.date_order, DateOrder::ALL, DateOrder::name)?,
+            memory: self.memory.map(|size| size.parse()).transpose()?,
         })
     }
 }

@@ -9,7 +9,7 @@ use pyo3::types::{PyCapsule, PyDict};
 use schuss::Result;
 use schuss::summary::count;
 use schuss::table::read::Files;
-use schuss::table::{self, Column};
+use schuss::table::{self, Column, TableFile};
 
 use crate::arrow::Stream;
 use crate::errors::exception;
@@ -18,7 +18,7 @@ use crate::options::Reading;
 
 /// A fully parsed table, as `read_table` gives it. Any library that takes Arrow takes it.
 #[pyclass(module = "schuss", frozen)]
-pub struct Table(pub Arc<table::Table>);
+pub struct Table(pub Arc<table::Table>, Option<TableFile>);
 
 /// The package's `Column`.
 #[derive(FromPyObject)]
@@ -84,8 +84,23 @@ impl Table {
 
 impl From<table::Table> for Table {
     fn from(table: table::Table) -> Self {
-        Self(Arc::new(table))
+        Self(Arc::new(table), None)
     }
+}
+
+impl Table {
+    /// All the rows, of which one from `open_file` may hold only a sample.
+    pub fn file(&self) -> TableFile {
+        self.1.clone().unwrap_or_else(|| table::Table::clone(&self.0).into())
+    }
+}
+
+/// Opens files of any size for one job.
+#[pyfunction]
+pub fn open_file(py: Python<'_>, paths: Vec<PathBuf>, reading: Reading, seed: u64, threads: usize) -> PyResult<Table> {
+    let file =
+        Job::new(seed, threads).watched(py, None, |run| reading.options()?.open(Files::from_iter(paths), run))?;
+    Ok(Table(Arc::new(file.held().clone()), Some(file)))
 }
 
 /// Reads files as one table.

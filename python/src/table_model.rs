@@ -10,7 +10,7 @@ use schuss::discover::Discovery;
 use schuss::report::{self, Context, Report};
 use schuss::summary::count;
 use schuss::table::read::{Files, ReadOptions};
-use schuss::table::{self, Column, ColumnSpec, shorten};
+use schuss::table::{self, Column, ColumnSpec, Footprint, shorten};
 use schuss::{Dataset, Error, Result, Run};
 
 use crate::errors::exception;
@@ -53,7 +53,7 @@ impl NewRows {
     fn read(self, needed: &[ColumnSpec], optional: &[ColumnSpec], run: &Run) -> Result<table::Table> {
         match self {
             Self::Table(table) => Ok(table),
-            Self::File(files, reading) => reading.read_as(files, needed, optional, run),
+            Self::File(files, reading) => reading.sample_as(files, needed, optional, run),
         }
     }
 }
@@ -68,7 +68,7 @@ pub fn fit(
     seed: u64,
     threads: usize,
 ) -> PyResult<(TableModel, Rendered)> {
-    let (options, job, table) = (fitting.options()?, Job::new(seed, threads), &table.0);
+    let (options, job, file, table) = (fitting.options()?, Job::new(seed, threads), table.file(), &table.0);
     let fitted = job.watched(py, None, |run| {
         let read_test = |train: &Dataset| {
             let target = train.outcome().map(|outcome| outcome.spec());
@@ -76,7 +76,7 @@ pub fn fit(
             let weight = options.weight.iter().map(|name| Ok(table.column(name)?.spec().clone()));
             test.map(|test| test.read(&needed, &weight.collect::<Result<Vec<_>>>()?, run)).transpose()
         };
-        let Fitted { model, summary } = options.fit_and_test(table, read_test, run)?;
+        let Fitted { model, summary } = options.fit_file(&file, read_test, run)?;
         Ok((TableModel(model), render(&summary)?))
     })?;
     job.raise_warnings(py)?;
@@ -143,9 +143,10 @@ impl TableModel {
         rows: NewRows,
         threads: usize,
     ) -> PyResult<(Vec<String>, Vector<'py, f64>)> {
-        let outputs = |table: &_, run: &_| Ok((self.0.output_names(run)?, self.0.outputs(table, run)?.into_vec()));
-        let (names, values) = self.applied(py, rows, threads, outputs)?;
-        Ok((names, values.into_pyarray(py)))
+        let outputs =
+            |table: &_, run: &_| Ok((vec![self.0.output_names(run)?], self.0.outputs(table, run)?.into_vec()));
+        let (mut names, values) = self.applied(py, rows, threads, outputs)?;
+        Ok((names.swap_remove(0), values.into_pyarray(py)))
     }
 
     /// Each row's base, and each row's effects in turn.
@@ -179,21 +180,38 @@ impl TableModel {
         self.0.outcome().map(|outcome| outcome.spec().clone()).into_iter().collect()
     }
 
-    /// Does `work` on the columns that the model needs, and warns of cells that it could not use.
-    fn applied<T: Send>(
+    /// Does `work` on the columns that the model needs, and warns of cells that it could not use. A file that does
+    /// not fit in memory is taken in parts, whose results are joined.
+    fn applied<A: Send, B: Send>(
         &self,
         py: Python<'_>,
         rows: NewRows,
         threads: usize,
-        work: impl FnOnce(&table::Table, &Run) -> Result<T> + Send,
-    ) -> PyResult<T> {
+        work: impl Fn(&table::Table, &Run) -> Result<(Vec<A>, Vec<B>)> + Sync,
+    ) -> PyResult<(Vec<A>, Vec<B>)> {
         let (job, specs) = (Job::new(0, threads), self.0.specs());
         let result = job.watched(py, None, |run| {
-            let table = rows.read(&specs, &self.target_spec(), run)?.conform(&specs)?;
-            for doubt in self.doubts(&table) {
-                run.warn(schuss::WarningKind::Data, format!("{}: {doubt}", table.source()));
+            let (mut next, mut later) = match rows {
+                NewRows::Table(table) => (Some(table), None),
+                NewRows::File(files, reading) => {
+                    let room = Footprint::expected(&specs).applied_rows(reading.budget());
+                    let mut batches = reading.batches(files, &specs, &self.target_spec(), &[], run)?;
+                    (Some(batches.first_with(room)?), Some((batches, room)))
+                }
+            };
+            let (mut all, mut has_warned) = ((Vec::new(), Vec::new()), false);
+            while let Some(table) = next.take().map(|table| table.conform(&specs)).transpose()? {
+                for doubt in if has_warned { Vec::new() } else { self.doubts(&table) } {
+                    run.warn(schuss::WarningKind::Data, format!("{}: {doubt}", table.source()));
+                    has_warned = true;
+                }
+                let (first, second) = work(&table, run)?;
+                all.0.extend(first);
+                all.1.extend(second);
+                drop(table);
+                next = later.as_mut().map(|(batches, room)| batches.next_with(*room)).transpose()?.flatten();
             }
-            work(&table, run)
+            Ok(all)
         })?;
         job.raise_warnings(py)?;
         Ok(result)

@@ -30,8 +30,8 @@ pub struct Anomalies {
 /// `typed` are the arguments as they were given, from which the advice makes its command.
 pub fn run(args: &Anomalies, typed: &[String], console: &Console) -> Result<()> {
     let options = FindAnomalies { labels: args.labels.clone(), method: args.method, share: args.share, top: args.top };
-    learning::discover(&args.learning, console, |table, run| {
-        let mut found = options.fit(table, run)?;
+    learning::discover(&args.learning, console, |file, run| {
+        let mut found = options.fit_file(file, run)?;
         if let Some(labelled) = &mut found.summary.labelled
             && let Some(trial) = labelled.supervised.as_mut().filter(|trial| trial.better)
         {

@@ -8,7 +8,7 @@ use schuss::auto::{Effort, Family};
 use schuss::summary::Metric;
 use schuss::table::Kind;
 use schuss::table::read::{DateOrder, Decimal, Files, ReadOptions};
-use schuss::{Params, Task, Value};
+use schuss::{Memory, Params, Task, Value};
 
 /// Classical machine learning: fast, right, and with measured advice.
 #[derive(Parser)]
@@ -224,6 +224,9 @@ pub struct Reading {
     /// The order of day, month and year, where dates such as 03/04/2024 leave it open
     #[arg(long, value_name = "ORDER", value_parser = one_of(DateOrder::ALL, DateOrder::name))]
     date_order: Option<DateOrder>,
+    /// The memory to keep within, such as 512MiB; a larger table waits on disk [default: two thirds of the machine's]
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<Memory>,
 }
 
 impl Reading {
@@ -239,6 +242,7 @@ impl Reading {
             target: None,
             decimal: self.decimal,
             date_order: self.date_order,
+            memory: self.memory,
         }
     }
 }

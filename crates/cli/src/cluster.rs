@@ -22,5 +22,5 @@ pub struct Cluster {
 
 pub fn run(args: &Cluster, console: &Console) -> Result<()> {
     let job = AutoCluster { clusters: args.clusters.map(usize::from), by: args.by };
-    discover(&args.learning, console, |table, run| job.fit_with(table, run))
+    discover(&args.learning, console, |file, run| job.fit_file(file, run))
 }

@@ -17,7 +17,7 @@ pub fn run(args: &Evaluate, console: &Console) -> Result<()> {
     let needed: Vec<_> =
         model.specs().into_iter().chain(model.outcome().map(|outcome| outcome.spec().clone())).collect();
     let evaluation =
-        schuss::evaluate(&model, &args.reading.options().read_as(args.input.files(), &needed, &[], &run)?, &run)?;
+        schuss::evaluate(&model, &args.reading.options().sample_as(args.input.files(), &needed, &[], &run)?, &run)?;
     match console.options.json {
         true => console.print_json(serde_json::to_value(&evaluation)),
         false => console.print(&report::terminal_evaluation(&evaluation, &console.context())),

@@ -16,7 +16,7 @@ pub fn run(args: &Fit, typed: &[String], console: &Console) -> Result<()> {
     let destination = Destination::checked(args.out.as_deref(), args.input.first(), &inputs)?;
     console.stage("reading");
     let (run, reading) = (console.run(), ReadOptions { target: Some(args.target.clone()), ..args.reading.options() });
-    let table = reading.read(args.input.files(), &run)?;
+    let file = reading.open(args.input.files(), &run)?;
     let options = AutoFit {
         target: args.target.clone(),
         model: args.model,
@@ -28,9 +28,10 @@ pub fn run(args: &Fit, typed: &[String], console: &Console) -> Result<()> {
         group: args.group.clone(),
         weight: args.weight.clone(),
     };
-    let read_test =
-        |train: &Dataset| args.test.as_ref().map(|path| read_like(path, train, &table, &reading, &run)).transpose();
-    let Fitted { model, mut summary } = options.fit_and_test(&table, read_test, &run)?;
+    let read_test = |train: &Dataset| {
+        args.test.as_ref().map(|path| read_like(path, train, file.held(), &reading, &run)).transpose()
+    };
+    let Fitted { model, mut summary } = options.fit_file(&file, read_test, &run)?;
 
     for advice in summary.advice.iter_mut().filter(|advice| !advice.options.is_empty()) {
         advice.command = Some(paths::command(rerun(typed.iter().cloned(), &advice.options)));
@@ -49,7 +50,7 @@ fn read_like(
     let target = train.outcome().map(|outcome| outcome.spec());
     let needed: Vec<_> = train.features().columns().map(Column::spec).chain(target).cloned().collect();
     let others = table.columns().filter(|column| needed.iter().all(|spec| spec.name != column.name()));
-    reading.read_as(path, &needed, &others.map(|column| column.spec().clone()).collect::<Vec<_>>(), run)
+    reading.sample_as(path, &needed, &others.map(|column| column.spec().clone()).collect::<Vec<_>>(), run)
 }
 
 /// The `typed` arguments with `added` options, and without those that these replace.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use schuss::report::{printable, text_table};
 use schuss::summary::{ColumnUse, count, figure, percent};
-use schuss::table::{Profile, Table};
+use schuss::table::{Profile, TableFile};
 use schuss::{AnyModel, Archive, Error, FORMAT_VERSION, MatrixModel, Model, Result, Role, TableModel, WithTarget};
 use serde_json::{Value, json};
 
@@ -29,7 +29,7 @@ pub fn run(args: &Inspect, console: &Console) -> Result<()> {
         }
     } else {
         console.stage("reading");
-        table(&args.reading.options().read(args.input.files(), &console.run())?)
+        table(&args.reading.options().open(args.input.files(), &console.run())?)
     };
     if console.options.json { console.print_json(Ok(value)) } else { console.print(&text) }
 }
@@ -46,14 +46,15 @@ fn columns_text(columns: &[ColumnUse]) -> String {
     )
 }
 
-fn table(table: &Table) -> (String, Value) {
-    let columns = schuss::column_uses(table, &table.unlabelled(), &[]);
+fn table(file: &TableFile) -> (String, Value) {
+    let table = file.held();
+    let columns = schuss::column_uses(table, &file.unlabelled(), &[]);
     let mut text =
-        format!("{}: {} rows, {} columns\n\n", printable(table.source()), count(table.rows()), count(columns.len()));
+        format!("{}: {} rows, {} columns\n\n", printable(table.source()), count(file.rows()), count(columns.len()));
     text += &columns_text(&columns);
     let findings = [schuss::reading_findings(table), schuss::stand_ins(table, None)].concat();
     findings.iter().for_each(|finding| text += &format!("\nnote: {}", printable(&finding.message)));
-    (text, json!({"type": "table", "rows": table.rows(), "columns": columns, "findings": findings}))
+    (text, json!({"type": "table", "rows": file.rows(), "columns": columns, "findings": findings}))
 }
 
 /// A model's type and size in words.

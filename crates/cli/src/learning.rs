@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use schuss::discover::Discovery;
 use schuss::report::{Context, Report};
-use schuss::table::Table;
+use schuss::table::TableFile;
 use schuss::{Archive, Result, Run, StagedFile};
 
 use crate::args::Learning;
@@ -65,12 +65,12 @@ impl Destination {
 pub fn discover<S: Report>(
     args: &Learning,
     console: &Console,
-    job: impl FnOnce(&Table, &Run) -> Result<Discovery<S>>,
+    job: impl FnOnce(&TableFile, &Run) -> Result<Discovery<S>>,
 ) -> Result<()> {
     let destination =
         Destination::checked(args.out.as_deref(), args.input.first(), &Vec::from_iter(&args.input.paths))?;
     console.stage("reading");
     let run = console.run();
-    let Discovery { model, summary } = job(&args.reading.options().read(args.input.files(), &run)?, &run)?;
+    let Discovery { model, summary } = job(&args.reading.options().open(args.input.files(), &run)?, &run)?;
     destination.deliver(&model.to_archive(), &summary, Some(destination.predict_command()), console)
 }

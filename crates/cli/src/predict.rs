@@ -7,7 +7,7 @@ use std::path::Path;
 use schuss::diagnose::agreeing;
 use schuss::recommend::Strangers;
 use schuss::summary::count;
-use schuss::table::{Note, Table, shorten};
+use schuss::table::{Footprint, Note, Table, shorten};
 use schuss::{Error, Explanation, Outputs, Result, StagedFile};
 
 use crate::applied::{Applied, pair_columns};
@@ -25,7 +25,8 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
         if !args.keep.is_empty() {
             return Err(Error::usage("--keep needs a model that knows its columns' names"));
         }
-        (whole.insert(model.conform(&options.read(args.input.files(), &run)?)?).source().to_owned(), Vec::new())
+        let file = whole.insert((model, options.open(args.input.files(), &run)?));
+        (model.conform(file.1.held())?.source().to_owned(), Vec::new())
     } else {
         let verbatim = [args.keep.clone(), model.id_columns()].concat();
         let batches = batches.insert(options.batches(args.input.files(), &specs, &target, &verbatim, &run)?);
@@ -52,9 +53,14 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
     };
 
     let (mut rows, mut doubts) = (0, Doubts { defused: pending.defused, ..Doubts::default() });
-    for batch in batches.iter_mut().flatten().chain(whole.map(Ok)) {
+    let parts = whole.iter().flat_map(|(model, file)| file.parts().map(|part| model.conform(&part?)));
+    let room = Footprint::expected(&specs).applied_rows(options.budget());
+    let noticed = batches.iter_mut().flatten().chain(parts).inspect(|batch| {
+        batch.iter().for_each(|batch| doubts.notice(&model, batch));
+    });
+    let mut defused = false;
+    for batch in noticed.flat_map(|batch| pieces(batch, room)) {
         let batch = batch?;
-        doubts.notice(&model, &batch);
         let (outputs, explanation) = model.outputs(&batch, args.explain, &run)?;
         let results = Results { kept: args.keep.len(), classes: model.classes(), outputs, explanation };
         let parts = run.map((0..batch.rows()).step_by(TASK_ROWS), |first| {
@@ -64,7 +70,7 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
         out.write_all(&std::mem::take(&mut pending.bytes)).map_err(failed)?;
         for (i, part) in parts.into_iter().enumerate() {
             let part = part.map_err(failed)?;
-            doubts.defused |= part.defused;
+            defused |= part.defused;
             out.write_all(&part.bytes[usize::from(as_json && rows + i == 0)..]).map_err(failed)?;
         }
         rows += batch.rows();
@@ -75,6 +81,7 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
     pending.bytes.extend(if as_json { &b"]}\n"[..] } else { b"" });
     out.write_all(&pending.bytes).and_then(|()| out.flush()).map_err(failed)?;
     drop(out);
+    doubts.defused |= defused;
 
     batches.into_iter().for_each(|batches| doubts.add_notes(&batches.last_notes()));
     let treatment = if let Applied::Table(model) = &model { model.treatment_of_new_categories() } else { "" };
@@ -86,6 +93,16 @@ pub fn run(args: &Predict, console: &Console) -> Result<()> {
             serde_json::json!({"rows": rows, "out": args.out.as_ref().map(|out| out.to_string_lossy())}),
         )),
         false => Ok(()),
+    }
+}
+
+/// A batch in tables of at most so many rows, since its features may take far more memory than its text.
+fn pieces(batch: Result<Table>, most: usize) -> Vec<Result<Table>> {
+    match batch {
+        Ok(batch) if batch.rows() > most => {
+            Vec::from_iter(0..batch.rows()).chunks(most).map(|rows| Ok(batch.take(rows))).collect()
+        }
+        other => vec![other],
     }
 }
 

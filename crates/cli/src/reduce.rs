@@ -32,5 +32,5 @@ fn share(text: &str) -> Result<f64, &'static str> {
 pub fn run(args: &Reduce, console: &Console) -> Result<()> {
     let components = args.components.map(|count| count as usize);
     let job = schuss::discover::Reduce { components, variance: args.variance, colour: args.colour.clone() };
-    learning::discover(&args.learning, console, |table, run| job.fit_with(table, run))
+    learning::discover(&args.learning, console, |file, run| job.fit_file(file, run))
 }

@@ -24,7 +24,8 @@ impl Spool {
     pub fn new() -> Result<Self> {
         let mounts = std::fs::read_to_string("/proc/mounts").unwrap_or_default();
         let is_in_memory = std::env::var_os("TMPDIR").is_none() && mounts.contains(" /tmp tmpfs ");
-        let on_disk = is_in_memory.then(|| PathBuf::from("/var/tmp")).filter(|folder| tempfile::tempfile_in(folder).is_ok());
+        let on_disk =
+            is_in_memory.then(|| PathBuf::from("/var/tmp")).filter(|folder| tempfile::tempfile_in(folder).is_ok());
         let folder = on_disk.unwrap_or_else(std::env::temp_dir);
         match tempfile::tempfile_in(&folder) {
             Ok(file) => Ok(Self { file, folder, end: AtomicU64::new(0) }),

@@ -72,8 +72,6 @@ pub mod prelude {
     pub use crate::multiclass::OneVsAll;
     pub use crate::neighbors::NearestNeighbors;
     pub use crate::neural::NeuralNetwork;
-    #[cfg(feature = "read")]
-    pub use crate::{open_table, read_table};
     pub use crate::recommend::ImplicitAls;
     pub use crate::summary::Metric;
     pub use crate::svm::{LinearSvm, Svm};
@@ -82,4 +80,6 @@ pub mod prelude {
     pub use crate::{Chain, Labelled, Learner, Matrix, Model, Params, Rows, Run, WithTarget};
     #[cfg(feature = "onnx")]
     pub use crate::{Export, ExportTable};
+    #[cfg(feature = "read")]
+    pub use crate::{open_table, read_table};
 }

@@ -29,6 +29,8 @@ pub enum NoteKind {
     MergedLabels,
     /// Lines were skipped, or something else about the layout was decided.
     Layout,
+    /// Only a sample of the rows was kept.
+    Sample,
 }
 
 /// Where the lines of a table of several files are: for each file, the lines before it and its name.
@@ -55,6 +57,8 @@ pub struct Table {
     pub(crate) places: Places,
     pub(crate) notes: Arc<[Note]>,
     pub(crate) verbatim: Vec<Arc<Column>>,
+    /// The rows of its file, if it is a sample of them.
+    pub(crate) sampled_from: Option<usize>,
 }
 
 impl Table {
@@ -76,8 +80,8 @@ impl Table {
         }
         let columns = columns.into_iter().map(Arc::new).collect();
         let lines = (2..rows + 2).collect();
-        let (places, notes, verbatim) = Default::default();
-        Ok(Self { source: source.into(), columns, lines, places, notes, verbatim })
+        let (places, notes, verbatim, sampled_from) = Default::default();
+        Ok(Self { source: source.into(), columns, lines, places, notes, verbatim, sampled_from })
     }
 
     /// What messages call this table: usually its file's path.
@@ -110,6 +114,11 @@ impl Table {
     /// Where a row is, for a message: `line 12` or, with several files, `line 12 of march.csv`.
     pub fn place(&self, row: usize) -> String {
         self.places.of(self.lines[row])
+    }
+
+    /// The number of rows that the [notes](Self::notes) are about: more than it has, if it is a sample.
+    pub fn rows_read(&self) -> usize {
+        self.sampled_from.unwrap_or(self.rows())
     }
 
     /// What the reader noticed.

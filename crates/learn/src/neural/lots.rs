@@ -36,7 +36,8 @@ impl NeuralNetwork {
             }
             history.training.push(loss);
             history.iterations += 1;
-            let unit = network.iter().flat_map(|network| &network.progress).map(|own| own.scale.loss_unit()).sum::<f64>();
+            let unit =
+                network.iter().flat_map(|network| &network.progress).map(|own| own.scale.loss_unit()).sum::<f64>();
             watch.record(loss / unit, self.tolerance);
             if self.patience.is_some_and(|patience| watch.waited >= patience) {
                 if self.schedule != Schedule::Adaptive || rate <= LEAST_RATE {

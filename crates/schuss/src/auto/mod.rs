@@ -130,7 +130,8 @@ fn train(plan: &Plan, study: &Study<'_>, run: &Run) -> Result<(Option<BlendModel
     run.progress("training", 0, 1);
     let in_turns = all.cache().is_some() || all.row_count() * all.features().columns().len() > MOST_CELLS_SIDE_BY_SIDE;
     // Training from disk takes long, and so shows its progress.
-    let training = |part| if all.cache().is_some() { run.clone().with_seed(run.part(part).seed()) } else { run.part(part) };
+    let training =
+        |part| if all.cache().is_some() { run.clone().with_seed(run.part(part).seed()) } else { run.part(part) };
     let tested = || {
         let rows = all.apart_from(development, test, clock.map(Column::name))?;
         plan.fit(&rows, &training(1).without_warnings())

@@ -100,7 +100,8 @@ impl Reduce {
         let coordinates = explored.truncated(varying.min(3)).apply(Output::Embedding, rows.x(), run)?;
         findings.extend(self.shortfall(kept, varying, variance_kept));
         let squares = |k: usize| explored.variances()[k] * (file.rows() - 1) as f64;
-        findings.extend((0..coordinates.columns().min(kept)).filter_map(|k| outlier(&coordinates, k, squares(k), table)));
+        findings
+            .extend((0..coordinates.columns().min(kept)).filter_map(|k| outlier(&coordinates, k, squares(k), table)));
         let colour = self.colour.as_deref().map(|name| table.column(name)).transpose()?;
         let features = feature_names(recipe);
         let summary = Reduction {

@@ -115,8 +115,17 @@ impl Log {
         let mut batches = options.batches(files, &[], &specs, &verbatim, run)?;
         let mut log = Self { source: batches.source().to_owned(), columns: columns.clone(), ..Self::default() };
         log.lacks_users = !needs_users && batches.specs().all(|spec| spec.name != columns.user);
-        for batch in &mut batches {
-            let batch = batch?;
+        let (mut rows, allowed) = (0, options.budget());
+        while let Some(batch) = batches.next().transpose()? {
+            /// What a row takes in the log, its splits and the learners' copies.
+            const ROW_BYTES: usize = 128;
+            rows += batch.rows();
+            if rows > allowed.bytes() / ROW_BYTES {
+                let rows = batches.try_fold(rows, |rows, batch| batch.map(|batch| rows + batch.rows()))?;
+                let needed = schuss_core::Memory::new(rows * ROW_BYTES);
+                let refusal = schuss_core::Shortage { rows, allowed, needed }.refusal("a recommender");
+                return Err(refusal.within(&log.source).with_help(format!("allow that with --memory {needed}")));
+            }
             let alone =
                 Column::texts("", std::iter::repeat_n(Self::NEWCOMER, if needs_users { 0 } else { batch.rows() }));
             let users = (!needs_users).then(|| batch.column(&columns.user).unwrap_or(&alone));

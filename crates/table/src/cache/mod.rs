@@ -43,9 +43,14 @@ impl TableFile {
         self.cache().map_or(self.held.rows(), |cache| cache.shortage.rows)
     }
 
-    /// Sums up all the rows of one of the held columns.
-    pub fn profile(&self, column: &Column) -> Profile {
-        self.cache().map_or_else(|| Profile::of(column), |cache| cache.profile(column))
+    /// Every row in order, in tables that fit in memory. The first has the notes of all.
+    pub fn parts(&self) -> impl Iterator<Item = Result<Table>> {
+        let names = Vec::from_iter(self.held.columns().map(|column| column.name().to_owned()));
+        (0..self.cache().map_or(1, |cache| cache.pages())).map(move |page| match self.cache() {
+            Some(cache) if page > 0 => cache.page(page, &names),
+            Some(cache) => Ok(Table { notes: self.held.notes.clone(), ..cache.page(page, &names)? }),
+            None => Ok(self.held.clone()),
+        })
     }
 }
 
@@ -108,7 +113,10 @@ impl Cache {
             let model = &self.shell.columns[self.positions[column.name()]];
             let cells = match (&column.cells, &model.cells) {
                 (Cells::Labels { codes, levels }, Cells::Numbers(_) | Cells::Dates(_)) => {
-                    let each = Cells::Labels { codes: (0..levels.len() as u32).chain([GAP]).collect(), levels: levels.clone() };
+                    let each = Cells::Labels {
+                        codes: (0..levels.len() as u32).chain([GAP]).collect(),
+                        levels: levels.clone(),
+                    };
                     let rows = Vec::from_iter(codes.iter().map(|&code| levels.len().min(code as usize)));
                     Some(Column::from_parts(column.spec.clone(), each).conform(&model.spec)?.take(&rows).cells)
                 }

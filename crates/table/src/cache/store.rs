@@ -141,5 +141,11 @@ pub(crate) fn gather(parts: &[(&Table, &[usize])]) -> Table {
     };
     let lines = parts.iter().flat_map(|(table, rows)| rows.iter().map(|&row| table.lines[row])).collect();
     let places = parts[parts.len() - 1].0.places.clone();
-    Table { columns: first.columns().enumerate().map(column).collect(), lines, places, verbatim: Vec::new(), ..first.clone() }
+    Table {
+        columns: first.columns().enumerate().map(column).collect(),
+        lines,
+        places,
+        verbatim: Vec::new(),
+        ..first.clone()
+    }
 }

@@ -25,8 +25,8 @@ pub(crate) struct Tally {
     /// The bytes that further different values may take. Those that find no room go uncounted.
     room: usize,
     pub is_complete: bool,
-    /// Whether the values that did find room are counted on after that.
-    keeps_counting: bool,
+    /// Whether the values that did find room are counted on after that, as those of a category are.
+    pub keeps_counting: bool,
 }
 
 impl Tally {
@@ -128,7 +128,8 @@ impl Tally {
     /// The values that were counted, as labels with their rows, commonest first.
     pub fn levels(&self) -> Vec<(String, usize)> {
         let numbers = self.numbers.iter().map(|(&bits, seen)| (f64::from_bits(bits).to_string(), seen.rows));
-        let mut levels = Vec::from_iter(numbers.chain(self.labels.iter().map(|(label, seen)| (label.clone(), seen.rows))));
+        let mut levels =
+            Vec::from_iter(numbers.chain(self.labels.iter().map(|(label, seen)| (label.clone(), seen.rows))));
         levels.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         levels
     }

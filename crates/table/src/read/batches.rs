@@ -142,14 +142,24 @@ impl Batches {
 
     /// After the last table, the notes on any lines that were skipped below it.
     pub fn last_notes(mut self) -> Vec<Note> {
+        self.take_notes()
+    }
+
+    pub(super) fn take_notes(&mut self) -> Vec<Note> {
         self.sheet.take_notes()
     }
 
-    pub(super) fn into_table(mut self) -> Result<Table> {
-        self.read(true)?.ok_or_else(|| no_rows(self.source()))
+    pub(super) fn into_stack(self) -> Stack {
+        self.sheet
     }
 
-    fn read(&mut self, to_end: bool) -> Result<Option<Table>> {
+    /// Like [`next_with`](Self::next_with), but there must be rows.
+    pub fn first_with(&mut self, rows: usize) -> Result<Table> {
+        self.next_with(rows)?.ok_or_else(|| no_rows(self.source()))
+    }
+
+    /// The next table, with at least so many `rows` unless the file ends.
+    pub fn next_with(&mut self, rows: usize) -> Result<Option<Table>> {
         let Self { sheet, run, .. } = self;
         let mut grids = Vec::new();
         while grids.iter().all(|grid: &Grid| grid.lines.is_empty()) {
@@ -172,7 +182,7 @@ impl Batches {
                     (0..grid.lines.len()).for_each(|row| labels.push(&grid.written(row, *index)));
                 }
             });
-            grids = if to_end { sheet.advance(run, |grid| grid)? } else { Vec::new() };
+            grids = if lines.len() < rows { sheet.advance(run, |grid| grid)? } else { Vec::new() };
         }
         let (mut columns, mut notes) = (Vec::new(), sheet.take_notes());
         for (column, more_notes) in run.try_map(fitters, |(fitter, _)| fitter.finish(&source, &lines))? {
@@ -190,6 +200,7 @@ impl Batches {
             places: sheet.heading().places.clone(),
             notes: notes.into(),
             verbatim,
+            sampled_from: None,
         }))
     }
 }
@@ -211,7 +222,7 @@ impl Iterator for Batches {
     type Item = Result<Table>;
 
     fn next(&mut self) -> Option<Result<Table>> {
-        let next = if self.has_failed { None } else { self.read(false).transpose() };
+        let next = if self.has_failed { None } else { self.next_with(0).transpose() };
         self.has_failed |= matches!(next, Some(Err(_)));
         next
     }

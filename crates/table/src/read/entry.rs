@@ -1,5 +1,6 @@
 //! The ways to read a table.
 
+use schuss_core::summary::count;
 use schuss_core::{Error, Result, Run};
 
 use super::batches::{Batches, Wanted};
@@ -7,6 +8,7 @@ use super::files::Input;
 use super::formats::Clues;
 use super::formats::delimited::BLOCK_BYTES;
 use super::formats::layout::can_delimit;
+use super::grid::{Heading, Sheet};
 use super::names::folded;
 use super::stack::Stack;
 use super::{Files, ReadOptions, whole};
@@ -52,15 +54,28 @@ impl ReadOptions {
         optional: &[ColumnSpec],
         run: &Run,
     ) -> Result<Table> {
-        self.batches(files, specs, optional, &[], run)?.into_table()
+        self.batches(files, specs, optional, &[], run)?.first_with(usize::MAX)
     }
 
     pub(super) fn read_input(&self, input: Input, block_bytes: usize, run: &Run) -> Result<Table> {
+        let mut sheet = self.stack(input, block_bytes, run)?;
+        let Some(memory) = self.memory else { return run.install(|| whole::read(sheet, self, run)) };
+        let Heading { source, names, .. } = sheet.heading().clone();
+        let rows = memory.bytes() / 8 / (names.len() + 1);
+        self.read_within(&mut sheet, rows, run)?.ok_or_else(|| {
+            Error::data(format!(
+                "{source} is read whole, and has more than the {} rows that {memory} hold",
+                count(rows)
+            ))
+            .with_help("allow more with --memory")
+        })
+    }
+
+    pub(super) fn stack(&self, input: Input, block_bytes: usize, run: &Run) -> Result<Stack> {
         let named = self.target.iter().chain(&self.drop).chain(self.kinds.iter().map(|(name, _)| name));
         let clues = Clues { target: self.target.clone(), ..self.clues(named)? };
         let is_kept = |name: &str| self.drop.iter().all(|dropped| folded(dropped) != folded(name));
-        let sheet = Stack::new(input, self, &clues, is_kept, block_bytes, run)?;
-        run.install(|| whole::read(sheet, self, run))
+        Stack::new(input, self, &clues, is_kept, block_bytes, run)
     }
 
     pub(super) fn stream_input(

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use schuss_core::summary::count;
 use schuss_core::{Error, Memory, Result, Rng, Run, Shortage};
 
-use super::batches::Batches;
+use super::formats::delimited::BLOCK_BYTES;
 use super::grid::{Grid, Heading, Sheet};
-use super::spill::Spilled;
+use super::spill::{Notes, Spilled};
 use super::stack::Stack;
-use super::whole::{self, no_rows};
-use super::{Files, ReadOptions};
+use super::{Files, ReadOptions, whole};
 use crate::cache::gather;
 use crate::{ColumnSpec, Footprint, Note, NoteKind, Table, TableFile};
 
@@ -34,7 +33,7 @@ impl ReadOptions {
     /// Reads a table whole if a job on it then fits in the [budget](Self::budget). Otherwise it is parsed into a
     /// temporary file, and only a sample is held.
     pub fn open(&self, files: impl Into<Files>, run: &Run) -> Result<TableFile> {
-        let (mut stack, allowed) = (self.stack(files.into().input()?, run)?, self.budget());
+        let (mut stack, allowed) = (self.stack(files.into().input()?, BLOCK_BYTES, run)?, self.budget());
         // On one thread, so that where the head ends does not depend on their number.
         let mut start = Start { most_grids: HEAD_GRIDS, most_cells: HEAD_CELLS, ..Start::new(&mut stack) };
         let head = whole::read(&mut start, self, &run.clone().with_threads(1));
@@ -79,15 +78,17 @@ impl ReadOptions {
     ) -> Result<Table> {
         let mut batches = self.batches(files, specs, optional, &[], run)?;
         let (room, allowed) = (Footprint::expected(batches.specs()).applied_rows(self.budget()), self.budget());
-        let mut table = batches.next_with(room + 1)?.ok_or_else(|| no_rows(batches.source()))?;
-        let (mut rows, mut bar, mut notes) = (table.rows(), u64::MAX, super::spill::Notes::default());
+        let mut table = batches.first_with(room + 1)?;
+        let (mut rows, mut bar, mut notes) = (table.rows(), u64::MAX, Notes::default());
         if rows <= room {
             return Ok(table);
         }
         notes.extend(table.notes());
         // A row's lot depends on its line alone, so the sample is the same wherever the batches end.
         let kept = |table: &Table, bar: u64| {
-            Vec::from_iter((0..table.rows()).filter(|&row| Rng::stream(run.seed(), table.lines()[row] as u64).bits() <= bar))
+            Vec::from_iter(
+                (0..table.rows()).filter(|&row| Rng::stream(run.seed(), table.lines()[row] as u64).bits() <= bar),
+            )
         };
         loop {
             while table.rows() > room {
@@ -99,7 +100,7 @@ impl ReadOptions {
             rows += more.rows();
             table = gather(&[(&table, &Vec::from_iter(0..table.rows())), (&more, &kept(&more, bar))]);
         }
-        notes.extend(&Batches::last_notes(batches));
+        notes.extend(&batches.last_notes());
         let message = format!(
             "A random sample of {} of the {} rows was used, since all do not fit in the budget of {allowed}; --memory \
              changes that.",
@@ -107,7 +108,7 @@ impl ReadOptions {
             count(rows)
         );
         let note = Note { kind: NoteKind::Sample, columns: Vec::new(), lines: Vec::new(), message };
-        Ok(Table { notes: Arc::from_iter([note].into_iter().chain(notes.finish())), rows_read: rows, ..table })
+        Ok(Table { notes: Arc::from_iter([note].into_iter().chain(notes.finish())), sampled_from: Some(rows), ..table })
     }
 }
 

@@ -24,9 +24,13 @@ mod files;
 #[cfg(feature = "read")]
 mod formats;
 #[cfg(feature = "read")]
+mod large;
+#[cfg(feature = "read")]
 mod part;
 #[cfg(feature = "read")]
 mod source;
+#[cfg(feature = "read")]
+mod spill;
 #[cfg(feature = "read")]
 mod stack;
 
@@ -63,6 +67,8 @@ pub use self::entry::read_table;
 #[cfg(feature = "read")]
 pub use self::files::Files;
 pub(crate) use self::habits::Habits;
+#[cfg(feature = "read")]
+pub use self::large::open_table;
 pub use self::number::Decimal;
 use crate::Kind;
 
@@ -92,4 +98,6 @@ pub struct ReadOptions {
     pub decimal: Option<Decimal>,
     /// The order of the parts of dates such as `03/04/2024` (`--date-order`).
     pub date_order: Option<DateOrder>,
+    /// The memory that the table and a job on it may take (`--memory`). The default is a share of the machine's.
+    pub memory: Option<schuss_core::Memory>,
 }

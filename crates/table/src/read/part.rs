@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::PathBuf;
 
-use schuss_core::{Error, Result, Run};
+use schuss_core::{Error, Memory, Result, Run, Spool};
 
 use super::ReadOptions;
 use super::files::InputFile;
@@ -52,8 +52,8 @@ pub(super) struct Part {
 }
 
 impl Origin {
-    /// A pipe is taken into memory, unless it holds text and `streams`.
-    fn settled(self, name: &str, encoding: Option<&str>, streams: bool) -> Result<Self> {
+    /// A pipe is taken into memory, or into a temporary file if it is large, unless it holds text and `streams`.
+    fn settled(self, name: &str, encoding: Option<&str>, streams: bool, memory: Memory) -> Result<Self> {
         let unreadable = |cause| Error::file("read", name.as_ref(), &cause);
         let mut pipe: Bytes = match &self {
             Self::Path(path) if path == "-" => Box::new(io::stdin()),
@@ -65,8 +65,18 @@ impl Origin {
             let text = Text::new(name, Box::new(Cursor::new(bytes).chain(pipe)), encoding)?;
             return Ok(Self::Pipe(Some(text.into())));
         }
-        pipe.read_to_end(&mut bytes).map_err(unreadable)?;
-        Ok(Self::Memory(Source::Memory(bytes.into())))
+        let mut fill = |bytes: &mut Vec<u8>, most| pipe.by_ref().take(most).read_to_end(bytes).map_err(unreadable);
+        let held = memory.bytes() / 8;
+        if fill(&mut bytes, held as u64)? < held {
+            return Ok(Self::Memory(Source::Memory(bytes.into())));
+        }
+        let (spool, mut end) = (Spool::new()?, 0);
+        while !bytes.is_empty() {
+            spool.write(end, &bytes)?;
+            end += std::mem::take(&mut bytes).len() as u64;
+            fill(&mut bytes, 1 << 20)?;
+        }
+        Ok(Self::Memory(Source::File(spool.into_file().into())))
     }
 
     fn source(&self) -> Result<Option<Source>> {
@@ -89,7 +99,7 @@ impl Origin {
 impl Part {
     pub fn survey(file: InputFile, options: &ReadOptions, clues: &Clues, run: &Run) -> Result<Self> {
         let (InputFile { name, origin, partition }, encoding) = (file, options.encoding.as_deref());
-        let mut origin = origin.settled(&name, encoding, clues.is_exhaustive)?;
+        let mut origin = origin.settled(&name, encoding, clues.is_exhaustive, options.budget())?;
         let (source, mut notes) = (origin.source()?, Vec::new());
         let start = source.as_ref().map(|source| Container::start_of(&mut source.after(0))).transpose();
         let start = start.map_err(|cause| Error::file("read", name.as_ref(), &cause))?.unwrap_or_default();

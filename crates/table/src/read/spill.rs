@@ -36,7 +36,10 @@ impl Notes {
 
     fn cause(note: &Note) -> (Vec<String>, String) {
         let gist = note.message.split([':', '(']).next().filter(|_| note.columns.is_empty()).unwrap_or_default();
-        (note.columns.clone(), format!("{:?}{}", note.kind, gist.replace(|letter: char| letter.is_ascii_digit() || letter == 's', "")))
+        (
+            note.columns.clone(),
+            format!("{:?}{}", note.kind, gist.replace(|letter: char| letter.is_ascii_digit() || letter == 's', "")),
+        )
     }
 
     pub fn extend(&mut self, notes: &[Note]) {
@@ -77,18 +80,22 @@ impl Spilled {
             bad.map(|(note, lines)| (note.columns[0].clone(), lines as f64 / rows as f64)).collect()
         };
         let at_first = bad_share(&mut head.notes().iter().map(|note| (note, note.lines.len())), head.rows());
-        let mut is_raw = Vec::from_iter(head.columns().map(|column| matches!(column.kind(), Kind::Constant | Kind::Empty)));
+        let mut is_raw =
+            Vec::from_iter(head.columns().map(|column| matches!(column.kind(), Kind::Constant | Kind::Empty)));
         let head = gather(&[(&{ head }, &[])]);
         loop {
-            let specs = Vec::from_iter(head.columns().zip(&is_raw).map(|(column, &is_raw)| stored_spec(column, is_raw)));
+            let specs =
+                Vec::from_iter(head.columns().zip(&is_raw).map(|(column, &is_raw)| stored_spec(column, is_raw)));
             stack.restart();
-            let mut batches = Batches::new(stack, &Wanted { specs: &[], optional: &specs, verbatim: &[] }, options, run)?;
+            let mut batches =
+                Batches::new(stack, &Wanted { specs: &[], optional: &specs, verbatim: &[] }, options, run)?;
             let spilled = Self::store(&mut batches, &head, &is_raw, page_rows, options, run)?;
             // A column that began with numbers and went on with something else is read once more, as written.
             let mut counts = spilled.notes.notes.iter().map(|(note, later)| (note, note.lines.len().max(*later)));
             let in_all = bad_share(&mut counts, spilled.rows());
             for (column, is_raw) in head.columns().zip(&mut is_raw) {
-                let [before, after] = [&at_first, &in_all].map(|shares| shares.get(column.name()).map_or(0.0, |&share| share));
+                let [before, after] =
+                    [&at_first, &in_all].map(|shares| shares.get(column.name()).map_or(0.0, |&share| share));
                 *is_raw |= after > 0.01 + 2.0 * before && !is_given(column, options);
             }
             if is_raw == spilled.is_raw {
@@ -106,8 +113,10 @@ impl Spilled {
         options: &ReadOptions,
         run: &Run,
     ) -> Result<Self> {
-        let is_counted = |(column, &is_raw): (&Column, &bool)| is_raw || !matches!(column.kind(), Kind::Number | Kind::Date);
-        let room = options.budget().bytes() / 12 / head.columns().zip(is_raw).filter(|&pair| is_counted(pair)).count().max(1);
+        let is_counted =
+            |(column, &is_raw): (&Column, &bool)| is_raw || !matches!(column.kind(), Kind::Number | Kind::Date);
+        let room =
+            options.budget().bytes() / 12 / head.columns().zip(is_raw).filter(|&pair| is_counted(pair)).count().max(1);
         let tally = |pair @ (column, &is_raw): (&Column, &bool)| {
             let least = if is_target(column, options) { 4 * CLASSES * Tally::ENTRY_BYTES } else { 0 };
             Tally::new(least.max(if is_counted(pair) { room } else { 0 }), is_raw || column.kind() == Kind::Category)
@@ -123,12 +132,15 @@ impl Spilled {
             // Positions count the rows that wait, and then the batch's.
             let (before, all) = (waiting.rows(), waiting.rows() + batch.rows());
             let cut = |first: usize| {
-                let [own, later] = [first.min(before)..before, first.max(before) - before..all.min(first + page_rows) - before];
+                let [own, later] =
+                    [first.min(before)..before, first.max(before) - before..all.min(first + page_rows) - before];
                 gather(&[(&waiting, &Vec::from_iter(own)), (&batch, &Vec::from_iter(later))])
             };
             let whole = if is_last { all } else { all - all % page_rows };
             let (pages, rest) = (run.map((0..whole).step_by(page_rows), cut), cut(whole));
-            let add = |(position, tally): (usize, &mut Tally)| pages.iter().for_each(|page| tally.add(&page.columns[position]));
+            let add = |(position, tally): (usize, &mut Tally)| {
+                pages.iter().for_each(|page| tally.add(&page.columns[position]))
+            };
             run.map(tallies.iter_mut().enumerate(), add);
             (store.shell.places, waiting) = (batch.places.clone(), rest);
             store.push(&pages, run).map(|()| store.rows)
@@ -148,7 +160,13 @@ impl Spilled {
     }
 
     /// Draws a sample of about so many rows.
-    pub fn into_file(mut self, wanted: usize, shortage: Shortage, options: &ReadOptions, run: &Run) -> Result<TableFile> {
+    pub fn into_file(
+        mut self,
+        wanted: usize,
+        shortage: Shortage,
+        options: &ReadOptions,
+        run: &Run,
+    ) -> Result<TableFile> {
         run.progress("drawing a sample", 0, 1);
         let mut sampled = run.rng(u64::MAX - 1).sample(self.rows(), wanted);
         let mut sample = self.store.take(&sampled, run)?;
@@ -168,7 +186,10 @@ impl Spilled {
         let is_id = |name: &String| shell.column(name).is_ok_and(|column| column.kind() == Kind::Id);
         let notes = notes.finish().filter(|note| !note.columns.iter().any(is_id)).collect();
         let cache = Cache { store, shell, positions, tallies, sampled, shortage };
-        Ok(TableFile { held: Table { notes, rows_read: shortage.rows, ..cache.settled(sample)? }, cache: Some(cache.into()) })
+        Ok(TableFile {
+            held: Table { notes, sampled_from: Some(shortage.rows), ..cache.settled(sample)? },
+            cache: Some(cache.into()),
+        })
     }
 
     /// Rows with the classes and categories that the `sample` lacks, but too few to make it unlike the table.
@@ -185,12 +206,13 @@ impl Spilled {
     fn settle(&mut self, sample: &Table, options: &ReadOptions, run: &Run) -> Result<Table> {
         let mut shell = self.head.clone();
         for (position, column) in shell.columns.iter_mut().enumerate() {
-            let (tally, column) = (&self.tallies[position], Arc::make_mut(column));
+            let (tally, column) = (&mut self.tallies[position], Arc::make_mut(column));
             if self.is_raw[position] {
                 let alone = Table { columns: vec![sample.columns[position].clone()], ..sample.clone() };
                 let target = options.target.clone().filter(|_| is_target(column, options));
                 let kinds = options.kinds.iter().filter(|(name, _)| alone.column(name).is_ok()).cloned().collect();
-                let typed = ReadOptions { target, kinds, drop: Vec::new(), ..options.clone() }.read_columns(&alone, run)?;
+                let typed =
+                    ReadOptions { target, kinds, drop: Vec::new(), ..options.clone() }.read_columns(&alone, run)?;
                 self.notes.extend(&Vec::from_iter(typed.notes().iter().map(of_sample)));
                 let (headerless, delimiter) = (column.spec.habits.headerless, column.spec.habits.delimiter);
                 *column = typed.columns[0].take(&[]);
@@ -205,6 +227,7 @@ impl Spilled {
                     Cells::Numbers(_) if hint(column.name()) != Hint::Key => column.spec.kind = Kind::Number,
                     _ => *column = column.as_labels(),
                 }
+                tally.keeps_counting = column.kind() == Kind::Category;
             }
             if column.kind() == Kind::Category && tally.counts(column) {
                 column.spec.habits.remember_levels(&tally.levels().into_iter().map(|pair| pair.0).collect());

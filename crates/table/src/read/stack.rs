@@ -25,6 +25,8 @@ pub(super) struct Stack {
     block_bytes: usize,
     progress: Progress,
     notes: Vec<Note>,
+    /// What was noticed before any row.
+    first_notes: Vec<Note>,
 }
 
 #[derive(Default)]
@@ -67,7 +69,21 @@ impl Stack {
         check_columns(&input.name, names.len())?;
         let heading = Heading { source: input.name, names, ..parts[0].heading.clone() };
         let (progress, notes) = (Progress::default(), input.notes);
-        Ok(Self { parts, orders, heading, keep_empty_rows: false, block_bytes, progress, notes })
+        Ok(Self {
+            parts,
+            orders,
+            heading,
+            keep_empty_rows: false,
+            block_bytes,
+            progress,
+            first_notes: notes.clone(),
+            notes,
+        })
+    }
+
+    /// Goes back to the first row, as if nothing had been read or noticed.
+    pub fn restart(&mut self) {
+        (self.progress, self.notes) = (Progress::default(), self.first_notes.clone());
     }
 
     /// That of the file being read.
@@ -99,7 +115,7 @@ impl Stack {
         if is_one_of_several && self.heading.places.0.len() == at {
             Arc::make_mut(&mut self.heading.places.0).push((self.progress.lines_before, part.heading.source.clone()));
         }
-        let (reader, notes) = (part.open(self.keep_empty_rows, self.block_bytes)?, std::mem::take(&mut part.notes));
+        let (reader, notes) = (part.open(self.keep_empty_rows, self.block_bytes)?, part.notes.clone());
         self.keep(notes);
         Ok(reader)
     }

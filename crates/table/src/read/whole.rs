@@ -91,7 +91,15 @@ pub(super) fn read(mut sheet: impl Sheet, options: &ReadOptions, run: &Run) -> R
     notes.retain(|note| !note.columns.iter().any(|name| ids.contains(name.as_str())));
     let columns = columns.into_iter().map(Arc::new).collect();
     let (source, places) = (source.into(), heading.places.clone());
-    Ok(Table { source, columns, lines: lines.into(), places, notes: notes.into(), verbatim: Vec::new() })
+    Ok(Table {
+        source,
+        columns,
+        lines: lines.into(),
+        places,
+        notes: notes.into(),
+        verbatim: Vec::new(),
+        sampled_from: None,
+    })
 }
 
 pub(super) fn no_rows(source: &str) -> Error {

@@ -54,7 +54,8 @@ impl Responses {
     /// A number for each row and output.
     fn values(&self, target: &Target<'_>) -> Vec<f64> {
         let [size, mean, deviation] = self.scale;
-        let flags = target.codes().iter().flat_map(|code| self.classes.iter().map(move |class| f64::from(code == class)));
+        let flags =
+            target.codes().iter().flat_map(|code| self.classes.iter().map(move |class| f64::from(code == class)));
         target.numbers().iter().map(|y| (y / size - mean) / deviation).chain(flags).collect()
     }
 
@@ -95,7 +96,8 @@ impl Ledger {
     /// For so many terms, and targets like those of a `sample`. `None` if there is no target.
     pub fn new(terms: usize, sample: Answers<'_>) -> Option<Self> {
         let weights = Vec::from_iter((0..sample.target.len()).map(|row| sample.weight(row)));
-        let (responses, mean_weight) = (Responses::new(sample, &weights)?, weights.iter().sum::<f64>() / weights.len() as f64);
+        let (responses, mean_weight) =
+            (Responses::new(sample, &weights)?, weights.iter().sum::<f64>() / weights.len() as f64);
         Some(Self { parts: vec![vec![0.0; terms * (responses.priors.len() + 1)]; PARTS], responses, mean_weight })
     }
 

@@ -69,12 +69,15 @@ impl PagedRecipe {
                 let of_step = |step: &Step| terms_of(step, page.table.column(&step.column).ok()?, &single);
                 Ok(Some((Vec::from_iter(recipe.steps.iter().map(of_step)), page)))
             })?;
-            run.map(ledgers.iter_mut().enumerate().filter_map(|(step, ledger)| Some((step, ledger.as_mut()?))), |(step, ledger)| {
-                for (terms, Page { target, weights, keys, .. }) in encoded.iter().flatten() {
-                    let answers = Answers { target, weights: weights.as_deref(), groups: None };
-                    terms[step].iter().for_each(|terms| ledger.add(terms, answers, keys));
-                }
-            });
+            run.map(
+                ledgers.iter_mut().enumerate().filter_map(|(step, ledger)| Some((step, ledger.as_mut()?))),
+                |(step, ledger)| {
+                    for (terms, Page { target, weights, keys, .. }) in encoded.iter().flatten() {
+                        let answers = Answers { target, weights: weights.as_deref(), groups: None };
+                        terms[step].iter().for_each(|terms| ledger.add(terms, answers, keys));
+                    }
+                },
+            );
         }
         let close = |(step, ledger): (&mut Step, Option<Ledger>)| {
             let (means, smoothing) = match &mut step.encoder {

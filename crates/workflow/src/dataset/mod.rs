@@ -107,8 +107,13 @@ impl Dataset {
         if counted.is_empty() {
             return Err(Error::data(format!("{source}: every weight in column {name:?} is zero")));
         }
-        let data = Self { weights: Some(weights), weight_column: Some((name.to_owned(), 1.0)), ..self.without(&[name]) };
-        Ok(if counted.len() == data.row_count() { data } else { Self { whole: data.whole.clone(), ..data.subset(&counted) } })
+        let data =
+            Self { weights: Some(weights), weight_column: Some((name.to_owned(), 1.0)), ..self.without(&[name]) };
+        Ok(if counted.len() == data.row_count() {
+            data
+        } else {
+            Self { whole: data.whole.clone(), ..data.subset(&counted) }
+        })
     }
 
     /// The dataset with its weights scaled to a mean of 1, so that their unit sets no penalty.
@@ -154,7 +159,10 @@ impl Dataset {
             count(groups.len()),
             if lines.len() == 1 { "repeats" } else { "repeat" },
         );
-        (Self { has_copies: true, ..self.also_grouped(groups) }, Some(Finding::note(FindingKind::Duplicates, message).on_lines(lines)))
+        (
+            Self { has_copies: true, ..self.also_grouped(groups) },
+            Some(Finding::note(FindingKind::Duplicates, message).on_lines(lines)),
+        )
     }
 
     fn also_grouped(self, groups: Vec<u32>) -> Self {

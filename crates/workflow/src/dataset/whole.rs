@@ -60,9 +60,12 @@ impl Dataset {
         let mut apart = Self { whole: Some(whole.clone()), ..training.clone() }.without_lines(test.features.lines());
         for names in &whole.kinships {
             let own = names.clone();
-            let keys = move |table: &Table| hashes(&table.clone().retain(|column| own.iter().any(|name| name == column.name())));
+            let keys = move |table: &Table| {
+                hashes(&table.clone().retain(|column| own.iter().any(|name| name == column.name())))
+            };
             let taken = HashSet::from_iter(keys(&whole.held.take(&test.origins)));
-            apart = apart.sifted(names.clone(), move |page| Ok(keys(page).iter().map(|key| taken.contains(key)).collect()));
+            apart =
+                apart.sifted(names.clone(), move |page| Ok(keys(page).iter().map(|key| taken.contains(key)).collect()));
         }
         let (Some(clock), Some(times)) = (clock.map(str::to_owned), test.times()) else { return Ok(apart) };
         let earliest = times.iter().copied().fold(f64::INFINITY, f64::min);
@@ -139,7 +142,8 @@ impl Dataset {
         let table = cache.page(page, &[&features[..], &others].concat())?;
 
         let mut left_out = vec![false; table.rows()];
-        let mut leave = |flags: &mut dyn Iterator<Item = bool>| left_out.iter_mut().zip(flags).for_each(|(all, own)| *all |= own);
+        let mut leave =
+            |flags: &mut dyn Iterator<Item = bool>| left_out.iter_mut().zip(flags).for_each(|(all, own)| *all |= own);
         sieves.iter().try_for_each(|(_, sieve)| sieve(&table).map(|flags| leave(&mut flags.into_iter())))?;
         if let Some(column) = target.map(|name| table.column(&name)).transpose()? {
             leave(&mut (0..column.len()).map(|row| column.is_gap(row)));

@@ -9,8 +9,8 @@ use schuss_kernels::trees::histogram::{Scale, Sums};
 use schuss_kernels::trees::routing::{BATCH, Bytes};
 use schuss_kernels::trees::slopes::quantise;
 
-use crate::tree::binning::Binned;
 use super::shards::{Desk, Goal};
+use crate::tree::binning::Binned;
 
 /// A row's chance is `share` times at most 1 of `certain + weight · (even + steep · Σ |slope|)`.
 #[derive(Clone, Copy, Default)]
@@ -127,7 +127,8 @@ impl Draw {
             let gradients: f64 = steps.iter().zip(weights).map(|(step, weight)| step.abs() * weight).sum();
             (gradients, weights.iter().sum::<f64>(), counts.iter().map(|&count| u64::from(count)).sum::<u64>())
         });
-        let total = totals.into_iter().fold((0.0, 0.0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1, sum.2 + part.2));
+        let total =
+            totals.into_iter().fold((0.0, 0.0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1, sum.2 + part.2));
         let scale = Scale::new(total.0, total.1, total.2);
         let tasks = self.parts.iter().filter_map(|part| Some((part, sums.split_off_mut(..part.counts.len())?)));
         run.map(tasks, |(Part { counts, steps, .. }, sums)| {

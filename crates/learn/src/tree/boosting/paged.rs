@@ -9,6 +9,10 @@ use schuss_kernels::trees::cuts::CutRule;
 use schuss_kernels::trees::histogram::Sums;
 use schuss_kernels::trees::routing::{BATCH, Branch};
 
+use super::draw::{Draw, Odds};
+use super::shards::{Desk, Goal, Shards};
+use super::{GradientBoosting, diverged};
+use crate::link::Link;
 use crate::tree::Trees;
 use crate::tree::binning::{Binned, Bins, learn_bins};
 use crate::tree::grove::{Grove, Node};
@@ -18,10 +22,6 @@ use crate::tree::loss::{BoostingLoss, Loss};
 use crate::tree::progress::Progress;
 use crate::tree::selection::Selection;
 use crate::tree::survey::Room;
-use super::draw::{Draw, Odds};
-use super::shards::{Desk, Goal, Shards};
-use super::{GradientBoosting, diverged};
-use crate::link::Link;
 
 /// More drawn rows than this would hardly move a split.
 const MOST_DRAWN: usize = 4_000_000;
@@ -33,7 +33,13 @@ type NodeSums = Vec<Vec<((f64, f64), f64)>>;
 
 impl GradientBoosting {
     /// Bins are placed by the `sample`.
-    pub(super) fn boost_from_pages(&self, sample: &Rows<'_>, pages: &Pages, shape: &Shape<'_>, run: &Run) -> Result<Trees> {
+    pub(super) fn boost_from_pages(
+        &self,
+        sample: &Rows<'_>,
+        pages: &Pages,
+        shape: &Shape<'_>,
+        run: &Run,
+    ) -> Result<Trees> {
         let goal = &self.goal(sample.target(), pages)?;
         let counted = Vec::from_iter((0..sample.len() as u32).filter(|&row| sample.weight(row as usize) > 0.0));
         let mut binned = Binned { columns: learn_bins(sample, &counted, self.bins, run)?, ..Binned::default() };
@@ -49,7 +55,8 @@ impl GradientBoosting {
             shards.sweep(newest, run, Draw::default, |shard, desk, draw| draw.add(shard, desk, goal, odds))
         };
         let (mut rng, mut steepness) = (run.rng(0), draw(&[], Odds::default())?.steepness);
-        let (mut trees, mut gains, mut newest, mut progress) = (Vec::new(), Vec::new(), Vec::new(), Progress::default());
+        let (mut trees, mut gains, mut newest, mut progress) =
+            (Vec::new(), Vec::new(), Vec::new(), Progress::default());
         let (room, mut sums, loss_unit) = (&Room::default(), Vec::new(), goal.unit * goal.unit);
         loop {
             let odds = Odds {
@@ -84,9 +91,12 @@ impl GradientBoosting {
             newest.clear();
             for (sums, mut branches) in sum_nodes(&shards, &shapes, goal, run)?.into_iter().zip(shapes) {
                 // A trend is kept by bounds that hold only for the values that the tree grew with.
-                for (branch, ((gradient, curvature), _)) in branches.iter_mut().zip(&sums).filter(|_| shape.trends.is_empty()) {
+                for (branch, ((gradient, curvature), _)) in
+                    branches.iter_mut().zip(&sums).filter(|_| shape.trends.is_empty())
+                {
                     if let Branch::Leaf(value) = branch {
-                        *value = self.step(-gradient / (curvature + self.l2).max(least_curvature), goal.link, goal.loss);
+                        *value =
+                            self.step(-gradient / (curvature + self.l2).max(least_curvature), goal.link, goal.loss);
                     }
                 }
                 let tree = Grown::new(branches);
@@ -115,9 +125,11 @@ impl GradientBoosting {
         let plain = |start| Goal { link, loss, origin: 0.0, unit: 1.0, start };
         Ok(match link {
             Link::Identity if loss.is_logarithmic() => plain(vec![totals.mean.max(1e-300).ln()]),
-            Link::Identity if least < greatest => {
-                Goal { origin: totals.mean, unit: (greatest / 2.0 - least / 2.0).log2().floor().exp2(), ..plain(vec![0.0]) }
-            }
+            Link::Identity if least < greatest => Goal {
+                origin: totals.mean,
+                unit: (greatest / 2.0 - least / 2.0).log2().floor().exp2(),
+                ..plain(vec![0.0])
+            },
             Link::Identity => plain(vec![least]),
             _ => plain(link.prior(&totals.class_weights)),
         })

@@ -7,13 +7,13 @@ use schuss_core::{Merge, Pages, Result, Run, Spool, Target};
 use schuss_kernels::trees::bins::GAP_BIN;
 use schuss_kernels::trees::routing::{BATCH, Bytes};
 
+use crate::link::Link;
 use crate::tree::binning::{Binned, Bins};
 use crate::tree::columns::in_stretches;
 use crate::tree::grown::Grown;
 use crate::tree::loss::{BoostingLoss, Loss};
 use crate::tree::slopes::losses_and_slopes;
 use crate::tree::survey::Pool;
-use crate::link::Link;
 
 /// What the rows' scores mean and cost.
 pub(super) struct Goal {
@@ -155,7 +155,8 @@ impl Shard {
         answers.resize(padded, 0.0);
         weights.resize(if is_weighted { padded } else { 0 }, 0.0);
         columns.iter_mut().for_each(|column| column.resize(padded, GAP_BIN));
-        let start = spool.append(&[cast_slice(&scores), cast_slice(&answers), &columns.concat(), cast_slice(&weights)])?;
+        let start =
+            spool.append(&[cast_slice(&scores), cast_slice(&answers), &columns.concat(), cast_slice(&weights)])?;
         Ok(Self { start, rows, is_weighted })
     }
 }

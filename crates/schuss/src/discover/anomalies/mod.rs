@@ -97,7 +97,9 @@ impl FindAnomalies {
         let falling = Vec::from_iter(order.iter().map(|&row| scores[row]));
         let wanted = |rows: usize| self.share.map(|share| ((share * rows as f64).round() as usize).max(1));
         let (mut detector, threshold_rule) = match wanted(falling.len()) {
-            Some(wanted) => (detector.with_threshold(falling[wanted - 1].midpoint(falling[wanted])), ThresholdRule::Share),
+            Some(wanted) => {
+                (detector.with_threshold(falling[wanted - 1].midpoint(falling[wanted])), ThresholdRule::Share)
+            }
             None => (detector, if test.is_some() { ThresholdRule::Labels } else { ThresholdRule::Fence }),
         };
         let (mut shown, mut everywhere) = (table.clone(), None);
@@ -113,7 +115,8 @@ impl FindAnomalies {
             everywhere = Some(all);
         }
         let anomalies = order.partition_point(|&row| scores[row] > detector.threshold());
-        let scored = Scored { table: &shown, recipe: prepared.recipe(), x: &x, detector: &detector, scores, order, anomalies };
+        let scored =
+            Scored { table: &shown, recipe: prepared.recipe(), x: &x, detector: &detector, scores, order, anomalies };
         let (anomalies, lines) = match &everywhere {
             Some(all) => (all.anomalies, all.rows.iter().take(all.anomalies).map(|row| row.2).collect()),
             None => (anomalies, scored.order[..anomalies].iter().map(|&row| table.lines()[row]).collect()),
@@ -192,7 +195,10 @@ fn sample_findings(file: &TableFile, method: Method, all: &Strangest) -> Vec<Fin
         Method::Pca | Method::Forest | Method::Neighbors => ("trained", "It scored all of them"),
         _ => ("set up", "Its Gaussian learnt from all of them, and it scored them all"),
     };
-    let message = format!("Only the {} strangest rows have their lines listed. `schuss predict` flags all.", count(all.rows.len()));
+    let message = format!(
+        "Only the {} strangest rows have their lines listed. `schuss predict` flags all.",
+        count(all.rows.len())
+    );
     let cut_short = (all.anomalies > all.rows.len()).then(|| Finding::note(FindingKind::Sample, message));
     sample::finding(file, done, rest).into_iter().chain(cut_short).collect()
 }
@@ -238,7 +244,13 @@ struct Scored<'a> {
 
 impl Scored<'_> {
     /// `score_of_rank` counts from 1 among `all` rows.
-    fn details(&self, causes: &[Cause], all: usize, score_of_rank: impl Fn(usize) -> f64, run: &Run) -> Result<AnomalyDetails> {
+    fn details(
+        &self,
+        causes: &[Cause],
+        all: usize,
+        score_of_rank: impl Fn(usize) -> f64,
+        run: &Run,
+    ) -> Result<AnomalyDetails> {
         const RANKS: i32 = 150;
         let rows = all as f64;
         let mut ranks: Vec<f64> =

@@ -107,7 +107,8 @@ impl AutoCluster {
         let choice = search.choice(self.clusters);
         let wanted = self.clusters.unwrap_or(choice.suggested);
         run.progress("clustering all rows", 0, 1);
-        let (mut centroids, all) = (best_centroids(&space, wanted, search.centroids(wanted), on_sample)?, space.paged(run)?);
+        let (mut centroids, all) =
+            (best_centroids(&space, wanted, search.centroids(wanted), on_sample)?, space.paged(run)?);
         if let Some(all) = &all {
             centroids = space.learner(wanted).fit_from(all, Some(&centroids), run)?;
         }
@@ -124,7 +125,10 @@ impl AutoCluster {
             cluster.silhouette = (own().count() > 0).then(|| own().sum::<f64>() / own().count() as f64);
         }
         if let Some(pages) = all.as_ref().and_then(Rows::pages) {
-            clusters.iter_mut().zip(sizes(pages, &centroids, run)?).for_each(|(cluster, size)| cluster.rows = size as usize);
+            clusters
+                .iter_mut()
+                .zip(sizes(pages, &centroids, run)?)
+                .for_each(|(cluster, size)| cluster.rows = size as usize);
         }
 
         columns.iter_mut().for_each(|column| column.used = space.data.features().column(&column.name).is_ok());

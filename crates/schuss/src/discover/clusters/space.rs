@@ -101,7 +101,8 @@ impl Space {
         };
         let (balance, latent, centring) = (balance.clone(), latent.clone(), centring.clone());
         let place = move |page: Rows<'static>, run: &Run| {
-            let balanced = balance.as_ref().map(|balance| balance.apply(Output::Embedding, page.x(), run)).transpose()?;
+            let balanced =
+                balance.as_ref().map(|balance| balance.apply(Output::Embedding, page.x(), run)).transpose()?;
             let rows = with_words(latent.apply(Output::Embedding, balanced.as_ref().unwrap_or(page.x()), run)?)?;
             rows.with_features(centring.apply(Output::Embedding, rows.x(), run)?)
         };
