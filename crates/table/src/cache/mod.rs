@@ -139,14 +139,14 @@ impl Cache {
     /// Sums up all the rows of a `column` of the sample. Its inner quantiles are the sample's.
     pub fn profile(&self, column: &Column) -> Profile {
         let (mut profile, rows) = (Profile::of(column), self.shortage.rows);
-        // Classes that were read as numbers, and numbers that were read as labels, have not been counted as such.
-        let tally = self.tally(column.name()).filter(|tally| tally.counts(column));
+        let tally = self.tally(column.name());
         let gaps = tally.map_or(profile.gaps * rows / profile.rows.max(1), |tally| tally.gaps);
         let factor = (rows - gaps) as f64 / (profile.rows - profile.gaps).max(1) as f64;
         let scaled = |count: &mut usize| *count = ((*count as f64 * factor).round() as usize).min(rows - gaps);
         profile.quantiles.iter_mut().for_each(|pair| scaled(&mut pair.1));
         profile.levels.iter_mut().for_each(|pair| scaled(&mut pair.1));
-        match (tally, column.kind(), &mut profile.quantiles[..]) {
+        // Classes that were read as numbers, and numbers that were read as labels, have not been counted as such.
+        match (tally.filter(|tally| tally.counts(column)), column.kind(), &mut profile.quantiles[..]) {
             (Some(tally), Kind::Category, _) if !tally.levels().is_empty() => profile.levels = tally.levels(),
             (Some(tally), Kind::Number | Kind::Date | Kind::Id, [least, .., greatest]) => {
                 if tally.range[0] < least.0 {
