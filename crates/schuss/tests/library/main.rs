@@ -5,6 +5,7 @@ mod catalogue;
 mod decomposition;
 mod evaluation;
 mod features;
+mod out_of_core;
 mod tables;
 mod text;
 
