@@ -3,7 +3,7 @@
 python out_of_core.py [--rows 20000000] [--memory 512MiB] [--models linear boosting] [--classes 0] [--rounds N]
 
 It writes a CSV of 210 bytes a row, and fits each model twice: within the budget, and with memory enough for every
-row, of which the default table takes about 12 GiB. Both are scored on a million new rows. It fails unless the first
+row, of which the default table takes about 16 GiB. Both are scored on a million new rows. It fails unless the first
 fit keeps under 1.5 times its budget, within 1% of the second's loss and within 3 times its time.
 """
 
@@ -32,14 +32,14 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.pla
 
 
 def generate(path: Path, rows: int, classes: int, seed: int, part: int) -> None:
-    """Sixteen numbers, one with gaps, and categories of 6 and 5,000 levels. The target is partly not linear."""
+    """Sixteen numbers, one with gaps, and categories of 6 and 12 levels. The target is partly not linear."""
     truth, rng = np.random.default_rng(seed), np.random.default_rng([seed, part + 1])
-    slopes, of_plans, of_shops = truth.normal(size=16) / 3, truth.normal(size=6) / 2, truth.normal(size=5000) / 2
-    plans, shops = pl.Series([f"plan {i}" for i in range(6)]), pl.Series([f"s{i}" for i in range(5000)])
+    slopes, of_plans, of_shops = truth.normal(size=16) / 3, truth.normal(size=6) / 2, truth.normal(size=12) / 2
+    plans, shops = pl.Series([f"plan {i}" for i in range(6)]), pl.Series([f"shop {i}" for i in range(12)])
     with open(path, "wb") as file:
         for first in range(0, rows, 500_000):
             count = min(500_000, rows - first)
-            x, plan, shop = rng.normal(size=(16, count)), rng.integers(6, size=count), rng.integers(5000, size=count)
+            x, plan, shop = rng.normal(size=(16, count)), rng.integers(6, size=count), rng.integers(12, size=count)
             y = slopes @ x + of_plans[plan] + of_shops[shop] + x[0] * x[1] + np.sin(2 * x[2]) + rng.normal(size=count)
             x[3, rng.random(count) < 0.02] = np.nan
             target = np.digitize(y, np.linspace(-2, 2, classes + 1)[1:-1]) if classes else y

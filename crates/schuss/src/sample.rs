@@ -4,12 +4,12 @@ use schuss_core::summary::{Finding, FindingKind, count};
 use schuss_core::{Run, Shortage};
 use schuss_table::TableFile;
 
-/// The note that the model was `done` on a sample, with the sentence on what the `rest` of the rows gave.
+/// The note on what was `done` on a sample, with the sentence on what the `rest` of the rows gave.
 pub(crate) fn finding(file: &TableFile, done: &str, rest: &str) -> Option<Finding> {
     let Shortage { rows, allowed, needed } = file.cache()?.shortage();
     let (sampled, rows) = (count(file.held().rows()), count(rows));
     let message = format!(
-        "The model was {done} on a random sample of {sampled} of the {rows} rows. {rest}, read from disk. Holding \
+        "{done} on a random sample of {sampled} of the {rows} rows. {rest}, read from disk. Holding \
          them would take about {needed}, and the budget is {allowed}; --memory changes that."
     );
     Some(Finding::note(FindingKind::Sample, message))

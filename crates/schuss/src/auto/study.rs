@@ -53,7 +53,11 @@ impl<'a> Study<'a> {
                 let learner = entrant.pipeline.name.clone() + &String::from_iter(settings);
                 return Err(cache.shortage().refusal(&learner).within(table.source()));
             }
-            findings.extend(sample::finding(file, "chosen, tested and diagnosed", "It learnt from all of them"));
+            findings.extend(sample::finding(
+                file,
+                "The model was chosen, scored and diagnosed",
+                "It learnt from all of them",
+            ));
         }
         let test_table = test(&all)?;
         let mut clock = options.time.as_deref().map(|name| table.column(name)).transpose()?;
@@ -86,7 +90,10 @@ impl<'a> Study<'a> {
                 (all.clone(), test.keeping_copies_together().0)
             }
             _ => {
-                let share = TEST_SHARE.min(MOST_TEST_ROWS / all.row_count() as f64);
+                // Rows that are set aside from a sample are few among all, unless they take their groups or times along.
+                let is_alone = clock.is_none() && options.group.is_none();
+                let thinning = if is_alone { file.rows() as f64 / table.rows() as f64 } else { 1.0 };
+                let share = (TEST_SHARE * thinning).min(0.5).min(MOST_TEST_ROWS / all.row_count() as f64);
                 let fold = Splitter::of(&all).seed(run.seed()).holdout(share).map_err(within)?;
                 (all.subset(&fold.train), all.subset(&fold.validation))
             }

@@ -89,7 +89,7 @@ impl Reduce {
         let asked = Pca::new().components(self.components).variance(self.variance.unwrap_or(USUAL_VARIANCE));
         asked.check()?;
         let Unlabelled { data, columns, mut findings } = Unlabelled::of_file(file, self.colour.as_deref().as_slice())?;
-        findings.splice(..0, sample::finding(file, "drawn", "Its components are those of all of them"));
+        findings.splice(..0, sample::finding(file, "The views were drawn", "The components are those of all of them"));
         let prepared = Pipeline::new(asked.clone()).prepare(&data, None, run)?;
         let (rows, recipe) = (prepared.rows(), prepared.recipe());
         let (explored, kept) = self.explore(asked, rows, recipe, run).map_err(|error| error.within(table.source()))?;

@@ -31,18 +31,16 @@ fn sorted_rows(classes: Option<u32>) -> Rows<'static> {
 /// A sample of one row in 37, which stands for all `rows` on pages of which one is empty.
 fn paged(rows: &Rows<'static>) -> Rows<'static> {
     let (all, shortage) = (rows.clone(), Shortage { rows: ROWS, allowed: Memory::LEAST, needed: Memory::LEAST });
-    let read = move |page: usize, _: &Run| {
-        Ok((page > 0).then(|| all.take(&Vec::from_iter(250 * (page - 1)..250 * page))))
-    };
+    let read =
+        move |page: usize, _: &Run| Ok((page > 0).then(|| all.take(&Vec::from_iter(250 * (page - 1)..250 * page))));
     let pages = Pages::new(1 + ROWS / 250, read, Totals::of(rows), shortage);
     rows.take(&Vec::from_iter((0..ROWS).step_by(37))).with_pages(Some(pages.spooled(&quiet()).unwrap()))
 }
 
 /// How far the outputs from pages are from those in memory, as a share of the latter's variance.
 fn disagreement(learner: impl Learner, rows: &Rows<'static>, want: Output) -> f64 {
-    let [whole, from_pages] = [rows, &paged(rows)].map(|given| {
-        learner.fit_with(given, &quiet()).unwrap().apply(want, rows.x(), &quiet()).unwrap().into_vec()
-    });
+    let [whole, from_pages] = [rows, &paged(rows)]
+        .map(|given| learner.fit_with(given, &quiet()).unwrap().apply(want, rows.x(), &quiet()).unwrap().into_vec());
     let mean = whole.iter().sum::<f64>() / whole.len() as f64;
     let apart: f64 = whole.iter().zip(&from_pages).map(|(a, b)| (a - b).powi(2)).sum();
     apart / whole.iter().map(|a| (a - mean).powi(2)).sum::<f64>()
@@ -83,7 +81,8 @@ fn other_learners_from_pages_come_close() {
     }
     for distance in [Distance::Euclidean, Distance::Cosine] {
         let learner = KMeans::new().clusters(3).distance(distance);
-        let [whole, from_pages] = [&numbers, &paged(&numbers)].map(|rows| learner.fit(rows).unwrap().inertia().unwrap());
+        let [whole, from_pages] =
+            [&numbers, &paged(&numbers)].map(|rows| learner.fit(rows).unwrap().inertia().unwrap());
         assert!((from_pages / whole - 1.0).abs() < 0.05, "{whole} {from_pages}");
     }
 }

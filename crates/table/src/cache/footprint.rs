@@ -30,6 +30,16 @@ impl Footprint {
         }))
     }
 
+    /// The same with each row's scores and probabilities, if the `target` may hold classes.
+    #[must_use]
+    pub fn predicting(self, target: &Column) -> Self {
+        /// Up to so many different numbers may be the codes of classes.
+        const MOST_CODES: usize = 50;
+        let values = (0..target.len()).map(|row| target.key(row)).collect::<foldhash::HashSet<_>>().len();
+        let classes = if target.kind() == Kind::Category || values <= MOST_CODES { values } else { 0 };
+        Self { per_row: self.per_row + 32 * classes, per_trial_row: self.per_trial_row + 48 * classes, ..self }
+    }
+
     /// For rows that are still to be read, whose texts are taken to be a few sentences.
     pub fn expected<'a>(specs: impl IntoIterator<Item = &'a ColumnSpec>) -> Self {
         Self::sum(specs.into_iter().map(|spec| match spec.kind {

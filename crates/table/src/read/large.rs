@@ -44,6 +44,8 @@ impl ReadOptions {
         // What the head leaves open, such as the order of a date's parts, later rows may settle.
         let numbers = vec![ColumnSpec::numbers(""); width];
         let footprint = head.as_ref().map_or(Footprint::expected(&numbers), |head| Footprint::of(head.columns()));
+        let target = self.target.as_ref().and_then(|name| head.as_ref().ok()?.column(name).ok());
+        let footprint = target.into_iter().fold(footprint, Footprint::predicting);
         let room = footprint.rows(allowed);
         if is_all && head.as_ref().is_ok_and(|head| head.rows() <= room) {
             return head.map(TableFile::from);
@@ -57,7 +59,8 @@ impl ReadOptions {
         let spilled = run.install(|| Spilled::read(stack, head?, footprint, self, run))?;
         let rows = spilled.rows();
         let shortage = Shortage { rows, allowed, needed: footprint.memory(rows) };
-        spilled.into_file(room.min(MOST_SAMPLED), shortage, self, run)
+        // Up to half of a sample are test rows, which take little memory.
+        spilled.into_file((room + room / 2).min(MOST_SAMPLED), shortage, self, run)
     }
 
     /// The whole table, unless it has more than so many `rows`.

@@ -122,7 +122,9 @@ impl Ledger {
 }
 
 fn part_of(key: u32) -> usize {
-    Rng::new(key.into()).below(PARTS)
+    const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+    let mixed = u64::from(key).wrapping_mul(MIXER);
+    ((mixed ^ (mixed >> 32)).wrapping_mul(MIXER) >> 32) as usize % PARTS
 }
 
 /// For each part of the training rows, the means of the others.
@@ -158,8 +160,8 @@ impl Means {
 
         let mut parts = vec![Vec::new(); PARTS];
         for row in 0..rows {
-            let group = answers.groups.map_or(row as u32, |groups| groups[row]);
-            parts[part_of(group)].push(row);
+            let group = answers.groups.map_or(row as u64, |groups| groups[row].into());
+            parts[Rng::new(group).below(PARTS)].push(row);
         }
         let (totals, mut features) = (sums_of(&parts.concat()), vec![0.0; rows * outputs]);
         for members in &parts {

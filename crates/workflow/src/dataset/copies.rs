@@ -19,17 +19,13 @@ const DISAGREEMENT: f64 = 0.25;
 pub(super) fn find(data: &Dataset) -> Option<Vec<u32>> {
     let (rows, columns) = (data.row_count(), data.features().columns());
     let (mut kinds, mut kind_count) = (vec![0; rows], 1);
-    for column in columns.clone() {
+    for column in columns {
         (kinds, kind_count) = numbered((0..rows).map(|row| (kinds[row], column.key(row))));
         if kind_count == rows {
             return None;
         }
     }
-    let answers = numbered((0..rows).map(|row| match data.target() {
-        Target::Numbers(numbers) => numbers[row].to_bits(),
-        other => other.codes().get(row).map_or(0, |&class| class.into()),
-    }))
-    .0;
+    let answers = answers(data);
     let exact = numbered(kinds.iter().zip(&answers)).0;
     let pairs = |numbers: &[u32]| sizes(numbers).into_iter().map(|size| size * (size - 1.0)).sum::<f64>();
     let differing = 1.0 - pairs(&exact) / pairs(&kinds);
@@ -40,7 +36,30 @@ pub(super) fn find(data: &Dataset) -> Option<Vec<u32>> {
         return None;
     }
 
-    // The chance of each row, were its cells drawn one by one from the rows outside its group.
+    let expected = by_chance(data, groups, answers);
+    let key = |row: usize| if expected[row] < EXPECTED_BY_CHANCE { Ok(groups[row]) } else { Err(row) };
+    let (groups, count) = numbered((0..rows).map(key));
+    (count < rows).then_some(groups)
+}
+
+/// For each row of a sample, whether one like it elsewhere in its table would be a copy, and no coincidence.
+pub(super) fn would_be_copies(data: &Dataset, groups: &[u32]) -> Vec<bool> {
+    let expected = by_chance(data, groups, answers(data));
+    expected.into_iter().map(|expected| expected * data.thinning < EXPECTED_BY_CHANCE).collect()
+}
+
+/// A number for each row that those with the same answer share.
+fn answers(data: &Dataset) -> Vec<u32> {
+    let answer = |row: usize| match data.target() {
+        Target::Numbers(numbers) => numbers[row].to_bits(),
+        other => other.codes().get(row).map_or(0, |&class| class.into()),
+    };
+    numbered((0..data.row_count()).map(answer)).0
+}
+
+/// How many rows would be like each, were its cells drawn one by one from the rows outside its group.
+fn by_chance(data: &Dataset, groups: &[u32], answers: Vec<u32>) -> Vec<f64> {
+    let (rows, columns) = (data.row_count(), data.features().columns());
     let (group_sizes, mut expected) = (sizes(groups), vec![rows as f64; rows]);
     for values in columns.map(|column| numbered((0..rows).map(|row| column.key(row))).0).chain([answers]) {
         let value_sizes = sizes(&values);
@@ -49,9 +68,7 @@ pub(super) fn find(data: &Dataset) -> Option<Vec<u32>> {
             *expected *= ((value_sizes[values[row] as usize] - own).max(0.0) + 0.5) / (rows as f64 - own + 0.5);
         }
     }
-    let key = |row: usize| if expected[row] < EXPECTED_BY_CHANCE { Ok(groups[row]) } else { Err(row) };
-    let (groups, count) = numbered((0..rows).map(key));
-    (count < rows).then_some(groups)
+    expected
 }
 
 /// How often each number occurs.

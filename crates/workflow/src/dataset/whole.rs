@@ -6,9 +6,11 @@ use foldhash::HashSet;
 use schuss_core::{Merge, Result, Run};
 use schuss_table::{Cache, Cells, Column, Profile, Table, TableFile};
 
+use super::copies::would_be_copies;
 use super::fingerprints::hashes;
 use super::{Dataset, Fingerprints, WithTarget};
 use crate::Labelled;
+use crate::statistics::numbered;
 
 /// Tells which rows of a page are left out.
 type Sieve = Arc<dyn Fn(&Table) -> Result<Vec<bool>> + Send + Sync>;
@@ -19,8 +21,8 @@ pub(crate) struct Whole {
     cache: Arc<Cache>,
     /// The table that the dataset was made from.
     held: Table,
-    /// Rows that agree in all the columns of one of these lists belong together.
-    kinships: Vec<Vec<String>>,
+    /// Rows that agree in all these columns belong together.
+    kin: Option<Vec<String>>,
     /// Each with the columns that it looks at.
     sieves: Vec<(Vec<String>, Sieve)>,
 }
@@ -47,10 +49,9 @@ impl Dataset {
     #[must_use]
     pub fn standing_for(self, file: &TableFile) -> Self {
         let Some(cache) = file.cache().cloned() else { return self };
-        let copies = self.has_copies.then(|| self.feature_names());
-        let kinships = self.group_column.iter().map(|name| vec![name.clone()]).chain(copies).collect();
+        let kin = self.group_column.clone().map(|name| vec![name]).or(self.has_copies.then(|| self.feature_names()));
         let thinning = file.rows() as f64 / file.held().rows() as f64;
-        Self { whole: Some(Whole { cache, held: file.held().clone(), kinships, sieves: Vec::new() }), thinning, ..self }
+        Self { whole: Some(Whole { cache, held: file.held().clone(), kin, sieves: Vec::new() }), thinning, ..self }
     }
 
     /// The `training` rows of this dataset, standing for all that it does but the `test` rows and any that could give
@@ -58,14 +59,13 @@ impl Dataset {
     pub fn apart_from(&self, training: &Self, test: &Self, clock: Option<&str>) -> Result<Self> {
         let Some(whole) = &self.whole else { return Ok(training.clone()) };
         let mut apart = Self { whole: Some(whole.clone()), ..training.clone() }.without_lines(test.features.lines());
-        for names in &whole.kinships {
-            let own = names.clone();
-            let keys = move |table: &Table| {
-                hashes(&table.clone().retain(|column| own.iter().any(|name| name == column.name())))
-            };
-            let taken = HashSet::from_iter(keys(&whole.held.take(&test.origins)));
-            apart =
-                apart.sifted(names.clone(), move |page| Ok(keys(page).iter().map(|key| taken.contains(key)).collect()));
+        if let Some(name) = &self.group_column {
+            apart = apart.without_kin(vec![name.clone()], &whole.held.take(&test.origins));
+        }
+        if self.has_copies {
+            let is_telling = would_be_copies(self, &numbered(hashes(&self.features).into_iter()).0);
+            let told = test.origins.iter().filter(|row| self.origins.binary_search(row).is_ok_and(|at| is_telling[at]));
+            apart = apart.without_kin(self.feature_names(), &whole.held.take(&Vec::from_iter(told.copied())));
         }
         let (Some(clock), Some(times)) = (clock.map(str::to_owned), test.times()) else { return Ok(apart) };
         let earliest = times.iter().copied().fold(f64::INFINITY, f64::min);
@@ -76,6 +76,12 @@ impl Dataset {
                 Cells::Labels { .. } => Ok(late(numbers_of(&page.numbers(&clock)?))),
             }
         }))
+    }
+
+    /// The dataset that no longer stands for the rows that agree in these columns with one of the `rows`.
+    fn without_kin(self, names: Vec<String>, rows: &Table) -> Self {
+        let (taken, own) = (HashSet::from_iter(keys(rows, &names)), names.clone());
+        self.sifted(names, move |page| Ok(keys(page, &own).iter().map(|key| taken.contains(key)).collect()))
     }
 
     /// The dataset that no longer stands for the rows on these lines.
@@ -133,9 +139,9 @@ impl Dataset {
 
     /// The usable rows on one page of the [cache](Self::cache), unless there are none. Their groups keep kin together.
     pub(crate) fn page(&self, page: usize) -> Result<Option<Self>> {
-        let Some(Whole { cache, kinships, sieves, .. }) = &self.whole else { return Ok(None) };
+        let Some(Whole { cache, kin, sieves, .. }) = &self.whole else { return Ok(None) };
         let (features, target) = (self.feature_names(), self.outcome.as_ref().map(|outcome| outcome.name().to_owned()));
-        let (weight, kin) = (self.weight_column.as_ref(), kinships.first());
+        let (weight, kin) = (self.weight_column.as_ref(), kin.as_ref());
         let others = sieves.iter().flat_map(|sieve| &sieve.0).chain(kin.into_iter().flatten()).chain(&target);
         let mut seen = HashSet::from_iter(&features);
         let others = Vec::from_iter(others.chain(weight.map(|pair| &pair.0)).filter(|name| seen.insert(name)).cloned());
@@ -167,7 +173,7 @@ impl Dataset {
             data.weights.iter_mut().flatten().for_each(|weight| *weight /= unit);
         }
         let keys = match kin {
-            Some(names) => hashes(&table.retain(|column| names.iter().any(|name| name == column.name()))),
+            Some(names) => keys(&table, names),
             None => table.lines().iter().map(|&line| line as u32).collect(),
         };
         Ok(Some(Self { groups: Some(data.origins.iter().map(|&row| keys[row]).collect()), ..data }))
@@ -221,6 +227,12 @@ impl Merge for Least {
         self.hashes.dedup();
         self.hashes.truncate(self.most);
     }
+}
+
+/// A hash of each row's cells in the columns of these names.
+fn keys(table: &Table, names: &[String]) -> Vec<u32> {
+    let names = HashSet::from_iter(names.iter().map(String::as_str));
+    hashes(&table.clone().retain(|column| names.contains(column.name())))
 }
 
 fn numbers_of(column: &Column) -> &[f64] {

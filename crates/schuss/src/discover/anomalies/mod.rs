@@ -192,8 +192,8 @@ fn ranked(detector: &Detector, x: &Matrix<'_>, run: &Run) -> Result<(Vec<f64>, V
 
 fn sample_findings(file: &TableFile, method: Method, all: &Strangest) -> Vec<Finding> {
     let (done, rest) = match method {
-        Method::Pca | Method::Forest | Method::Neighbors => ("trained", "It scored all of them"),
-        _ => ("set up", "Its Gaussian learnt from all of them, and it scored them all"),
+        Method::Pca | Method::Forest | Method::Neighbors => ("The detector was trained", "It scored all of them"),
+        _ => ("The detector was set up", "Its Gaussian learnt from all of them, and it scored them all"),
     };
     let message = format!(
         "Only the {} strangest rows have their lines listed. `schuss predict` flags all.",

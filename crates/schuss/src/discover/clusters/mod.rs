@@ -97,8 +97,8 @@ impl AutoCluster {
             return Err(Error::usage(format!("the number of clusters must be from 1 to {most}, not {asked}")));
         }
         let Unlabelled { data, mut columns, mut findings } = Unlabelled::of_file(file, &[])?;
-        let rest = "The clusters' centres and sizes are those of all of them";
-        findings.splice(..0, sample::finding(file, "chosen and described", rest));
+        let rest = "Their centres and sizes are those of all of them";
+        findings.splice(..0, sample::finding(file, "The clusters were chosen and described", rest));
         run.progress("preparing rows", 0, 1);
         let space = Space::new(&data, self.by, run)?;
         space.require_distinct(self.clusters, table)?;
