@@ -144,6 +144,13 @@ def test_what_only_late_or_rare_rows_show_is_not_missed():
     assert run("predict", "m.schuss", saved(frame[222_000:223_000], "new.csv")).stderr == ""
 
 
+def test_a_last_row_of_totals_is_left_out():
+    frame = amounts(ROWS)
+    totals = frame.drop(columns="kind").sum().to_frame().T.assign(kind="Total")
+    summary = fit(pd.concat([frame, totals]), "--model", "linear", *QUICK, *SMALL)
+    assert summary["rows"] == ROWS and findings(summary, "reading")[0]["lines"] == [ROWS + 2]
+
+
 @pytest.mark.parametrize("option", ["--group", "--time", None])
 def test_the_tested_model_has_not_seen_the_kin_of_the_test_rows(option):
     """Each block of rows has a target of its own, which only its other rows can give away."""

@@ -191,6 +191,7 @@ impl TableModel {
     ) -> PyResult<(Vec<A>, Vec<B>)> {
         let (job, specs) = (Job::new(0, threads), self.0.specs());
         let result = job.watched(py, None, |run| {
+            // Every row gets an answer, even one of totals.
             let (mut next, mut later) = match rows {
                 NewRows::Table(table) => (Some(table), None),
                 NewRows::File(files, reading) => {

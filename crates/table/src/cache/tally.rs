@@ -105,6 +105,11 @@ impl Tally {
         self.mean += share * apart;
     }
 
+    /// The sum of a column of numbers.
+    pub fn sum(&self) -> f64 {
+        self.mean * (self.rows - self.gaps) as f64
+    }
+
     /// The mean and the standard deviation of a column of numbers, if they vary and can be told.
     pub fn moments(&self) -> Option<[f64; 2]> {
         let deviation = (self.squares / (self.rows - self.gaps) as f64).sqrt();

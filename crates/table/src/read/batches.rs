@@ -149,6 +149,11 @@ impl Batches {
         self.sheet.take_notes()
     }
 
+    /// Every row in one table.
+    pub fn into_table(mut self) -> Result<Table> {
+        self.first_with(usize::MAX)
+    }
+
     pub(super) fn into_stack(self) -> Stack {
         self.sheet
     }
@@ -188,6 +193,10 @@ impl Batches {
         for (column, more_notes) in run.try_map(fitters, |(fitter, _)| fitter.finish(&source, &lines))? {
             columns.push(Arc::new(column));
             notes.extend(more_notes);
+        }
+        // The order that a batch's dates have shown holds for later ones.
+        for ((spec, _), column) in self.fitted.iter_mut().zip(&columns) {
+            spec.habits.date_order = column.spec.habits.date_order;
         }
         let as_written = |(labels, name, _): (Interner, &String, _)| {
             Arc::new(Column::from_parts(ColumnSpec::new(name, Kind::Text), labels.finish().into_cells()))

@@ -9,7 +9,7 @@ use super::formats::delimited::BLOCK_BYTES;
 use super::grid::{Grid, Heading, Sheet};
 use super::spill::{Notes, Spilled};
 use super::stack::Stack;
-use super::{Files, ReadOptions, whole};
+use super::{Files, ReadOptions, totals, whole};
 use crate::cache::gather;
 use crate::{ColumnSpec, Footprint, Note, NoteKind, Table, TableFile};
 
@@ -84,7 +84,7 @@ impl ReadOptions {
         let mut table = batches.first_with(room + 1)?;
         let (mut rows, mut bar, mut notes) = (table.rows(), u64::MAX, Notes::default());
         if rows <= room {
-            return Ok(table);
+            return Ok(totals::left_out(table));
         }
         notes.extend(table.notes());
         // A row's lot depends on its line alone, so the sample is the same wherever the batches end.
@@ -156,8 +156,8 @@ impl Sheet for &mut Start<'_> {
         if self.most_grids < usize::MAX { 0 } else { self.stack.expected_rows().min(self.most_rows) }
     }
 
-    fn rewind(&mut self) {
-        self.stack.rewind();
+    fn rewind(&mut self, last_lines: Vec<usize>) {
+        self.stack.rewind(last_lines);
         (self.grids, self.rows) = (0, 0);
     }
 

@@ -54,6 +54,7 @@ mod infer;
 mod labels;
 mod names;
 mod survey;
+mod totals;
 mod whole;
 
 #[cfg(all(test, feature = "read"))]

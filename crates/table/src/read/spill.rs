@@ -9,11 +9,12 @@ use foldhash::HashMap;
 use schuss_core::summary::count;
 use schuss_core::{Result, Run, Shortage};
 
-use super::ReadOptions;
 use super::batches::{Batches, Wanted};
+use super::grid::Sheet;
 use super::labels::Labels;
 use super::names::{Hint, folded, hint};
 use super::stack::Stack;
+use super::{ReadOptions, totals};
 use crate::cache::{Store, Tally, gather};
 use crate::{Cache, Cells, Column, ColumnSpec, Footprint, Kind, Note, NoteKind, Table, TableFile};
 
@@ -83,13 +84,15 @@ impl Spilled {
         let mut is_raw =
             Vec::from_iter(head.columns().map(|column| matches!(column.kind(), Kind::Constant | Kind::Empty)));
         let head = gather(&[(&{ head }, &[])]);
+        let mut totals = None::<Note>;
         loop {
             let specs =
                 Vec::from_iter(head.columns().zip(&is_raw).map(|(column, &is_raw)| stored_spec(column, is_raw)));
             stack.restart();
+            stack.rewind(totals.iter().flat_map(|note| note.lines.clone()).collect());
             let mut batches =
                 Batches::new(stack, &Wanted { specs: &[], optional: &specs, verbatim: &[] }, options, run)?;
-            let spilled = Self::store(&mut batches, &head, &is_raw, page_rows, options, run)?;
+            let mut spilled = Self::store(&mut batches, &head, &is_raw, page_rows, options, run)?;
             // A column that began with numbers and went on with something else is read once more, as written.
             let mut counts = spilled.notes.notes.iter().map(|(note, later)| (note, note.lines.len().max(*later)));
             let in_all = bad_share(&mut counts, spilled.rows());
@@ -98,7 +101,14 @@ impl Spilled {
                     [&at_first, &in_all].map(|shares| shares.get(column.name()).map_or(0.0, |&share| share));
                 *is_raw |= after > 0.01 + 2.0 * before && !is_given(column, options);
             }
-            if is_raw == spilled.is_raw {
+            // So is a table whose last row proves to be its totals.
+            let last = spilled.store.take(&[spilled.rows() - 1], run)?;
+            if totals.is_none()
+                && let Some(note) = totals::find_last(&last, &spilled.tallies)
+            {
+                totals = Some(note);
+            } else if is_raw == spilled.is_raw {
+                spilled.notes.extend(totals.as_slice());
                 return Ok(spilled);
             }
             stack = batches.into_stack();
@@ -181,7 +191,11 @@ impl Spilled {
         let shell = self.settle(&sample, options, run)?;
         let positions = shell.columns().map(|column| column.name().to_owned()).zip(0..).collect();
         let Self { head, store, tallies, mut notes, .. } = self;
-        let is_new = |note: &&Note| note.kind == NoteKind::Layout && !notes.positions.contains_key(&Notes::cause(note));
+        let is_new = |note: &&Note| {
+            note.kind == NoteKind::Layout
+                && !note.columns.is_empty()
+                && !notes.positions.contains_key(&Notes::cause(note))
+        };
         notes.extend(&Vec::from_iter(head.notes().iter().filter(is_new).cloned()));
         let is_id = |name: &String| shell.column(name).is_ok_and(|column| column.kind() == Kind::Id);
         let notes = notes.finish().filter(|note| !note.columns.iter().any(is_id)).collect();

@@ -24,6 +24,8 @@ pub(super) struct Stack {
     pub keep_empty_rows: bool,
     block_bytes: usize,
     progress: Progress,
+    /// Lines, each the last of its file, that hold no row.
+    left_out: Vec<usize>,
     notes: Vec<Note>,
     /// What was noticed before any row.
     first_notes: Vec<Note>,
@@ -76,6 +78,7 @@ impl Stack {
             keep_empty_rows: false,
             block_bytes,
             progress,
+            left_out: Vec::new(),
             first_notes: notes.clone(),
             notes,
         })
@@ -84,6 +87,7 @@ impl Stack {
     /// Goes back to the first row, as if nothing had been read or noticed.
     pub fn restart(&mut self) {
         (self.progress, self.notes) = (Progress::default(), self.first_notes.clone());
+        self.left_out.clear();
     }
 
     /// That of the file being read.
@@ -198,6 +202,7 @@ impl Sheet for Stack {
             let mut reader = self.progress.reader.take().map_or_else(|| self.begin_part(), Ok)?;
             let (part, order) = (&self.parts[self.progress.part], &self.orders[self.progress.part]);
             let (partition, unwritten, before) = (&part.partition, part.unwritten(), self.progress.lines_before);
+            let left_out = &self.left_out;
             let placed = |mut grid: Grid| {
                 let rows = grid.lines.len();
                 if let Some(order) = order {
@@ -207,7 +212,9 @@ impl Sheet for Stack {
                     grid.arrange(implied.chain([lacking]), order.clone());
                 }
                 grid.lines.iter_mut().for_each(|line| *line += before);
-                (rows, grid.lines.last().copied(), work(grid))
+                let last = grid.lines.last().copied();
+                grid.lines.pop_if(|line| left_out.contains(line));
+                (rows, last, work(grid))
             };
             let done = match &mut reader {
                 Reader::Delimited(reader) => reader.advance(run, placed)?,
@@ -232,7 +239,8 @@ impl Sheet for Stack {
         (size as f64 / read.max(1) as f64 * self.progress.rows as f64) as usize
     }
 
-    fn rewind(&mut self) {
+    fn rewind(&mut self, last_lines: Vec<usize>) {
+        self.left_out.extend(last_lines);
         self.progress = Progress::default();
     }
 
