@@ -1,5 +1,8 @@
 //! Tables that do not fit in memory: their parsed cells in a temporary file, and a sample.
 
+// Without files, nothing fills a cache.
+#![cfg_attr(not(feature = "read"), allow(dead_code, unused_imports))]
+
 mod footprint;
 mod store;
 mod tally;
