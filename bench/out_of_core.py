@@ -3,7 +3,7 @@
 python out_of_core.py [--rows 20000000] [--memory 512MiB] [--models linear boosting] [--classes 0] [--rounds N]
 
 It writes a CSV of 210 bytes a row, and fits each model twice: within the budget, and with memory enough for every
-row, of which the default table takes about 16 GiB. Both are scored on a million new rows. It fails unless the first
+row, of which the default table takes about 19 GiB. Both are scored on a million new rows. It fails unless the first
 fit keeps under 1.5 times its budget, within 1% of the second's loss and within 3 times its time.
 """
 

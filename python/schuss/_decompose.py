@@ -41,7 +41,11 @@ def reduce(
     """
     count = _count("components", components)
     return _discovered(
-        lambda rows, workers: _native.reduce(rows, count, variance, colour, seed, workers), table, seed, threads, reading
+        lambda rows, workers: _native.reduce(rows, count, variance, colour, seed, workers),
+        table,
+        seed,
+        threads,
+        reading,
     )
 
 

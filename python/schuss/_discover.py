@@ -42,7 +42,9 @@ def anomalies(
     The options are those of the command `schuss anomalies`. `outputs` gives each row's `score` too.
     """
     options = (labels, method, share, top)
-    return _discovered(lambda read, workers: _native.anomalies(read, options, seed, workers), table, seed, threads, reading)
+    return _discovered(
+        lambda read, workers: _native.anomalies(read, options, seed, workers), table, seed, threads, reading
+    )
 
 
 def find_clusters(
@@ -65,5 +67,9 @@ def find_clusters(
         raise ValueError(f'by must be "columns" or "text", not {by!r}')
     by_text = None if by is None else by == "text"
     return _discovered(
-        lambda read, workers: _native.find_clusters(read, clusters, by_text, seed, workers), table, seed, threads, reading
+        lambda read, workers: _native.find_clusters(read, clusters, by_text, seed, workers),
+        table,
+        seed,
+        threads,
+        reading,
     )
