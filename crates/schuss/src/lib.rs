@@ -34,6 +34,8 @@ mod outline;
 pub mod plot;
 mod reading;
 pub mod recommend;
+#[cfg(feature = "report")]
+mod sample;
 mod saved;
 mod stand_ins;
 
@@ -52,7 +54,7 @@ pub use schuss_learn::{
 pub use schuss_report as report;
 pub use schuss_table as table;
 #[cfg(feature = "read")]
-pub use schuss_table::read::read_table;
+pub use schuss_table::read::{open_table, read_table};
 pub use schuss_table::text;
 pub use schuss_workflow::*;
 pub use stand_ins::stand_ins;
@@ -70,8 +72,6 @@ pub mod prelude {
     pub use crate::multiclass::OneVsAll;
     pub use crate::neighbors::NearestNeighbors;
     pub use crate::neural::NeuralNetwork;
-    #[cfg(feature = "read")]
-    pub use crate::read_table;
     pub use crate::recommend::ImplicitAls;
     pub use crate::summary::Metric;
     pub use crate::svm::{LinearSvm, Svm};
@@ -80,4 +80,6 @@ pub mod prelude {
     pub use crate::{Chain, Labelled, Learner, Matrix, Model, Params, Rows, Run, WithTarget};
     #[cfg(feature = "onnx")]
     pub use crate::{Export, ExportTable};
+    #[cfg(feature = "read")]
+    pub use crate::{open_table, read_table};
 }
