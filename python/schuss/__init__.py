@@ -85,7 +85,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    # `exceptions` imports scikit-learn where that is installed, so it waits for its first use.
-    if name == "exceptions":
-        return importlib.import_module(f"{__name__}.exceptions")
+    # These import scikit-learn, where that is installed, and Dask, so they wait for their first use.
+    if name in ("exceptions", "dask"):
+        return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -71,12 +71,12 @@ def learn_categories(cells: Data, columns: Iterable[int]) -> Categories:
     """Number the categories of these columns, unless X is an array of numbers, which name themselves."""
     if not is_frame(cells) and cells.dtype.kind not in "OUS":
         return {}
+    return {column: number_levels(factorise(_column(cells, column))[1]) for column in columns}
 
-    def numbered(column: int) -> dict[Any, int]:
-        levels = sorted(factorise(_column(cells, column))[1], key=lambda level: (isinstance(level, str), level))
-        return {level: number for number, level in enumerate(levels)}
 
-    return {column: numbered(column) for column in columns}
+def number_levels(levels: Iterable[Any]) -> dict[Any, int]:
+    """Each of these distinct values' place among them: numbers first, and then text."""
+    return {level: at for at, level in enumerate(sorted(levels, key=lambda level: (isinstance(level, str), level)))}
 
 
 def encode_categories(cells: Data, categories: Categories) -> Floats:

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias, final
 
 import numpy as np
@@ -247,4 +247,22 @@ def fit_network(
     threads: int,
     progress: Callable[[str, int, int], None] | None,
 ) -> tuple[Model, list[tuple[bool, str]]]: ...
+def fit_distributed(
+    learner: Learner,
+    ask: Callable[[bytes], bytes],
+    *,
+    start: Model | None,
+    seed: int,
+    threads: int,
+    progress: Callable[[str, int, int], None] | None,
+) -> tuple[Model, list[tuple[bool, str]]]: ...
+
+@final
+class Site:
+    def __new__(cls) -> Self: ...
+    def answer(
+        self, question: bytes, partitions: Callable[[], Iterable[tuple[int, int, Rows]]], threads: int
+    ) -> bytes: ...
+
+def merge_answers(question: bytes, answers: list[bytes]) -> bytes: ...
 def run_command(arguments: list[str]) -> int: ...

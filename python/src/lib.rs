@@ -4,6 +4,7 @@ mod anomalies;
 mod arrow;
 mod clusters;
 mod decompose;
+mod distributed;
 mod errors;
 mod features;
 mod file;
@@ -36,6 +37,7 @@ mod _native {
         anomalies::{anomalies, best_threshold},
         clusters::{find_clusters, silhouettes},
         decompose::{reduce, separate},
+        distributed::{Site, fit_distributed, merge_answers},
         features::{email_words, fit_texts, stem, terms, transform, transform_texts},
         file::{File, pack, read_model_file, to_onnx, write_file},
         foreign::diagnose,

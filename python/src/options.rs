@@ -44,6 +44,7 @@ impl Reading {
             target: self.target,
             decimal: optional("decimal", &self.decimal, Decimal::ALL, Decimal::name)?,
             date_order: optional("date_order", &self.date_order, DateOrder::ALL, DateOrder::name)?,
+            live: false,
             memory: self.memory.map(|size| size.parse()).transpose()?,
         })
     }

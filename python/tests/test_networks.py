@@ -117,3 +117,10 @@ def test_without_hidden_layers_each_target_has_its_linear_model():
         assert np.isclose(found, expected, rtol=1e-4, atol=1e-3).mean() > 0.995
     with pytest.raises(ValueError, match="not negative"):
         MLPRegressor("poisson").fit(X, y)
+
+
+def test_one_more_row_does_not_erase_a_fit():
+    x = np.random.default_rng(0).normal(size=(300, 3))
+    y = 100 * x[:, 0] + 5
+    model = MLPRegressor(hidden_layer_sizes=20, learning_rate_init=0.01, random_state=0).fit(x, y)
+    assert model.partial_fit(x[:1], y[:1]).score(x, y) > 0.9

@@ -36,6 +36,9 @@ pub enum Command {
     /// Score a model on new labelled rows, and say what has drifted
     #[command(after_help = "Example:\n  schuss evaluate houses.schuss sold_since.csv")]
     Evaluate(Evaluate),
+    /// Go on training a model from new rows, or from a stream
+    #[command(after_help = crate::update::EXAMPLES)]
+    Update(crate::update::Update),
     /// Show how a table is read, or what a model holds
     #[command(after_help = "Examples:\n  schuss inspect houses.csv\n  schuss inspect houses.schuss")]
     Inspect(Inspect),
@@ -242,6 +245,7 @@ impl Reading {
             target: None,
             decimal: self.decimal,
             date_order: self.date_order,
+            live: false,
             memory: self.memory,
         }
     }

@@ -62,6 +62,11 @@ impl Console {
             .map_err(|cause| Error::file("write", Path::new("standard output"), &cause))
     }
 
+    /// Prints a line while the work goes on, and whether or not anyone reads it.
+    pub fn print_meanwhile(&self, line: &str) {
+        self.bar.suspend(|| writeln!(std::io::stdout(), "{line}").ok());
+    }
+
     pub fn print_json(&self, value: serde_json::Result<serde_json::Value>) -> Result<()> {
         self.print(&value.map_err(|cause| Error::data(format!("cannot write JSON: {cause}")))?.to_string())
     }

@@ -101,6 +101,9 @@ fn table_model(model: &TableModel, path: &Path) -> (String, Value) {
         path.display(),
         count(rows)
     )];
+    if model.updated_rows() > 0 {
+        lines.push(format!("Updated since with {} rows.", count(model.updated_rows())));
+    }
     if !model.classes().is_empty() {
         lines.push(format!("Classes: {}", model.classes().join(", ")));
     }
@@ -139,6 +142,7 @@ fn table_model(model: &TableModel, path: &Path) -> (String, Value) {
         "classes": model.classes(),
         "threshold": positive.map(|class| json!({"positive": class, "above": threshold.above})),
         "rows": rows,
+        "updated_rows": model.updated_rows(),
         "test": model.test_scores(),
         "columns": columns,
         "parts": parts,

@@ -17,6 +17,7 @@ mod reduce;
 mod separate;
 mod sheet;
 mod suggest;
+mod update;
 
 use std::ffi::OsString;
 
@@ -41,6 +42,7 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
         Command::Fit(args) => fit::run(&args, &typed, &console),
         Command::Predict(args) => predict::run(&args, &console),
         Command::Evaluate(args) => evaluate::run(&args, &console),
+        Command::Update(args) => update::run(&args, &console),
         Command::Inspect(args) => inspect::run(&args, &console),
         Command::Export(args) => export::run(&args, &console),
         Command::Cluster(args) => cluster::run(&args, &console),

@@ -8,7 +8,7 @@ use schuss::diagnose::agreeing;
 use schuss::recommend::Strangers;
 use schuss::summary::count;
 use schuss::table::{Footprint, Note, Table, shorten};
-use schuss::{Error, Explanation, Outputs, Result, StagedFile};
+use schuss::{Error, Explanation, Outputs, Result, StagedFile, TableModel};
 
 use crate::applied::{Applied, pair_columns};
 use crate::args::Predict;
@@ -142,7 +142,7 @@ impl Results<'_> {
 
 /// What to warn of at the end, once for each column however many batches it came up in.
 #[derive(Default)]
-struct Doubts {
+pub struct Doubts {
     /// By columns: the reader's first note, and how many more lines later ones named.
     notes: BTreeMap<(String, Vec<String>), (String, usize)>,
     /// By column: the first unseen category with its line, and the number of such rows.
@@ -157,7 +157,13 @@ impl Doubts {
         if let Applied::Recommender(model) = model {
             model.notice(pair_columns(batch), batch.lines(), &mut self.strangers);
         }
-        let Applied::Table(model) = model else { return self.add_notes(batch.notes()) };
+        match model {
+            Applied::Table(model) => self.notice_table(model, batch),
+            _ => self.add_notes(batch.notes()),
+        }
+    }
+
+    pub fn notice_table(&mut self, model: &TableModel, batch: &Table) {
         let about_features = |note: &&Note| model.outcome().is_none_or(|outcome| note.columns != [outcome.name()]);
         self.add_notes(batch.notes().iter().filter(about_features));
         for (profile, column) in model.columns().iter().zip(batch.columns()) {
@@ -176,7 +182,7 @@ impl Doubts {
         }
     }
 
-    fn sentences(self, source: &str, treatment: &str) -> impl Iterator<Item = String> {
+    pub fn sentences(self, source: &str, treatment: &str) -> impl Iterator<Item = String> {
         let notes = self.notes.into_values().map(move |(message, more)| match more {
             0 => format!("{source}: {message}"),
             _ => format!("{source}: {message} So too on {} later lines.", count(more)),

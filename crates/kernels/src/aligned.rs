@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Real;
 
@@ -40,6 +41,21 @@ impl<T: Real> Aligned<T> {
         self.set_len(len);
         bytemuck::fill_zeroes(self);
         self
+    }
+}
+
+impl Serialize for Aligned<f64> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self[..].serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Aligned<f64> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let numbers = Vec::deserialize(deserializer)?;
+        let mut aligned = Self::zeros(numbers.len());
+        aligned.copy_from_slice(&numbers);
+        Ok(aligned)
     }
 }
 

@@ -3,6 +3,7 @@
 mod rounded;
 
 use fearless_simd::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::Real;
 use crate::product::{has_32_registers, tile};
@@ -16,7 +17,7 @@ const STRIP: usize = 32;
 /// The running sum of `a·aᵀ` over rows `a = scale · [x − shift, extra, 1]`.
 ///
 /// The last two columns make one sweep give a target's products and every column's sum as well.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Gram {
     columns: usize,
     /// The rows of a strip.

@@ -4,6 +4,7 @@ pub mod anomaly;
 pub mod bayes;
 pub mod cluster;
 pub mod decompose;
+pub mod distributed;
 pub mod features;
 pub mod linear;
 mod link;

@@ -36,8 +36,8 @@ pub fn of_table(archive: &Archive, specs: &[ColumnSpec], role: Role) -> Result<V
         return graph.file(&outlets(models::answers(&parts[1], features(&parts[0], columns)?)?, role, &[], false), &[]);
     };
     let count = Some(classes.len()).filter(|&count| count > 0);
-    let members =
-        archive.parts().iter().map(|part| member(part, columns.clone(), count)).collect::<Result<Vec<_>>>()?;
+    let members = archive.parts().iter().filter(|part| part.kind() == "member");
+    let members = members.map(|part| member(part, columns.clone(), count)).collect::<Result<Vec<_>>>()?;
     let values = blend(archive.array("weights")?, &members, count);
     let Threshold { positive, above } = archive.field("threshold")?;
     let prediction = match count {

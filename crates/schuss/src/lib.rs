@@ -29,6 +29,7 @@ mod evaluate;
 #[cfg(feature = "onnx")]
 mod export;
 mod matrix_model;
+pub mod online;
 mod outline;
 #[cfg(feature = "report")]
 pub mod plot;
@@ -48,7 +49,7 @@ pub use reading::{column_uses, reading_findings};
 pub use saved::{Saved, load};
 pub use schuss_core::*;
 pub use schuss_learn::{
-    anomaly, bayes, cluster, decompose, features, linear, multiclass, neighbors, neural, svm, tree,
+    anomaly, bayes, cluster, decompose, distributed, features, linear, multiclass, neighbors, neural, svm, tree,
 };
 #[cfg(feature = "report")]
 pub use schuss_report as report;

@@ -21,6 +21,8 @@ pub use chain::{Chain, ChainModel};
 pub use committee::Committee;
 pub use dataset::{Dataset, Fingerprints, Outcome, WithTarget};
 pub use labelled::{Labelled, Predictor, Trainer};
-pub use pipeline::{Blend, BlendModel, Explanation, Pipeline, Prepared, TableModel, blend_weights};
+pub use pipeline::{
+    Blend, BlendModel, Explanation, Lesson, Pipeline, Prepared, Settings, TableModel, Tutor, blend_weights,
+};
 pub use predictions::{Predictions, Threshold};
 pub use side_by_side::SideBySide;

@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 import traceback
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -25,6 +26,9 @@ from ._folds import Split
 
 ERROR_SCORE = one_of("raise") | instance_of("a number", Real)
 JOBS = Allowed("a whole number other than 0", lambda value: isinstance(value, int | np.integer) and value != 0) | NONE
+
+# What runs the trials in place of this process's threads, such as a cluster.
+elsewhere: ContextVar[Callable[..., list[Outcome]] | None] = ContextVar("elsewhere", default=None)
 
 
 def list_splits(cv: Any, estimator: Any, X: Data, y: Data, groups: Data) -> list[Split]:
@@ -153,6 +157,8 @@ class Trials:
 
     def run(self, estimator: Any, tasks: Iterable[tuple[Mapping[str, Any], Split]]) -> list[Outcome]:
         """Attempt each, and tell of the failures."""
+        if (run := elsewhere.get()) is not None:
+            return self.reported(run(self, estimator, list(tasks)))
         return self.reported(map_in_threads(lambda task: self.attempt(estimator, *task), tasks, self.n_jobs))
 
     def reported(self, outcomes: list[Outcome]) -> list[Outcome]:

@@ -126,7 +126,7 @@ climb!(climb_double, f64, f64x8, i64x8, 2);
 pub type BinSet = [u8; 32];
 
 /// Which rows a split sends left.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Test {
     /// Those of the first few bins.
     AtMost {

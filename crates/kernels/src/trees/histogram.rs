@@ -60,7 +60,7 @@ impl std::iter::Sum for Sums {
 }
 
 /// How numbers are held in [`Sums`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scale {
     pub(crate) gradient_unit: f64,
     pub(crate) curvature_unit: f64,

@@ -41,7 +41,7 @@ impl Bytes {
 }
 
 /// A node of a tree.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Branch {
     /// Its value.
     Leaf(f64),

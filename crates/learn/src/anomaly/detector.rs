@@ -112,9 +112,15 @@ impl Detector {
         share: Option<f64>,
         run: &Run,
     ) -> Result<Self> {
-        let distances = Ranked::new(measure.measure_all(&sample(rows, SCORED_ROWS, run.rng(u64::MAX)), run)?);
+        let distances = measure.measure_all(&sample(rows, SCORED_ROWS, run.rng(u64::MAX)), run)?;
+        Ok(Self::of_distances(measure, distances, share))
+    }
+
+    /// The same, given the distances of a sample of the rows.
+    pub(super) fn of_distances(measure: Arc<dyn Measure>, distances: Vec<f64>, share: Option<f64>) -> Self {
+        let distances = Ranked::new(distances);
         let limit = share.map_or_else(|| distances.fence(), |share| distances.quantile(1.0 - share));
-        Ok(Self { threshold: measure.score(limit), typical: measure.score(distances.quantile(0.5)), measure })
+        Self { threshold: measure.score(limit), typical: measure.score(distances.quantile(0.5)), measure }
     }
 
     /// The score above which a row is an anomaly.

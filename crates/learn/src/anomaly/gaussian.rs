@@ -9,8 +9,11 @@ use super::density::statistics;
 use super::detector::{Measure, SCORED_ROWS};
 use super::reshaping::Reshaped;
 use super::sampling::Urn;
+use super::spread::sampled_distances;
 use super::threshold::Ranked;
 use super::{DETECTOR, Density, Detector};
+use crate::distributed::{Spread, needs_one_machine};
+use crate::linear::digest::stand_ins;
 
 /// How often trimming finds the strangest rows anew. More rounds change little.
 const TRIMMING_ROUNDS: usize = 3;
@@ -86,6 +89,15 @@ impl Gaussian {
             density = fit(&trimmed(rows.held(), &distances, limit)?.with_pages(pages.transpose()?))?;
         }
         Ok(density)
+    }
+
+    pub(crate) fn train_spread(&self, rows: &Spread<'_>, run: &Run) -> Result<Detector> {
+        if self.reshape || self.trim > 0.0 {
+            return Err(needs_one_machine("a Gaussian that reshapes or trims"));
+        }
+        let density = Arc::new(self.with_ridge(&stand_ins(rows, false)?, run)?);
+        let distances = sampled_distances(&*density, rows, run)?;
+        Ok(Detector::of_distances(density, distances, self.share))
     }
 
     fn with_ridge(&self, rows: &Rows<'_>, run: &Run) -> Result<Density> {

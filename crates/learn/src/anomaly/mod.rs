@@ -14,6 +14,7 @@ mod nearness;
 mod reconstruction;
 mod reshaping;
 mod sampling;
+mod spread;
 #[cfg(test)]
 mod tests;
 mod threshold;
@@ -26,6 +27,7 @@ pub use isolation::IsolationForest;
 pub use nearness::NeighborDistance;
 pub use reconstruction::Reconstruction;
 use schuss_core::{Abilities, Reach, Task};
+pub(crate) use spread::QUESTIONS;
 pub use threshold::{Cut, FENCE, best_threshold, select_epsilon};
 
 /// What most detectors can do.

@@ -15,13 +15,18 @@ impl Urn {
     pub fn new(rows: &Rows<'_>) -> Self {
         let Some(weights) = rows.weights() else { return Self { tickets: rows.len(), ends: Vec::new() } };
         let (total, counted) = (rows.total_weight(), weights.iter().filter(|&&weight| weight > 0.0).count());
-        let tickets = (total.round().min(f64::from(u32::MAX)) as usize).max(counted);
+        let tickets = Self::of_total(total, counted).tickets;
         let mut passed = 0.0;
         let ends = weights.iter().map(|weight| {
             passed += weight;
             passed / total * tickets as f64
         });
         Self { tickets, ends: ends.collect() }
+    }
+
+    /// For so many rows with this `total` weight, an urn that gives the tickets themselves.
+    pub fn of_total(total: f64, counted: usize) -> Self {
+        Self { tickets: (total.round().min(f64::from(u32::MAX)) as usize).max(counted), ends: Vec::new() }
     }
 
     /// The rows of `wanted` different tickets, or of all, rising.

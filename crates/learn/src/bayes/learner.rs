@@ -4,9 +4,9 @@ use schuss_core::{Abilities, Choice, Error, Learner, Merge, Model, Params, Reach
 use serde::{Deserialize, Serialize};
 
 use super::BayesModel;
-use super::counts::require_counts;
 use super::model::Estimates;
 use super::tally::{Moments, Tallies, Tally};
+use crate::distributed::Spread;
 
 /// The most pairs of a class and a column.
 const MOST_CELLS: usize = 1 << 27;
@@ -87,19 +87,26 @@ impl NaiveBayes {
     }
 
     fn learn(&self, rows: &Rows<'_>, earlier: Option<&BayesModel>, run: &Run) -> Result<BayesModel> {
-        let Self { distribution, threshold, smoothing, .. } = *self;
-        let (classes, columns) = (rows.target().classes().unwrap_or(0), rows.x().columns());
+        let tally = self.tally(rows.target().classes(), rows.x().columns())?;
+        self.estimate(tally.of(rows, run)?, tally.columns, earlier)
+    }
+
+    pub(crate) fn train_spread(&self, rows: &Spread<'_>) -> Result<BayesModel> {
+        self.estimate(rows.ask(&self.tally(rows.all.layout.classes, rows.columns())?)?, rows.columns(), None)
+    }
+
+    fn tally(&self, classes: Option<usize>, columns: usize) -> Result<Tally> {
+        let classes = classes.unwrap_or(0);
         if classes.saturating_mul(columns) > MOST_CELLS {
             let size = format!("{classes} classes times {columns} columns");
             return Err(Error::data(format!("{size} is more than the {MOST_CELLS} that naive Bayes takes")));
         }
-        rows.x().require_finite(run)?;
-        if distribution == Distribution::Multinomial {
-            require_counts(rows.x(), run)?;
-        }
-        let Tallies { mut class_weights, mut moments, mut counts } =
-            rows.sum(&Tally { distribution, threshold, classes, columns }, run)?;
+        Ok(Tally { distribution: self.distribution, threshold: self.threshold, classes, columns })
+    }
 
+    fn estimate(&self, tallies: Tallies, columns: usize, earlier: Option<&BayesModel>) -> Result<BayesModel> {
+        let Self { distribution, threshold, smoothing, .. } = *self;
+        let Tallies { mut class_weights, mut moments, mut counts } = tallies;
         if distribution == Distribution::Bernoulli && threshold < 0.0 {
             counts
                 .iter_mut()

@@ -10,3 +10,7 @@ mod tests;
 
 pub use learner::{Distribution, NaiveBayes};
 pub use model::BayesModel;
+
+use crate::distributed::Handler;
+
+pub(crate) const QUESTIONS: &[Handler] = &[Handler::of::<tally::Tally>()];

@@ -2,9 +2,9 @@
 
 use schuss_core::{Archive, Error, Matrix, Model, Output, Result, Run};
 
-use super::Distribution;
 use super::counts::{Evidence, require_counts};
 use super::gaussian::Gaussians;
+use super::{Distribution, NaiveBayes};
 use crate::link::{ABSENT_CLASS, Link};
 
 /// What is known of the columns. Each table has a line of them for each class.
@@ -88,6 +88,29 @@ impl BayesModel {
         match &self.estimates {
             Estimates::Gaussian { .. } => None,
             Estimates::Multinomial { counts, .. } | Estimates::Bernoulli { counts, .. } => Some(counts),
+        }
+    }
+
+    /// The same with one more column, the last, in which every row so far had 0.
+    pub fn widened(&self) -> Result<Self> {
+        let wider = |table: &mut Vec<f64>| {
+            *table = table.chunks_exact(self.columns).flat_map(|line| line.iter().copied().chain([0.0])).collect();
+        };
+        let mut estimates = self.estimates.clone();
+        match &mut estimates {
+            Estimates::Gaussian { means, variances } => [means, variances].into_iter().for_each(wider),
+            Estimates::Multinomial { counts, .. } | Estimates::Bernoulli { counts, .. } => wider(counts),
+        }
+        Self::new(self.columns + 1, self.priors.clone(), self.class_weights.clone(), estimates)
+    }
+
+    /// A learner with the parameters that this model shows, and the others at their defaults.
+    pub fn learner(&self) -> NaiveBayes {
+        let learner = NaiveBayes::new().distribution(self.distribution());
+        match self.estimates {
+            Estimates::Gaussian { .. } => learner,
+            Estimates::Multinomial { smoothing, .. } => learner.smoothing(smoothing),
+            Estimates::Bernoulli { smoothing, threshold, .. } => learner.smoothing(smoothing).threshold(threshold),
         }
     }
 

@@ -1,13 +1,15 @@
 //! The one pass that naive Bayes needs.
 
-use schuss_core::{Block, Features, Merge, Pass, Scratch};
+use schuss_core::{Block, Features, Merge, Pass, Result, Rows, Run, Scratch};
 use schuss_kernels::dense::add_scaled;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Distribution;
+use super::counts::require_counts;
+use crate::distributed::{Question, Turn};
 
 /// Tallies each column within each class.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) struct Tally {
     pub distribution: Distribution,
     pub threshold: f64,
@@ -16,7 +18,7 @@ pub(super) struct Tally {
 }
 
 /// The weight, mean and sum of squared deviations of some numbers.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Moments {
     pub weight: f64,
     pub mean: f64,
@@ -44,6 +46,7 @@ impl Merge for Moments {
 }
 
 /// What a [`Tally`] adds up. The tables have a line of columns for each class.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Tallies {
     pub class_weights: Vec<f64>,
     /// Gaussian: the moments of the numbers that are stored.
@@ -100,7 +103,24 @@ impl Pass for Tally {
     }
 }
 
+impl Question for Tally {
+    const NAME: &'static str = "tally";
+    type Answer = Tallies;
+
+    fn answer(&self, turn: &mut Turn<'_>) -> Result<Tallies> {
+        turn.sum(|part| self.of(part.rows, turn.run))
+    }
+}
+
 impl Tally {
+    pub fn of(&self, rows: &Rows<'_>, run: &Run) -> Result<Tallies> {
+        rows.x().require_finite(run)?;
+        if self.distribution == Distribution::Multinomial {
+            require_counts(rows.x(), run)?;
+        }
+        rows.sum(self, run)
+    }
+
     fn add_row(&self, row: impl Iterator<Item = (usize, f64)>, class: usize, weight: f64, sum: &mut Tallies) {
         let cells = row.map(|(column, value)| (class * self.columns + column, value));
         match self.distribution {

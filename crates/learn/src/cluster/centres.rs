@@ -9,7 +9,7 @@ use schuss_kernels::distances::{Batch, Compressed, Measure, Points, squared_dist
 use schuss_kernels::nearest::{DenseRows, Nearest, squared_distances};
 use schuss_kernels::screen::Term;
 use schuss_kernels::sparse::SparseRows;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Distance;
 
@@ -19,7 +19,7 @@ const FEW: usize = 12;
 /// At least one centre. Each layout that a kernel needs is made when it is first used.
 ///
 /// A row's cost is its Manhattan distance, or else its squared Euclidean one.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Centres {
     pub columns: usize,
     /// One centre after another.

@@ -88,6 +88,13 @@ impl Centroids {
         Self { centres: self.centres.moved_to(centres.concat()), weights, history: self.history.clone() }
     }
 
+    /// The same with one more column, the last, in which every centre has 0.
+    #[must_use]
+    pub fn widened(&self) -> Self {
+        let values = self.centres.iter().flat_map(|centre| centre.iter().copied().chain([0.0])).collect();
+        Self { centres: Centres::new(values, self.inputs() + 1, self.distance()), ..self.clone() }
+    }
+
     /// Reads what [`Model::to_archive`] wrote.
     pub fn from_archive(archive: &Archive) -> Result<Self> {
         archive.require(archive.kind() == Self::KIND, "it should hold centroids")?;

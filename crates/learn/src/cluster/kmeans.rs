@@ -6,7 +6,8 @@ use schuss_kernels::distances::squared_distance;
 use super::bounds::{Bounds, row_major};
 use super::centres::Centres;
 use super::seeding::{first_least, refill_empty, seed, too_few_rows};
-use super::{Centroids, Distance, Init, lloyd, medians};
+use super::{Centroids, Distance, Init, lloyd, medians, spread};
+use crate::distributed::{Spread, needs_one_machine};
 
 /// What both kinds of k-means can do.
 pub(super) const ABILITIES: Abilities = Abilities {
@@ -94,38 +95,76 @@ impl Learner for KMeans {
         if let Some(model) = too_few_rows(rows, self.clusters, self.distance, self.repeat_centres, run)? {
             return Ok(model);
         }
-        let best = match start {
-            Some(centres) => self.descend(rows, centres, run)?,
-            None => self.best_of_restarts(rows, run)?,
+        let descend = |centres: Centres, run: &Run| {
+            let mut bounds = None;
+            let step = |centres: &Centres| match self.distance {
+                Distance::Manhattan => medians::step(rows, centres, run),
+                _ if rows.x().is_sparse() || rows.pages().is_some() => lloyd::step(rows, centres, run),
+                _ => bounds.get_or_insert_with(|| Bounds::new(rows, centres)).step(centres, run),
+            };
+            self.descend(
+                centres,
+                rows.total_weight(),
+                step,
+                |moved, weights| refill_empty(rows, moved, weights, run),
+                run,
+            )
         };
-        if !best.settled && self.tolerance > 0.0 {
-            let message = format!("k-means did not converge in {} steps; raise max_iterations", self.max_iterations);
-            run.warn(WarningKind::Convergence, message);
-        }
-        Ok(best.model)
+        let restart = |restart: u64| {
+            descend(
+                seed(rows, self.clusters, self.init, self.distance, &mut run.rng(restart), run)?,
+                &run.part(restart),
+            )
+        };
+        let descents = match start {
+            Some(centres) => vec![descend(centres, run)?],
+            None => run.try_map(0..self.restarts as u64, restart)?,
+        };
+        Ok(self.best_of(descents, run))
     }
 }
 
 impl KMeans {
-    fn best_of_restarts(&self, rows: &Rows<'_>, run: &Run) -> Result<Descent> {
-        let mut descents = run.try_map(0..self.restarts as u64, |restart| {
-            let centres = seed(rows, self.clusters, self.init, self.distance, &mut run.rng(restart), run)?;
-            self.descend(rows, centres, &run.part(restart))
-        })?;
-        Ok(descents.swap_remove(first_least(descents.iter().map(|descent| descent.cost))))
+    pub(crate) fn train_spread(&self, rows: &Spread<'_>, start: Option<&Centroids>, run: &Run) -> Result<Centroids> {
+        if self.distance != Distance::Euclidean {
+            return Err(needs_one_machine("k-means by another distance than the Euclidean"));
+        }
+        rows.require_finite()?;
+        let descend = |centres: Centres, run: &Run| {
+            let refill = |moved, weights: &[f64]| spread::refill_empty(rows, moved, weights);
+            self.descend(centres, rows.all.weight, |centres| spread::step(rows, centres), refill, run)
+        };
+        let restart = |at: u64| descend(spread::seed(rows, self.clusters, self.init, &mut run.rng(at))?, &run.part(at));
+        let descents = match start {
+            Some(start) => vec![descend(start.as_start(self.clusters, rows.columns(), self.distance)?, run)?],
+            None => (0..self.restarts as u64).map(restart).collect::<Result<_>>()?,
+        };
+        Ok(self.best_of(descents, run))
     }
 
-    fn descend(&self, rows: &Rows<'_>, mut centres: Centres, run: &Run) -> Result<Descent> {
-        let cells = rows.total_weight() * centres.columns as f64;
+    fn best_of(&self, mut descents: Vec<Descent>, run: &Run) -> Centroids {
+        let best = descents.swap_remove(first_least(descents.iter().map(|descent| descent.cost)));
+        if !best.settled && self.tolerance > 0.0 {
+            let message = format!("k-means did not converge in {} steps; raise max_iterations", self.max_iterations);
+            run.warn(WarningKind::Convergence, message);
+        }
+        best.model
+    }
+
+    /// A `step` gives each row to its nearest centre, and finds the best centre for each cluster's rows.
+    /// `refill` moves the centres whose clusters have no weight.
+    fn descend(
+        &self,
+        mut centres: Centres,
+        total_weight: f64,
+        mut step: impl FnMut(&Centres) -> Result<lloyd::Step>,
+        refill: impl Fn(Centres, &[f64]) -> Result<Centres>,
+        run: &Run,
+    ) -> Result<Descent> {
+        let cells = total_weight * centres.columns as f64;
         let (mut history, mut last_fingerprint, mut moved) = (History::default(), None, 0.0);
-        let mut bounds = None;
         loop {
-            // Give each row to its nearest centre, and find the best centre for each cluster's rows.
-            let step = match self.distance {
-                Distance::Manhattan => medians::step(rows, &centres, run),
-                _ if rows.x().is_sparse() || rows.pages().is_some() => lloyd::step(rows, &centres, run),
-                _ => bounds.get_or_insert_with(|| Bounds::new(rows, &centres)).step(&centres, run),
-            }?;
+            let step = step(&centres)?;
             history.training.push(step.cost);
 
             let variance = (step.cost / cells).powi(if self.distance == Distance::Manhattan { 2 } else { 1 });
@@ -145,7 +184,7 @@ impl KMeans {
                 });
             }
 
-            let next = refill_empty(rows, centres.moved_to(step.centres), &step.weights, run)?;
+            let next = refill(centres.moved_to(step.centres), &step.weights)?;
             moved = squared_distance(&next.values, &centres.values);
             centres = next;
             history.iterations += 1;

@@ -3,7 +3,7 @@
 use schuss_core::{Block, Features, Merge, Pass, Result, Rows, Run, Scratch};
 use schuss_kernels::dense::add_scaled;
 use schuss_kernels::nearest::{DenseRows, Entry, add_offsets};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Distance;
 use super::centres::{Centres, overflow};
@@ -23,12 +23,16 @@ pub(super) struct Step {
 
 /// One step that remembers nothing of any row.
 pub(super) fn step(rows: &Rows<'_>, centres: &Centres, run: &Run) -> Result<Step> {
+    totals(rows, centres, run)?.step(centres)
+}
+
+pub(super) fn totals(rows: &Rows<'_>, centres: &Centres, run: &Run) -> Result<Totals> {
     let mut totals = rows.sum(&LloydStep { centres }, run)?;
     if rows.x().is_sparse() {
         let clusters = totals.sums.chunks_exact_mut(centres.columns).zip(centres.iter()).zip(&totals.weights);
         clusters.for_each(|((sum, centre), weight)| add_scaled(-weight, centre, sum));
     }
-    totals.step(centres)
+    Ok(totals)
 }
 
 /// Mixes `bits` into a hash that depends on their order.
@@ -41,6 +45,7 @@ struct LloydStep<'a> {
     centres: &'a Centres,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Totals {
     /// The weight of each cluster.
     pub weights: Vec<f64>,

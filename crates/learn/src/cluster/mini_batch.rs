@@ -117,6 +117,11 @@ impl Learner for MiniBatchKMeans {
 }
 
 impl MiniBatchKMeans {
+    /// One step on the next rows of a stream, from the centres and weights of the `earlier` model.
+    pub fn partial_fit(&self, rows: &Rows<'_>, earlier: Option<&Centroids>, run: &Run) -> Result<Centroids> {
+        self.clone().streaming(true).fit_from(rows, earlier, run)
+    }
+
     /// Each start is drawn from a sample of its own, and all are compared on another.
     fn best_start(&self, rows: &Rows<'_>, lottery: &Lottery, rng: &mut Rng, run: &Run) -> Result<Centres> {
         let size = self.sample_size.unwrap_or(self.batch_size.saturating_mul(3)).max(3 * self.clusters);

@@ -10,6 +10,7 @@ mod medians;
 mod mini_batch;
 mod seeding;
 mod silhouette;
+mod spread;
 
 pub use centroids::Centroids;
 pub use distance::Distance;
@@ -17,3 +18,4 @@ pub use kmeans::KMeans;
 pub use mini_batch::MiniBatchKMeans;
 pub use seeding::Init;
 pub use silhouette::silhouettes;
+pub(crate) use spread::QUESTIONS;

@@ -7,6 +7,9 @@ use schuss_core::{Choice, Error, Features, History, Result, Rng, Rows, Run, Warn
 use super::centres::{Centres, overflow};
 use super::{Centroids, Distance};
 
+/// How many rows are drawn at random before they are taken as they come.
+pub(super) const DRAWS_PER_CLUSTER: usize = 20;
+
 /// How the first centres are drawn from the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
 pub enum Init {
@@ -93,7 +96,7 @@ impl Lottery {
     }
 }
 
-fn running_totals(values: impl Iterator<Item = f64>) -> Vec<f64> {
+pub(super) fn running_totals(values: impl Iterator<Item = f64>) -> Vec<f64> {
     let add = |total: &mut f64, value| {
         *total += value;
         Some(*total)
@@ -102,7 +105,7 @@ fn running_totals(values: impl Iterator<Item = f64>) -> Vec<f64> {
 }
 
 /// The value, never a zero, in whose stretch of the `running` totals `point` lies.
-fn place_of(point: f64, running: &[f64]) -> usize {
+pub(super) fn place_of(point: f64, running: &[f64]) -> usize {
     running.partition_point(|&sum| sum <= point && sum < running[running.len() - 1])
 }
 
@@ -115,7 +118,6 @@ pub(super) fn seed(
     rng: &mut Rng,
     run: &Run,
 ) -> Result<Centres> {
-    const DRAWS_PER_CLUSTER: usize = 20;
     let lottery = Lottery::new(rows);
     if init == Init::RandomRows {
         // Where a few rows have nearly all the weight, the others are taken as they come.
@@ -216,7 +218,7 @@ impl<'a> Cover<'a> {
             let shares = patch.gaps.iter().enumerate().map(|(row, gap)| self.rows.weight(patch.first + row) * gap);
             patch.first + place_of(point - before, &running_totals(shares))
         };
-        let candidates: Vec<usize> = (0..2 + (clusters as f64).ln() as usize).map(&mut draw).collect();
+        let candidates: Vec<usize> = (0..candidates_for(clusters)).map(&mut draw).collect();
         self.add_best(&candidates, run).map(Some)
     }
 
@@ -249,6 +251,11 @@ impl<'a> Cover<'a> {
         });
         Ok(candidates[best])
     }
+}
+
+/// How many rows k-means++ tries for each centre.
+pub(super) fn candidates_for(clusters: usize) -> usize {
+    2 + (clusters as f64).ln() as usize
 }
 
 /// The position of the least inertia. One that is less only by rounding does not displace an

@@ -29,6 +29,10 @@ use schuss_core::{Abilities, Error, Matrix, Reach, Result, Task};
 pub use statistics::Statistics;
 pub use target::{TargetEncoder, TargetMeans};
 
+use crate::distributed::Handler;
+
+pub(crate) const QUESTIONS: &[Handler] = &[Handler::of::<statistics::Describe>()];
+
 /// What most transformers can do.
 const TRANSFORMER: Abilities = Abilities {
     tasks: &[Task::Unsupervised],

@@ -6,7 +6,9 @@ use schuss_core::{
 
 use super::output::{map_cells, require_embedding, without_overflow};
 use super::sample::Sample;
+use super::statistics::Describe;
 use super::{Statistics, TRANSFORMER};
+use crate::distributed::{Spread, needs_one_machine};
 
 /// What a [`Scaler`] subtracts from a column, and what it then divides by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
@@ -60,16 +62,26 @@ pub struct Scaler {
 }
 
 impl Scaler {
-    /// Each column's centre and spread.
-    fn measure(&self, rows: &Rows<'_>, statistics: &[Statistics], run: &Run) -> Result<Vec<(f64, f64)>> {
+    pub(crate) fn train_spread(&self, rows: &Spread<'_>) -> Result<Scaling> {
         if self.method == ScaleBy::Robust {
-            return Sample::map(rows, 0..statistics.len(), run, |_, sample| {
-                let [low, median, high] =
-                    [self.low_quantile, 0.5, self.high_quantile].map(|share| sample.quantile(share).unwrap_or(0.0));
-                let middle = Statistics { minimum: low, maximum: high, ..Statistics::default() };
-                Ok((median, if middle.is_constant() { 0.0 } else { high - low }))
-            });
+            return Err(needs_one_machine("robust scaling"));
         }
+        let statistics = rows.ask(&Describe)?;
+        self.scaling(self.measure(&statistics), statistics)
+    }
+
+    /// Each column's median, and the distance between its two quantiles.
+    fn measure_robustly(&self, rows: &Rows<'_>, run: &Run) -> Result<Vec<(f64, f64)>> {
+        Sample::map(rows, 0..rows.x().columns(), run, |_, sample| {
+            let [low, median, high] =
+                [self.low_quantile, 0.5, self.high_quantile].map(|share| sample.quantile(share).unwrap_or(0.0));
+            let middle = Statistics { minimum: low, maximum: high, ..Statistics::default() };
+            Ok((median, if middle.is_constant() { 0.0 } else { high - low }))
+        })
+    }
+
+    /// Each column's centre and spread.
+    fn measure(&self, statistics: &[Statistics]) -> Vec<(f64, f64)> {
         let measure = |column: &Statistics| match self.method {
             ScaleBy::Max => (0.0, column.size()),
             _ if column.is_constant() => (column.mean, 0.0),
@@ -78,7 +90,22 @@ impl Scaler {
             _ if self.sample_variance => (column.mean, column.deviation / (1.0 - 1.0 / column.weight).sqrt()),
             _ => (column.mean, column.deviation),
         };
-        Ok(statistics.iter().map(measure).collect())
+        statistics.iter().map(measure).collect()
+    }
+
+    fn scaling(&self, measures: Vec<(f64, f64)>, statistics: Vec<Statistics>) -> Result<Scaling> {
+        let too_light = |column: &Statistics| column.weight <= 1.0 && !column.is_constant();
+        if self.method == ScaleBy::ZScore && self.sample_variance && statistics.iter().any(too_light) {
+            return Err(Error::data("sample_variance counts a weight of 1 as one row, so the weights must total more"));
+        }
+        let chosen = |(centre, spread): (f64, f64)| {
+            (if self.centre { centre } else { 0.0 }, if self.divide && spread > 0.0 { spread } else { 1.0 })
+        };
+        let (centres, spreads): (Vec<f64>, Vec<f64>) = measures.into_iter().map(chosen).unzip();
+        if let Some(column) = spreads.iter().position(|spread| !spread.is_finite()) {
+            return Err(Error::data(format!("the range of column {column} (counted from 0) is too large to hold")));
+        }
+        Ok(Scaling { centres, spreads, statistics })
     }
 }
 
@@ -95,19 +122,8 @@ impl Learner for Scaler {
             return Err(Error::usage("low_quantile must not be above high_quantile"));
         }
         let statistics = Statistics::of(rows, run)?;
-        let too_light = |column: &Statistics| column.weight <= 1.0 && !column.is_constant();
-        if self.method == ScaleBy::ZScore && self.sample_variance && statistics.iter().any(too_light) {
-            return Err(Error::data("sample_variance counts a weight of 1 as one row, so the weights must total more"));
-        }
-        let chosen = |(centre, spread): (f64, f64)| {
-            (if self.centre { centre } else { 0.0 }, if self.divide && spread > 0.0 { spread } else { 1.0 })
-        };
-        let (centres, spreads): (Vec<f64>, Vec<f64>) =
-            self.measure(rows, &statistics, run)?.into_iter().map(chosen).unzip();
-        if let Some(column) = spreads.iter().position(|spread| !spread.is_finite()) {
-            return Err(Error::data(format!("the range of column {column} (counted from 0) is too large to hold")));
-        }
-        Ok(Scaling { centres, spreads, statistics })
+        let robust = self.method == ScaleBy::Robust;
+        self.scaling(if robust { self.measure_robustly(rows, run)? } else { self.measure(&statistics) }, statistics)
     }
 }
 

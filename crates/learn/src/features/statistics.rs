@@ -1,12 +1,13 @@
 //! Each column's extremes, mean and standard deviation, in two passes.
 
 use schuss_core::{Archive, Block, Features, Merge, Pass, Result, Rows, Run, Scratch};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::output::refuse_infinity;
+use crate::distributed::{Question, Turn};
 
 /// What a column held in the training rows of positive weight, gaps aside. All 0 if nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Statistics {
     /// The total weight of its values.
     pub weight: f64,
@@ -78,6 +79,34 @@ impl Statistics {
             deviation,
         };
         Ok(fives.iter().map(one).collect())
+    }
+}
+
+impl Merge for Statistics {
+    fn merge(&mut self, later: Self) {
+        if self.weight == 0.0 {
+            *self = later;
+        } else if later.weight > 0.0 {
+            let (weight, half_gap) = (self.weight + later.weight, later.mean / 2.0 - self.mean / 2.0);
+            let (own, other) = ((self.weight / weight).sqrt(), (later.weight / weight).sqrt());
+            let (minimum, maximum) = (self.minimum.min(later.minimum), self.maximum.max(later.maximum));
+            let deviation = (own * self.deviation).hypot(other * later.deviation).hypot(2.0 * own * other * half_gap);
+            let mean = (2.0 * (self.mean / 2.0 + later.weight / weight * half_gap)).clamp(minimum, maximum);
+            *self = Self { weight, minimum, maximum, mean, deviation };
+        }
+    }
+}
+
+/// Asks for the statistics of every column.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Describe;
+
+impl Question for Describe {
+    const NAME: &'static str = "describe";
+    type Answer = Vec<Statistics>;
+
+    fn answer(&self, turn: &mut Turn<'_>) -> Result<Self::Answer> {
+        turn.sum(|part| Statistics::of(part.rows, turn.run))
     }
 }
 

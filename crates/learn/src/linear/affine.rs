@@ -4,22 +4,17 @@ use schuss_core::Features;
 use schuss_kernels::aligned::Aligned;
 use schuss_kernels::dense::{add_rows, times_vector};
 use schuss_kernels::product::{Strided, add_product, padded};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 /// The map from a row to its scores, laid out for the kernels.
 ///
 /// Parameters come as one line of `outputs` coefficients for each column, then a line of intercepts.
 /// Here each line, like each row of scores, is padded to `stride` numbers.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Affine {
     pub outputs: usize,
     pub stride: usize,
-    #[serde(serialize_with = "as_slice")]
     lines: Aligned<f64>,
-}
-
-fn as_slice<S: Serializer>(lines: &Aligned<f64>, serializer: S) -> Result<S::Ok, S::Error> {
-    lines[..].serialize(serializer)
 }
 
 /// The length of a padded line of so many numbers.

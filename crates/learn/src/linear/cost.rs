@@ -113,7 +113,7 @@ impl Objective for LinearCost<'_> {
         let (size, theta) = (self.rows.x().columns(), self.intercepts_last(theta)?);
         let gram = match self.link {
             Link::Identity => normal_equation::products(self.rows, &vec![0.0; size], 0.0, &self.run)?,
-            Link::Logit => survey::products(self.rows, &theta, &vec![0.0; size], &self.run)?,
+            Link::Logit => survey::products(self.rows.into(), &theta, &vec![0.0; size], &self.run)?,
             Link::Softmax(_) => return Ok(false),
         };
         let column = |parameter: usize| parameter.checked_sub(1).unwrap_or(size + 1);

@@ -4,7 +4,9 @@
 //! classes that is the true Hessian, up to sampling; for more, a [`Span`] mends its worst errors.
 //! With too many columns the second matrix is only a diagonal.
 
-use schuss_core::{Result, Rng, Rows, Run};
+use std::borrow::Cow;
+
+use schuss_core::{Result, Rows, Run};
 use schuss_kernels::dense::{add_rows, add_scaled, dot, times_vector};
 use schuss_kernels::factor::Cholesky;
 use schuss_kernels::gram::Gram;
@@ -13,6 +15,7 @@ use super::affine::Affine;
 use super::log_loss::PenalisedLogLoss;
 use super::model::too_large;
 use super::moments::{MOST_GRAM_COLUMNS, WIDE_DISCOUNT, has_room_for_products, probe_rows, typical_row};
+use super::source::{Sample, Source};
 use super::span::Span;
 use super::survey::{Products, Survey};
 
@@ -23,23 +26,22 @@ pub(super) const HARMLESS_OVERSTATEMENT: f64 = 20.0;
 
 /// How many rows to estimate the columns' products from; `None` if the matrix would cost more
 /// than the iterations that it saves.
-pub(super) fn sample_size(rows: &Rows<'_>) -> Option<usize> {
-    let (x, classes) = (rows.x(), rows.target().classes().unwrap_or(1));
-    let columns = x.columns();
+pub(super) fn sample_size(rows: Source<'_>) -> Option<usize> {
+    let (columns, stored, classes) = (rows.columns(), rows.stored(), rows.classes().unwrap_or(1));
     let affordable = columns <= MOST_GRAM_COLUMNS
-        && has_room_for_products(rows)
-        && columns.pow(3) <= (200 * x.stored()).max(1 << 24)
-        && classes * columns.pow(2) <= (2 * x.stored()).max(1 << 23);
+        && rows.paged().is_none_or(has_room_for_products)
+        && columns.pow(3) <= (200 * stored).max(1 << 24)
+        && classes * columns.pow(2) <= (2 * stored).max(1 << 23);
     affordable.then(|| (2_000_000_000 / columns.pow(2)).clamp(16 * columns, 128 * columns).max(4096))
 }
 
 /// A random part of the rows, if there are many more than it takes to estimate the curvature.
-pub(super) fn sample(rows: &Rows<'_>) -> Option<Rows<'static>> {
-    let wanted = sample_size(rows).filter(|wanted| 3 * wanted < rows.len() || rows.pages().is_some())?;
-    // One row from each stretch, with a fixed seed: the optimum does not depend on the sample.
-    let (stretch, mut rng) = ((rows.len() / wanted).max(1), Rng::new(0));
-    let picks: Vec<usize> = (0..rows.len() / stretch).map(|i| i * stretch + rng.below(stretch)).collect();
-    Some(rows.take(&picks)).filter(|sample| sample.total_weight() > 0.0)
+/// Its seed is fixed: the optimum does not depend on the sample.
+pub(super) fn sample(rows: Source<'_>) -> Result<Option<Sample<'_>>> {
+    let Some(wanted) = sample_size(rows).filter(|wanted| 3 * wanted < rows.len() || rows.paged().is_some()) else {
+        return Ok(None);
+    };
+    Ok(Some(rows.sampled((rows.len() / wanted).max(1))?).filter(|sample| sample.source().total_weight() > 0.0))
 }
 
 /// The inverse over columns along one direction among the classes.
@@ -75,7 +77,7 @@ impl Curvature {
         if !survey.moments.is_finite() {
             return Err(too_large());
         }
-        let (outputs, x, intercept) = (cost.outputs, cost.rows.x(), cost.intercept);
+        let (outputs, x, intercept) = (cost.outputs, cost.rows, cost.intercept);
         let (sampled, total, shift) = (cost.sample.unwrap_or(cost.rows), survey.total(), &survey.shift);
         let affordable = sample_size(cost.rows).is_some();
         let (means, spreads) = survey.moments.means_and_spreads(shift, intercept || !affordable);
@@ -91,7 +93,7 @@ impl Curvature {
         let dear = !affordable || work > 100 * x.stored() * outputs;
         let mut curvature = Self {
             lasts: if dear { 0.5 } else { 0.25 },
-            discount: if x.columns() > x.rows() { WIDE_DISCOUNT } else { TALL_DISCOUNT },
+            discount: if x.columns() > x.len() { WIDE_DISCOUNT } else { TALL_DISCOUNT },
             products: None,
             inverses: Vec::new(),
             span: None,
@@ -107,7 +109,8 @@ impl Curvature {
         let affine = &Affine::new(theta, outputs);
         loop {
             if affordable {
-                let pass = Products { affine, shift, single_precision: curvature.single_precision };
+                let single_precision = curvature.single_precision;
+                let pass = Products { affine: Cow::Borrowed(affine), shift: shift.into(), single_precision };
                 curvature.products = Some(curvature.centred_products(&sampled.sum(&pass, cost.run)?));
             }
             if curvature.penalise(cost.l2, cost.run) {

@@ -32,13 +32,13 @@ pub(super) struct DualDescent {
 
 impl DualDescent {
     /// Stops short if it is slow. A sweep's cost counts each row's loss as it was before its own step.
-    pub fn minimize(&self, cost: &PenalisedLogLoss<'_>) -> Result<Solution> {
-        let x = cost.rows.x().by_rows(cost.run);
+    pub fn minimize(&self, cost: &PenalisedLogLoss<'_>, rows: &Rows<'_>) -> Result<Solution> {
+        let x = rows.x().by_rows(cost.run);
         let plain = cost.class_shares();
-        let Some(mut descent) = Descent::new(cost, &x, &plain[plain.len() - cost.outputs..])? else {
+        let Some(mut descent) = Descent::new(cost, rows, &x, &plain[plain.len() - cost.outputs..])? else {
             return Ok((plain, vec![f64::INFINITY], false));
         };
-        let mut order = Vec::from_iter((0..x.rows()).filter(|&row| cost.rows.weight(row) > 0.0));
+        let mut order = Vec::from_iter((0..x.rows()).filter(|&row| rows.weight(row) > 0.0));
         let (mut costs, mut gaps) = (vec![descent.first_cost()], Vec::<f64>::new());
         // A fixed seed, since the optimum does not depend on the order.
         let mut rng = schuss_core::Rng::new(0);
@@ -73,6 +73,7 @@ impl DualDescent {
 /// that follows it, and so in the end not at all.
 struct Descent<'a> {
     cost: &'a PenalisedLogLoss<'a>,
+    rows: &'a Rows<'a>,
     x: &'a Matrix<'a>,
     stride: usize,
     means: Vec<f64>,
@@ -92,8 +93,13 @@ struct Descent<'a> {
 
 impl<'a> Descent<'a> {
     /// `None` if the rows are not finite, or too far from zero to be centred in this way.
-    fn new(cost: &'a PenalisedLogLoss<'a>, x: &'a Matrix<'a>, prior: &[f64]) -> Result<Option<Self>> {
-        let (rows, outputs, total, mut scratch) = (cost.rows, cost.outputs, cost.rows.total_weight(), Scratch::new());
+    fn new(
+        cost: &'a PenalisedLogLoss<'a>,
+        rows: &'a Rows<'a>,
+        x: &'a Matrix<'a>,
+        prior: &[f64],
+    ) -> Result<Option<Self>> {
+        let (outputs, total, mut scratch) = (cost.outputs, rows.total_weight(), Scratch::new());
         let mut means = vec![0.0; x.columns()];
         for row in (0..x.rows()).filter(|_| cost.intercept) {
             add_transposed(x.block(row..row + 1, &mut scratch), &[rows.weight(row) / total], 1, &mut means);
@@ -133,6 +139,7 @@ impl<'a> Descent<'a> {
             anchors: prior.to_vec(),
             constant_square: f64::from(cost.intercept) * constant_square,
             cost,
+            rows,
             x,
             stride,
             means,
@@ -159,7 +166,7 @@ impl<'a> Descent<'a> {
 
     /// Moves each of these rows' guesses. Returns the cost, and how far it is at most above its minimum.
     fn sweep(&mut self, order: &[usize]) -> Result<(f64, f64)> {
-        let (rows, outputs, l2) = (self.cost.rows, self.cost.outputs, self.cost.l2);
+        let (rows, outputs, l2) = (self.rows, self.cost.outputs, self.cost.l2);
         let (mut scratch, mut agreement) = (Scratch::new(), Agreement::new(outputs));
         let (mut padded, mut chances) = (vec![0.0; self.stride], vec![0.0; outputs]);
         let (mut cost, mut gap) = (0.0, 0.0);

@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::affine::Affine;
 use super::curvature::{Curvature, HARMLESS_OVERSTATEMENT, sample, sample_size};
 use super::log_loss::{PenalisedLogLoss, loss_and_slopes};
+use super::source::Sample;
 use super::{LinearModel, PenaltyPath};
 use crate::link::Link;
 
@@ -31,8 +32,9 @@ pub(super) fn fit_together(
 ) -> Result<Vec<Vec<LinearModel>>> {
     let (link, mut models) = (Link::of(rows.target()), vec![Vec::new(); folds.len()]);
     let Some((marked, weights)) = mark(rows, folds) else { return Ok(models) };
-    let (sample, share) = (sample(rows), weights.iter().sum::<f64>() / folds.len() as f64 / rows.total_weight());
-    let whole = PenalisedLogLoss::new(rows, sample.as_ref(), 0.0, path.intercept, run);
+    let (sample, share) =
+        (sample(rows.into())?, weights.iter().sum::<f64>() / folds.len() as f64 / rows.total_weight());
+    let whole = PenalisedLogLoss::new(rows.into(), sample.as_ref().map(Sample::source), 0.0, path.intercept, run);
     let mut start = whole.class_shares().repeat(folds.len());
     let mut cost =
         Together { whole, marked, share, l2: Vec::new(), last: Default::default(), measured: (f64::NAN, 0.0) };
@@ -61,7 +63,7 @@ pub(super) fn fit_together(
 fn mark<'a>(rows: &'a Rows<'a>, folds: &[(&[usize], &[usize])]) -> Option<(Rows<'a>, Vec<f64>)> {
     let (classes, codes) = (rows.target().classes()?, rows.target().codes());
     let parameters = (rows.x().columns() + 1) * Link::of(rows.target()).scores();
-    sample_size(rows).filter(|_| rows.len() >= LEAST_ROWS_A_PARAMETER * parameters)?;
+    sample_size(rows.into()).filter(|_| rows.len() >= LEAST_ROWS_A_PARAMETER * parameters)?;
     if !(2..=MOST_FOLDS).contains(&folds.len()) || classes < 2 {
         return None;
     }

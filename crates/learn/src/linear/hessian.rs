@@ -8,6 +8,7 @@ use schuss_kernels::gram::Gram;
 use schuss_kernels::sparse::SparseRow;
 
 use super::moments::has_room_for_products;
+use super::source::Source;
 
 /// The Hessian over the coefficients of shifted columns and then the intercepts.
 ///
@@ -30,12 +31,10 @@ pub(super) trait Hessian {
 }
 
 /// Whether the matrix of the columns' products costs less than sweeps over the columns would.
-pub(super) fn is_worth_a_matrix(rows: &Rows<'_>) -> bool {
-    let columns = rows.x().columns();
-    match rows.pages() {
-        Some(_) => has_room_for_products(rows),
-        None => columns <= 128 || (columns <= 1024 && columns * columns <= 4 * rows.x().stored()),
-    }
+pub(super) fn is_worth_a_matrix(rows: Source<'_>) -> bool {
+    let columns = rows.columns();
+    rows.paged()
+        .map_or(columns <= 128 || (columns <= 1024 && columns * columns <= 4 * rows.stored()), has_room_for_products)
 }
 
 /// The whole matrix, for one score. The trace is the product itself.

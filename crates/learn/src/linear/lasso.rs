@@ -13,6 +13,8 @@ use super::moments::shift_if_dense;
 use super::{LinearModel, LinearRegression, Penalty, normal_equation, survey};
 use crate::link::Link;
 
+const BY_COLUMNS: &str = "logistic regression under an L1 penalty, with more than two classes or very many columns,";
+
 /// The squared error as a quadratic in the parameters. It is measured once for a path of penalties.
 pub(super) struct SquaredError {
     hessian: Box<dyn Hessian>,
@@ -29,7 +31,7 @@ impl SquaredError {
         let target_mean = if intercept { mean() } else { 0.0 };
         let errors: Vec<f64> = y.iter().enumerate().map(|(row, y)| rows.weight(row) * (target_mean - y)).collect();
         let total_square: f64 = errors.iter().zip(y).map(|(error, y)| error * (target_mean - y)).sum();
-        let (hessian, mut slopes): (Box<dyn Hessian>, Vec<f64>) = if is_worth_a_matrix(rows) {
+        let (hessian, mut slopes): (Box<dyn Hessian>, Vec<f64>) = if is_worth_a_matrix(rows.into()) {
             let shift = shift_if_dense(rows, intercept);
             let gram = normal_equation::products(rows, &shift, target_mean, run)?;
             let hessian = Explicit::new(&gram, &shift, intercept);
@@ -93,7 +95,8 @@ impl ProximalNewton {
         let mut gradient = vec![0.0; theta.len()];
         let mut costs = vec![cost.eval(&theta, &mut gradient)? + penalty(&theta)];
         let explicit = cost.outputs == 1 && is_worth_a_matrix(cost.rows);
-        let columns = (!explicit).then(|| Columns::new(cost.rows, cost.intercept, cost.run)).transpose()?;
+        let columns = || Columns::new(cost.rows.here(BY_COLUMNS)?, cost.intercept, cost.run);
+        let columns = (!explicit).then(columns).transpose()?;
         while costs.len() <= self.max_iterations {
             let step = self.step(cost, &*hessian(cost, columns.as_ref(), &theta)?, &theta, &gradient)?;
             let along = |share: f64| theta.iter().zip(&step).map(|(at, step)| at + share * step).collect::<Vec<_>>();
@@ -158,9 +161,10 @@ fn hessian<'a>(
 ) -> Result<Box<dyn Hessian + 'a>> {
     let (rows, run) = (cost.rows, cost.run);
     let Some(columns) = columns else {
-        let shift = shift_if_dense(rows, cost.intercept);
+        let shift = shift_if_dense(rows.probes()?, cost.intercept);
         return Ok(Box::new(Explicit::new(&survey::products(rows, theta, &shift, run)?, &shift, cost.intercept)));
     };
+    let rows = rows.here(BY_COLUMNS)?;
     let model = LinearModel::new(Link::of(rows.target()), theta.to_vec(), History::default())?;
     let all = model.apply(Output::Probabilities, rows.x(), run)?;
     let (classes, all) = (all.columns(), all.into_vec());

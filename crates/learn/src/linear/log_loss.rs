@@ -1,23 +1,27 @@
 //! The penalised log loss of a linear model, and its gradient from the same sweep.
 
 use schuss_core::optimize::Objective;
-use schuss_core::{Block, Pass, Result, Rows, Run, Scratch};
+use schuss_core::{Block, Pass, Result, Run, Scratch};
 use schuss_kernels::aligned::Aligned;
 use schuss_kernels::dense::{add_scaled, dot};
 use schuss_kernels::transcendental::sigmoid_and_softplus;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::affine::Affine;
 use super::curvature::Curvature;
 use super::model::too_large;
+use super::source::Source;
 use super::survey::Survey;
+use crate::distributed::passes;
 use crate::link::{ABSENT_CLASS, Link, softmax};
 
 /// The pass that sums the log loss and its gradient. A block is read from memory once.
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct LogLoss {
     pub affine: Affine,
 }
+
+passes!(LogLoss: "log loss");
 
 impl Pass for LogLoss {
     type Sum = (f64, Aligned<f64>);
@@ -73,9 +77,9 @@ fn many_classes(block: &Block<'_>, scores: &mut [f64], classes: usize, stride: u
 
 /// What logistic regression minimises, over parameters laid out as for [`Affine`].
 pub(super) struct PenalisedLogLoss<'a> {
-    pub rows: &'a Rows<'a>,
+    pub rows: Source<'a>,
     /// Rows enough to estimate the curvature from, if that is fewer than all.
-    pub sample: Option<&'a Rows<'a>>,
+    pub sample: Option<Source<'a>>,
     pub l2: f64,
     pub intercept: bool,
     pub outputs: usize,
@@ -89,8 +93,8 @@ pub(super) struct PenalisedLogLoss<'a> {
 }
 
 impl<'a> PenalisedLogLoss<'a> {
-    pub fn new(rows: &'a Rows<'a>, sample: Option<&'a Rows<'a>>, l2: f64, intercept: bool, run: &'a Run) -> Self {
-        let link = Link::of(rows.target());
+    pub fn new(rows: Source<'a>, sample: Option<Source<'a>>, l2: f64, intercept: bool, run: &'a Run) -> Self {
+        let link = Link::for_classes(rows.classes());
         let prior = link.prior(&rows.class_weights());
         Self {
             rows,
@@ -119,7 +123,7 @@ impl<'a> PenalisedLogLoss<'a> {
     /// Turns the loss and its `gradient` at `theta` into those of the cost.
     pub fn penalise(&mut self, theta: &[f64], loss: f64, gradient: &mut [f64]) -> Result<f64> {
         if !(self.has_begun || (loss.is_finite() && gradient.iter().all(|slope| slope.is_finite()))) {
-            self.rows.x().require_finite(self.run)?;
+            self.rows.require_finite(self.run)?;
             return Err(too_large());
         }
         let (coefficients, _) = theta.split_at(theta.len() - self.outputs);
@@ -147,7 +151,7 @@ impl<'a> PenalisedLogLoss<'a> {
 
     /// The parameters that ignore the columns.
     pub fn class_shares(&self) -> Vec<f64> {
-        self.admissible([vec![0.0; self.rows.x().columns() * self.outputs], self.prior.clone()].concat())
+        self.admissible([vec![0.0; self.rows.columns() * self.outputs], self.prior.clone()].concat())
     }
 
     /// `theta` with the intercepts that are not free put where they belong.

@@ -9,6 +9,7 @@ use super::dual::{self, DualDescent};
 use super::lasso::ProximalNewton;
 use super::log_loss::PenalisedLogLoss;
 use super::row_space::RowSpace;
+use super::source::{Sample, Source};
 use crate::link::Link;
 
 /// The dual problem has no use for a start, so a caller who allows fewer iterations must keep theirs.
@@ -65,18 +66,27 @@ impl Learner for LogisticRegression {
     }
 
     fn train(&self, rows: &Rows<'_>, start: Option<&LinearModel>, run: &Run) -> Result<LinearModel> {
-        let (link, weight) = (Link::of(rows.target()), rows.total_weight());
-        let start = start.and_then(|model| model.as_start(link, rows.x().columns()));
+        self.solve(rows.into(), start, run)
+    }
+}
+
+impl LogisticRegression {
+    pub(crate) fn solve(&self, rows: Source<'_>, start: Option<&LinearModel>, run: &Run) -> Result<LinearModel> {
+        let (link, weight) = (Link::for_classes(rows.classes()), rows.total_weight());
+        let start = start.and_then(|model| model.as_start(link, rows.columns()));
         // Below this cost every row is on its own side by a wide margin, and larger coefficients
         // would lower the cost for ever.
-        let lightest = || (0..rows.len()).map(|row| rows.weight(row)).filter(|&w| w > 0.0).fold(weight, f64::min);
-        let separated = if self.l1 + self.l2 == 0.0 { 1e-4 * lightest() } else { f64::NEG_INFINITY };
+        let separated = if self.l1 + self.l2 == 0.0 { 1e-4 * rows.lightest() } else { f64::NEG_INFINITY };
         let Self { l1, l2, intercept, tolerance, max_iterations } = *self;
         let (theta, costs, converged) = if l1 > 0.0 {
             let mut cost = PenalisedLogLoss::new(rows, None, l2, intercept, run);
             let start = start.map_or_else(|| cost.class_shares(), |given| cost.admissible(given));
             ProximalNewton { l1, tolerance, max_iterations }.minimize(&mut cost, start)?
-        } else if l2 > 0.0 && dual::suits(rows) && (start.is_none() || max_iterations >= DUAL_ITERATIONS) {
+        } else if let Source::Here(rows) = rows
+            && l2 > 0.0
+            && dual::suits(rows)
+            && (start.is_none() || max_iterations >= DUAL_ITERATIONS)
+        {
             self.by_rows(rows, start, run)?
         } else {
             self.by_columns(rows, start, separated, run)?
@@ -93,9 +103,7 @@ impl Learner for LogisticRegression {
         let training = costs.into_iter().map(|cost| cost / weight).collect();
         LinearModel::new(link, theta, History { iterations, training, validation: Vec::new() })
     }
-}
 
-impl LogisticRegression {
     /// Solves for an unknown of each row, and goes on by columns if that is slow.
     fn by_rows(&self, rows: &Rows<'_>, start: Option<Vec<f64>>, run: &Run) -> Result<Solution> {
         let Self { l2, intercept, tolerance, max_iterations, .. } = *self;
@@ -104,7 +112,7 @@ impl LogisticRegression {
             let narrow = space.rows()?;
             let (theta, costs, converged) = match dual::suits(&narrow) {
                 true => self.by_rows(&narrow, None, run)?,
-                false => self.by_columns(&narrow, None, f64::NEG_INFINITY, run)?,
+                false => self.by_columns((&narrow).into(), None, f64::NEG_INFINITY, run)?,
             };
             // A row's curvature is below its loss, so an error in the scores adds less than its square as a share.
             let (theta, error) = space.widen(&theta, run)?;
@@ -112,8 +120,8 @@ impl LogisticRegression {
                 return Ok((theta, costs, converged));
             }
         }
-        let mut cost = PenalisedLogLoss::new(rows, None, l2, intercept, run);
-        let (theta, mut costs, converged) = DualDescent { tolerance, max_iterations }.minimize(&cost)?;
+        let mut cost = PenalisedLogLoss::new(rows.into(), None, l2, intercept, run);
+        let (theta, mut costs, converged) = DualDescent { tolerance, max_iterations }.minimize(&cost, rows)?;
         if converged {
             return Ok((theta, costs, true));
         }
@@ -122,16 +130,17 @@ impl LogisticRegression {
         let start = if cost.eval(&other, &mut gradient)? > cost.eval(&theta, &mut gradient)? { theta } else { other };
         costs.pop();
         let rest = self.clone().max_iterations(max_iterations - costs.len());
-        let (theta, later, converged) = rest.by_columns(rows, Some(start), f64::NEG_INFINITY, run)?;
+        let (theta, later, converged) = rest.by_columns(rows.into(), Some(start), f64::NEG_INFINITY, run)?;
         Ok((theta, [costs, later].concat(), converged))
     }
 
     /// Solves for the coefficients themselves. It stops below the cost `low_enough`.
-    fn by_columns(&self, rows: &Rows<'_>, start: Option<Vec<f64>>, low_enough: f64, run: &Run) -> Result<Solution> {
+    fn by_columns(&self, rows: Source<'_>, start: Option<Vec<f64>>, low_enough: f64, run: &Run) -> Result<Solution> {
         let Self { l2, intercept, tolerance, max_iterations, .. } = *self;
-        let sample = sample(rows);
-        let mut cost = PenalisedLogLoss::new(rows, sample.as_ref(), l2, intercept, run);
-        let guess = match (&start, &sample) {
+        let sample = sample(rows)?;
+        let sample = sample.as_ref().map(Sample::source);
+        let mut cost = PenalisedLogLoss::new(rows, sample, l2, intercept, run);
+        let guess = match (&start, sample) {
             (None, Some(sample)) => self.guess_from_sample(sample, &mut cost, run)?,
             _ => None,
         };
@@ -156,7 +165,7 @@ impl LogisticRegression {
             let Some(curvature) = cost.curvature.as_ref().filter(|_| found.converged && steps < max_iterations) else {
                 return Ok((theta, costs, found.converged));
             };
-            let safe = (tolerance / curvature.overstatement(rows)).max(1e-13);
+            let safe = (tolerance / curvature.overstatement(rows.probes()?)).max(1e-13);
             let stale = cost.outputs == 1 && curvature.knows_correlations() && steps >= STALE_STEPS;
             if !stale && safe * HARMLESS_OVERSTATEMENT >= tolerance_now {
                 return Ok((theta, costs, true));
@@ -170,12 +179,12 @@ impl LogisticRegression {
     /// The first steps, far from the optimum, need only a few of the rows.
     fn guess_from_sample(
         &self,
-        sample: &Rows<'_>,
+        sample: Source<'_>,
         cost: &mut PenalisedLogLoss<'_>,
         run: &Run,
     ) -> Result<Option<Vec<f64>>> {
-        let present = |rows: &Rows<'_>| rows.class_weights().iter().filter(|&&weight| weight > 0.0).count();
-        if present(sample) < present(cost.rows) || sample.x().require_finite(run).is_err() {
+        let present = |rows: Source<'_>| rows.class_weights().iter().filter(|&&weight| weight > 0.0).count();
+        if present(sample) < present(cost.rows) || sample.require_finite(run).is_err() {
             return Ok(None);
         }
         let (share, plain) = (sample.total_weight() / cost.rows.total_weight(), cost.class_shares());

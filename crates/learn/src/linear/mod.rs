@@ -5,6 +5,7 @@ mod conjugate_gradient;
 mod coordinate;
 mod cost;
 mod curvature;
+pub(crate) mod digest;
 mod dual;
 mod folds;
 mod hessian;
@@ -19,6 +20,7 @@ mod path;
 mod regression;
 mod row_space;
 mod sgd;
+mod source;
 mod span;
 pub(crate) mod sparse_margin;
 mod survey;
@@ -32,6 +34,16 @@ pub use path::{FoldPath, Penalty, PenaltyPath, ValidatedPath};
 pub use regression::LinearRegression;
 use schuss_core::{Error, Result, Rows};
 pub use sgd::{Sgd, SgdLoss, SgdModel, SgdSchedule};
+
+use crate::distributed::Handler;
+
+pub(crate) const QUESTIONS: &[Handler] = &[
+    Handler::of::<digest::Condense>(),
+    Handler::of::<log_loss::LogLoss>(),
+    Handler::of::<survey::Surveying<'_>>(),
+    Handler::of::<survey::Products<'_>>(),
+    Handler::of::<span::Mixtures>(),
+];
 
 /// What a learner's `fit` checks of the rows, for the ways in that do not pass through it.
 fn require_learnable(rows: &Rows<'_>) -> Result<()> {

@@ -5,6 +5,7 @@ use schuss_core::{Block, Features, Merge, Rows, Scratch};
 use schuss_kernels::Real;
 use schuss_kernels::dense::add_moments;
 use schuss_kernels::gram::Gram;
+use serde::{Deserialize, Serialize};
 
 /// The most columns for which a matrix of their products is made.
 pub(super) const MOST_GRAM_COLUMNS: usize = 4096;
@@ -25,9 +26,13 @@ pub(crate) fn has_room_for_products(rows: &Rows<'_>) -> bool {
 
 /// A few rows that count, spread over all of them.
 pub(super) fn probe_rows(rows: &Rows<'_>) -> Vec<usize> {
+    probe_starts(rows.len()).filter_map(|start| (start..rows.len()).find(|&row| rows.weight(row) > 0.0)).collect()
+}
+
+/// Where among so many rows the search for each probe begins.
+pub(crate) fn probe_starts(rows: usize) -> impl Iterator<Item = usize> {
     const PROBES: usize = 15;
-    let starts = (0..rows.len()).step_by(rows.len().div_ceil(PROBES));
-    starts.filter_map(|start| (start..rows.len()).find(|&row| rows.weight(row) > 0.0)).collect()
+    (0..rows).step_by(rows.div_ceil(PROBES))
 }
 
 /// A value from the middle. Unlike a mean, it cancels a constant column exactly.
@@ -80,6 +85,7 @@ pub(crate) fn suits_single_precision(gram: &Gram, rows: &Rows<'_>, shift: &[f64]
 }
 
 /// The weighted sum and sum of squares of each shifted column.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Moments {
     pub weight: f64,
     sums: Vec<f64>,

@@ -151,7 +151,7 @@ impl PenaltyPath {
         self.penalties.iter().try_for_each(|penalty| penalty.check())?;
         run.install(|| {
             let shares_products = rows.target().task() == Task::Regression
-                && (super::hessian::is_worth_a_matrix(rows)
+                && (super::hessian::is_worth_a_matrix(rows.into())
                     || self.positive
                     || self.penalties.iter().any(|penalty| penalty.l1 > 0.0));
             let squared = shares_products.then(|| SquaredError::measure(rows, self.intercept, run)).transpose()?;

@@ -8,12 +8,13 @@ use schuss_core::{Block, Pass, Result, Scratch};
 use schuss_kernels::dense::{add_rows, add_scaled, dot, times_vector};
 use schuss_kernels::factor::{Cholesky, symmetric_eigen};
 use schuss_kernels::gram::Gram;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::affine::Affine;
 use super::log_loss::PenalisedLogLoss;
 use super::moments::GRAM_BLOCK_ROWS;
 use super::survey::probabilities;
+use crate::distributed::passes;
 
 const MOST_CLASSES: usize = 24;
 /// The share of the product that is added to the true Hessian, since a sample can miss a rare class.
@@ -55,8 +56,8 @@ impl Span {
         let (count, size) = (axes.len(), axes.len() * classes);
         let by_column = Vec::from_iter((0..=means.len()).flat_map(|j| axes.iter().map(move |axis| axis[j])));
         let pass = Mixtures {
-            model: &Affine::new(theta, classes),
-            axes: &Affine::new(&by_column, count),
+            model: Affine::new(theta, classes),
+            axes: Affine::new(&by_column, count),
             unit: sampled.total_weight() / sampled.len() as f64,
             single_precision: sampled.len() * size * size >= 1 << 20,
         };
@@ -143,22 +144,24 @@ fn whitened(coefficients: &[f64], classes: usize, products: &[f64], total: f64) 
 }
 
 /// The pass that sums the products of each probability times each axis's score.
-#[derive(Serialize)]
-struct Mixtures<'a> {
-    model: &'a Affine,
-    axes: &'a Affine,
+#[derive(Serialize, Deserialize)]
+pub(super) struct Mixtures {
+    model: Affine,
+    axes: Affine,
     /// The weight that counts as 1.
     unit: f64,
     single_precision: bool,
 }
 
-impl Mixtures<'_> {
+passes!(Mixtures: "mixtures");
+
+impl Mixtures {
     fn size(&self) -> usize {
         self.model.outputs * self.axes.outputs
     }
 }
 
-impl Pass for Mixtures<'_> {
+impl Pass for Mixtures {
     type Sum = Gram;
 
     fn zero(&self) -> Gram {
@@ -176,7 +179,7 @@ impl Pass for Mixtures<'_> {
     fn add(&self, block: &Block<'_>, gram: &mut Gram, scratch: &mut Scratch) {
         let (mut chances, mut scores, mut lines) =
             (Vec::new(), Vec::new(), Vec::with_capacity(block.rows * self.size()));
-        probabilities(self.model, block, &mut chances);
+        probabilities(&self.model, block, &mut chances);
         self.axes.scores(block.x, block.rows, &mut scores);
         for (chances, scores) in chances.chunks_exact(self.model.stride).zip(scores.chunks_exact(self.axes.stride)) {
             for chance in &chances[..self.model.outputs] {

@@ -1,17 +1,21 @@
 //! The sums over rows from which the curvature of the log loss is estimated.
 
-use schuss_core::{Block, Pass, Result, Rows, Run, Scratch};
+use std::borrow::Cow;
+
+use schuss_core::{Block, Pass, Result, Run, Scratch};
 use schuss_kernels::aligned::Aligned;
 use schuss_kernels::dense::add_scaled;
 use schuss_kernels::factor::symmetric_eigen;
 use schuss_kernels::gram::Gram;
 use schuss_kernels::product::{Strided, add_product};
 use schuss_kernels::transcendental::sigmoid;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::affine::Affine;
 use super::log_loss::LogLoss;
 use super::moments::{GRAM_BLOCK_ROWS, Moments, add_products, shift_if_dense};
+use super::source::Source;
+use crate::distributed::passes;
 use crate::link::softmax;
 
 /// The most classes whose coupling is modelled.
@@ -28,10 +32,11 @@ pub(super) struct Survey {
 
 impl Survey {
     /// The sums of `loss`, and the survey from the same sweep.
-    pub fn take(loss: &LogLoss, rows: &Rows<'_>, intercept: bool, run: &Run) -> Result<((f64, Aligned<f64>), Self)> {
-        let (shift, affine) = (shift_if_dense(rows, intercept), &loss.affine);
+    pub fn take(loss: &LogLoss, rows: Source<'_>, intercept: bool, run: &Run) -> Result<((f64, Aligned<f64>), Self)> {
+        let (shift, affine) = (shift_if_dense(rows.probes()?, intercept), &loss.affine);
         let coupled = if (2..=MOST_COUPLED_CLASSES).contains(&affine.outputs) { affine.stride } else { 0 };
-        let (sums, (moments, classes)) = rows.sum(&Surveying { loss, shift: &shift, coupled }, run)?;
+        let pass = Surveying { loss: Cow::Borrowed(loss), shift: shift[..].into(), coupled };
+        let (sums, (moments, classes)) = rows.sum(&pass, run)?;
         Ok((sums, Self { shift, moments, classes }))
     }
 
@@ -57,13 +62,15 @@ impl Survey {
 }
 
 /// The pass that sums a loss with its [`Survey`].
-#[derive(Serialize)]
-struct Surveying<'a> {
-    loss: &'a LogLoss,
-    shift: &'a [f64],
+#[derive(Serialize, Deserialize)]
+pub(super) struct Surveying<'a> {
+    loss: Cow<'a, LogLoss>,
+    shift: Cow<'a, [f64]>,
     /// The size of the matrix over classes; 0 if they are not coupled.
     coupled: usize,
 }
+
+passes!(Surveying<'_>: "survey", Products<'_>: "curvature");
 
 impl Pass for Surveying<'_> {
     type Sum = ((f64, Aligned<f64>), (Moments, Vec<f64>));
@@ -85,7 +92,7 @@ impl Pass for Surveying<'_> {
         }
         let curvature = |line: &[f64]| line.iter().map(|slope| slope.abs() * (1.0 - slope.abs())).sum::<f64>();
         let curvatures = lines.chunks_exact(stride).enumerate().map(|(row, line)| block.weight(row) * curvature(line));
-        moments.add(block, self.shift, &Vec::from_iter(curvatures));
+        moments.add(block, &self.shift, &Vec::from_iter(curvatures));
         if self.coupled > 0 {
             let mut weighted = vec![0.0; lines.len()];
             for (row, (line, out)) in lines.chunks_exact_mut(stride).zip(weighted.chunks_exact_mut(stride)).enumerate()
@@ -113,15 +120,15 @@ pub(super) fn probabilities(affine: &Affine, block: &Block<'_>, lines: &mut Vec<
 }
 
 /// The Hessian of the summed log loss of two classes at `theta`, over the shifted columns.
-pub(super) fn products(rows: &Rows<'_>, theta: &[f64], shift: &[f64], run: &Run) -> Result<Gram> {
-    rows.sum(&Products { affine: &Affine::new(theta, 1), shift, single_precision: false }, run)
+pub(super) fn products(rows: Source<'_>, theta: &[f64], shift: &[f64], run: &Run) -> Result<Gram> {
+    rows.sum(&Products { affine: Cow::Owned(Affine::new(theta, 1)), shift: shift.into(), single_precision: false }, run)
 }
 
 /// The pass that sums the columns' products, weighted by curvature.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) struct Products<'a> {
-    pub affine: &'a Affine,
-    pub shift: &'a [f64],
+    pub affine: Cow<'a, Affine>,
+    pub shift: Cow<'a, [f64]>,
     pub single_precision: bool,
 }
 
@@ -142,7 +149,7 @@ impl Pass for Products<'_> {
 
     fn add(&self, block: &Block<'_>, gram: &mut Gram, scratch: &mut Scratch) {
         let mut lines = Vec::new();
-        probabilities(self.affine, block, &mut lines);
+        probabilities(&self.affine, block, &mut lines);
         let curvature =
             |(row, line): (usize, &[f64])| block.weight(row) * line.iter().map(|p| p * (1.0 - p)).sum::<f64>();
         let curvatures = Vec::from_iter(lines.chunks_exact(self.affine.stride).enumerate().map(curvature));
@@ -150,9 +157,9 @@ impl Pass for Products<'_> {
         match self.single_precision {
             true => {
                 let weights = weights.map(|weight| if weight < 1e-20 { 0.0 } else { weight });
-                add_products::<f32>(block, self.shift, &vec![0.0; block.rows], weights, gram, scratch);
+                add_products::<f32>(block, &self.shift, &vec![0.0; block.rows], weights, gram, scratch);
             }
-            false => add_products::<f64>(block, self.shift, &curvatures, weights, gram, scratch),
+            false => add_products::<f64>(block, &self.shift, &curvatures, weights, gram, scratch),
         }
     }
 }

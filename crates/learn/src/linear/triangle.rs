@@ -66,6 +66,11 @@ impl Pass for Factorise<'_> {
     }
 }
 
+/// The lines of the `R` of the weighted rows `[1, x − shift, y − target_shift]`.
+pub(super) fn of_rows(rows: &Rows<'_>, shift: &[f64], target_shift: f64, run: &Run) -> Result<Vec<f64>> {
+    Ok(rows.sum(&Factorise { intercept: true, shift, scales: &vec![1.0; shift.len()], target_shift }, run)?.lines)
+}
+
 /// The singular values and vectors of the scaled, centred and penalised columns.
 pub(super) struct Spectrum<'a> {
     scales: &'a [f64],

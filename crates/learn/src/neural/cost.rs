@@ -126,16 +126,20 @@ impl RowObjective for NetworkCost<'_> {
         self.architecture.require_count(gradient)?;
         let layers = Layers::new(&self.architecture, theta);
         let factor = self.rows() as f64 / rows.len() as f64 / self.total_weight;
-        let (mut cost, padded) = self.sum(&layers, rows, factor, MOST_PARTS)?;
+        let (loss, padded) = self.sum(&layers, rows, factor, MOST_PARTS)?;
         gradient.copy_from_slice(&layers.flatten(&padded));
-
-        let (penalty, mut start) = (self.l2 / self.total_weight, 0);
-        for (biases, weights) in self.architecture.split(theta) {
-            start += biases.len();
-            cost += penalty * dot(weights, weights) / 2.0;
-            add_scaled(penalty, weights, &mut gradient[start..][..weights.len()]);
-            start += weights.len();
-        }
-        Ok(cost)
+        Ok(penalised(loss, self.l2 / self.total_weight, &self.architecture, theta, gradient))
     }
+}
+
+/// Adds `penalty · Σ w² / 2` over the weights to a `cost` and its `gradient`.
+pub(super) fn penalised(mut cost: f64, penalty: f64, shape: &Architecture, theta: &[f64], gradient: &mut [f64]) -> f64 {
+    let mut start = 0;
+    for (biases, weights) in shape.split(theta) {
+        start += biases.len();
+        cost += penalty * dot(weights, weights) / 2.0;
+        add_scaled(penalty, weights, &mut gradient[start..][..weights.len()]);
+        start += weights.len();
+    }
+    cost
 }

@@ -1,6 +1,6 @@
 //! The learner of networks.
 
-use schuss_core::optimize::{Lbfgs, UpdateRule};
+use schuss_core::optimize::{Lbfgs, Objective, UpdateRule};
 use schuss_core::{Abilities, Choice, Error, History, Learner, Params, Reach, Result, Rows, Run, Task, WarningKind};
 
 use super::epochs::Sitting;
@@ -9,7 +9,9 @@ use super::holdout::set_aside;
 use super::layers::Layers;
 use super::practice::Progress;
 use super::scale::TargetScale;
+use super::spread::{Gauge, SpreadCost};
 use super::{Activation, Architecture, Head, Network, NetworkCost, Practice, Several};
+use crate::distributed::{Spread, needs_one_machine};
 use crate::link::{ABSENT_CLASS, Link};
 
 /// How the cost is minimised.
@@ -152,11 +154,18 @@ impl NeuralNetwork {
         earlier.inspect(|earlier| scale.pool(&earlier.scale));
         let mut start = practice.start.map_or_else(|| architecture.random_parameters(&mut rng), Network::parameters);
         if practice.start.is_some() {
+            if practice.online && earlier.is_none() {
+                scale.cover(&architecture, &mut start);
+            }
             scale.enter(&architecture, &mut start);
         } else {
             // The first rows of a stream say little of the classes' shares.
             if !practice.online {
-                architecture.last_layer(&mut start).0.copy_from_slice(&prior(&exam, outputs, rows));
+                architecture.last_layer(&mut start).0.copy_from_slice(&prior(
+                    exam.head,
+                    outputs,
+                    &rows.class_weights(),
+                ));
             }
             scale.silence_constants(&architecture, &mut start);
         }
@@ -169,7 +178,7 @@ impl NeuralNetwork {
             Progress { rows, scale: scale.clone(), recollection }
         });
         let (mut theta, mut history) = if self.solver == Solver::Lbfgs {
-            self.minimise(&architecture, exam, start, run)?
+            self.minimise(&mut NetworkCost::checked(&architecture, exam, self.l2, run)?, start, run)?
         } else {
             let [learning, validating] = self.assign_rows(rows, run);
             let judge = given.map_or(exam, |given| Exam { numbers: &given_numbers, ..Exam::new(exam.head, given) });
@@ -194,6 +203,24 @@ impl NeuralNetwork {
         Ok(network)
     }
 
+    pub(crate) fn train_spread(&self, rows: &Spread<'_>, run: &Run) -> Result<Network> {
+        if self.solver != Solver::Lbfgs {
+            return Err(needs_one_machine("a network that learns from mini-batches")
+                .with_help("use the solver lbfgs, which takes all rows in each step"));
+        }
+        let (head, outputs) = self.head(rows.all.layout.classes);
+        let architecture = &Architecture::new(rows.columns(), &self.hidden, self.activation, outputs)?;
+        let (scale, mut start) =
+            (&rows.ask(&Gauge { head, outputs })?, architecture.random_parameters(&mut run.rng(0)));
+        architecture.last_layer(&mut start).0.copy_from_slice(&prior(head, outputs, &rows.all.class_weights));
+        scale.silence_constants(architecture, &mut start);
+        let (mut theta, mut history) =
+            self.minimise(&mut SpreadCost { rows, architecture, scale, l2: self.l2 }, start, run)?;
+        scale.leave(architecture, &mut theta);
+        history.training.iter_mut().for_each(|loss| *loss *= scale.loss_unit());
+        Ok(Network::new(architecture.clone(), head, theta)?.with_history(history))
+    }
+
     pub(super) fn rule(&self) -> UpdateRule {
         match self.solver {
             Solver::Sgd => UpdateRule::Momentum(self.momentum),
@@ -201,19 +228,24 @@ impl NeuralNetwork {
         }
     }
 
+    /// What the outputs mean for a target of numbers or of so many classes, and their number.
+    fn head(&self, classes: Option<usize>) -> (Head, usize) {
+        match Link::for_classes(classes) {
+            Link::Identity => (if self.poisson { Head::Rates } else { Head::Numbers }, 1),
+            Link::Logit => (Head::Sigmoids, 1),
+            Link::Softmax(classes) => (if self.independent_outputs { Head::Sigmoids } else { Head::Softmax }, classes),
+        }
+    }
+
     /// What the outputs should be, and their number.
     fn exam<'a>(&self, rows: &'a Rows<'a>, several: Option<Several<'a>>) -> (Exam<'a>, usize) {
-        let of_numbers = if self.poisson { Head::Rates } else { Head::Numbers };
-        let of_classes = if self.independent_outputs { Head::Sigmoids } else { Head::Softmax };
         let many = |head, numbers: &'a [f64]| {
             (Exam { codes: &[], numbers, ..Exam::new(head, rows) }, numbers.len() / rows.len())
         };
-        match (several, Link::of(rows.target())) {
-            (Some(Several::Numbers(numbers)), _) => many(of_numbers, numbers),
+        match (several, self.head(rows.target().classes())) {
+            (Some(Several::Numbers(numbers)), _) => many(self.head(None).0, numbers),
             (Some(Several::Labels(flags)), _) => many(Head::Labels, flags),
-            (None, Link::Identity) => (Exam::new(of_numbers, rows), 1),
-            (None, Link::Logit) => (Exam::new(Head::Sigmoids, rows), 1),
-            (None, Link::Softmax(classes)) => (Exam::new(of_classes, rows), classes),
+            (None, (head, outputs)) => (Exam::new(head, rows), outputs),
         }
     }
 
@@ -233,17 +265,11 @@ impl NeuralNetwork {
         }
     }
 
-    fn minimise(
-        &self,
-        shape: &Architecture,
-        exam: Exam<'_>,
-        start: Vec<f64>,
-        run: &Run,
-    ) -> Result<(Vec<f64>, History)> {
+    fn minimise(&self, cost: &mut dyn Objective, start: Vec<f64>, run: &Run) -> Result<(Vec<f64>, History)> {
         // A network's cost has plateaus, on which a looser tolerance would stop.
         let tolerance = self.tolerance.powi(2);
         let lbfgs = Lbfgs { tolerance, max_iterations: self.epochs, low_enough: 1e-12 };
-        let minimum = lbfgs.minimize(&mut NetworkCost::checked(shape, exam, self.l2, run)?, start, run)?;
+        let minimum = lbfgs.minimize(cost, start, run)?;
         let iterations = minimum.costs.len() - 1;
         // Stopping short of the limit means that no step lowers the cost, as at a ReLU's kink.
         if !minimum.converged && iterations >= self.epochs {
@@ -255,12 +281,12 @@ impl NeuralNetwork {
 }
 
 /// The outputs that give each class its share of the rows.
-fn prior(exam: &Exam<'_>, outputs: usize, rows: &Rows<'_>) -> Vec<f64> {
-    let (weights, total) = (rows.class_weights(), rows.total_weight());
+fn prior(head: Head, outputs: usize, weights: &[f64]) -> Vec<f64> {
+    let total: f64 = weights.iter().sum();
     let log_odds = |weight: &f64| (weight.ln() - (total - weight).max(total * f64::EPSILON).ln()).max(ABSENT_CLASS);
-    match exam.head {
+    match head {
         Head::Numbers | Head::Rates | Head::Labels => vec![0.0; outputs],
         Head::Sigmoids if outputs > 1 => weights.iter().map(log_odds).collect(),
-        _ => Link::of(rows.target()).prior(&weights),
+        _ => Link::for_classes(Some(weights.len())).prior(weights),
     }
 }

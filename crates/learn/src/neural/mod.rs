@@ -16,6 +16,7 @@ mod lots;
 mod model;
 mod practice;
 mod scale;
+mod spread;
 mod stack;
 #[cfg(test)]
 mod tests;
@@ -27,4 +28,5 @@ pub use head::Head;
 pub use learner::{NeuralNetwork, Schedule, Solver};
 pub use model::Network;
 pub use practice::{Practice, Several};
+pub(crate) use spread::QUESTIONS;
 pub use stack::{Stack, Stepper, Trace};

@@ -5,7 +5,7 @@ use schuss_kernels::transcendental::{exp, sigmoid, softplus};
 
 use super::layers::{Layers, Tape, unpad};
 use super::practice::Progress;
-use super::{Architecture, Head};
+use super::{Architecture, Head, NeuralNetwork};
 use crate::link::{Link, softmax};
 
 /// Layers of weighted sums and activations, computed in double precision.
@@ -99,6 +99,40 @@ impl Network {
             Err(_) => Err(Error::data("the numbers are too large to multiply without reaching infinity")
                 .with_help("rescale the columns")),
         }
+    }
+
+    /// The same with one more input, the last, whose weights are 0.
+    pub fn widened(&self) -> Result<Self> {
+        let (layers, inputs) = (self.architecture.layers(), self.inputs());
+        let (end, zeros) = ((inputs + 1) * layers[0].units, vec![0.0; layers[0].units]);
+        let wider = |flat: &[f64]| [&flat[..end], &zeros, &flat[end..]].concat();
+        let mut progress = self.progress.clone();
+        if let Some(Progress { recollection: own, .. }) = &mut progress {
+            (own.means, own.squares) = (wider(&own.means), wider(&own.squares));
+        }
+        let network =
+            Self::new(Architecture::of_layers(inputs + 1, layers.to_vec())?, self.head, wider(&self.parameters()))?;
+        Ok(Self { history: self.history.clone(), progress, ..network })
+    }
+
+    /// How many steps it has taken online.
+    pub fn online_steps(&self) -> f64 {
+        self.progress.as_ref().map_or(0.0, |progress| progress.recollection.steps)
+    }
+
+    /// The same with another record of its costs, since a stream's would grow without end.
+    #[must_use]
+    pub fn with_history(self, history: History) -> Self {
+        Self { history, ..self }
+    }
+
+    /// A learner of networks like this one, with the other parameters at their defaults.
+    pub fn learner(&self) -> NeuralNetwork {
+        let layers = self.architecture.layers();
+        (NeuralNetwork::new().hidden(Vec::from_iter(layers[..layers.len() - 1].iter().map(|layer| layer.units))))
+            .activation(layers[0].activation)
+            .poisson(self.head == Head::Rates)
+            .independent_outputs(self.head == Head::Sigmoids)
     }
 
     /// Opens what [`Model::to_archive`] saved.

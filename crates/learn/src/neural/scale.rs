@@ -1,12 +1,13 @@
 //! Targets in units that suit a network, whatever their own.
 
 use schuss_core::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 use super::head::Exam;
 use super::{Architecture, Head};
 
 /// The mean and standard deviation of each target of numbers; 0 and 1 for classes and labels.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct TargetScale {
     pub head: Head,
     /// The weight of the rows that they were measured on.
@@ -44,6 +45,15 @@ impl TargetScale {
             *deviation =
                 (*deviation * (1.0 - share).sqrt()).hypot(within).hypot(apart * (share * (1.0 - share)).sqrt());
             *mean += share * apart;
+        }
+    }
+
+    /// Widens the scale to that of a trained last layer. The first rows of a stream may be too
+    /// few to vary, and would then erase what the network has learnt.
+    pub fn cover(&mut self, architecture: &Architecture, theta: &mut [f64]) {
+        let (outputs, (_, weights)) = (self.means.len(), architecture.last_layer(theta));
+        for (output, deviation) in self.deviations.iter_mut().enumerate().filter(|_| self.head == Head::Numbers) {
+            *deviation = deviation.max(weights[output..].iter().step_by(outputs).fold(0.0, |all, own| own.hypot(all)));
         }
     }
 

@@ -7,7 +7,7 @@ use schuss_kernels::trees::routing::{BATCH, Bytes};
 use super::columns::{Order, columns_per_task, in_stretches, position_of, read_columns};
 
 /// Edges are placed from at most this many rows.
-const SAMPLED_ROWS: usize = 100_000;
+pub(super) const SAMPLED_ROWS: usize = 100_000;
 
 /// How one column's values become bins, which are numbered from 1.
 #[derive(Clone, Debug)]
@@ -74,7 +74,7 @@ pub(super) fn between(low: f64, high: f64) -> f64 {
 
 /// Edges between values that make at most `most` bins of about equal weight. A value that would
 /// fill a bin alone gets one, and the others share the remaining bins.
-fn edges(counted: &[(f64, f64)], most: usize) -> Vec<f64> {
+pub(super) fn edges(counted: &[(f64, f64)], most: usize) -> Vec<f64> {
     if counted.len() <= most {
         return counted.windows(2).map(|pair| between(pair[0].0, pair[1].0)).collect();
     }

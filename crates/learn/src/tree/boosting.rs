@@ -1,5 +1,6 @@
 //! Histogram gradient boosting.
 
+mod distributed;
 mod draw;
 mod paged;
 mod shards;

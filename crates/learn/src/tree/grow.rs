@@ -15,6 +15,7 @@ use super::trends::Bounds;
 const PARALLEL_ROWS: usize = 1 << 16;
 
 /// The limits and the randomness of a tree.
+#[derive(Default)]
 pub(super) struct Shape<'s> {
     pub leaves: usize,
     pub depth: usize,
@@ -43,7 +44,7 @@ pub(super) struct Leaf<'r> {
 }
 
 impl Leaf<'_> {
-    fn gain(&self) -> f64 {
+    pub fn gain(&self) -> f64 {
         self.plan.as_ref().map_or(0.0, |(split, _)| split.gain)
     }
 }
@@ -98,7 +99,7 @@ impl Grower<'_> {
         (nodes, sums, gains)
     }
 
-    fn bounds_below(&self, leaf: &Leaf<'_>, split: &Split) -> [Bounds; 2] {
+    pub fn bounds_below(&self, leaf: &Leaf<'_>, split: &Split) -> [Bounds; 2] {
         let Some(&trend) = self.shape.trends.get(self.selection.candidates[split.candidate].column) else {
             return [Bounds::NONE; 2];
         };
@@ -108,7 +109,7 @@ impl Grower<'_> {
 
     /// Takes the best open leaves that are split whatever their betters' descendants gain. With a
     /// limit on depth these can be a whole level, which is then divided in parallel.
-    fn sure_to_split<'r>(&self, open: &mut Vec<Leaf<'r>>, splits_left: usize) -> Vec<Leaf<'r>> {
+    pub fn sure_to_split<'r>(&self, open: &mut Vec<Leaf<'r>>, splits_left: usize) -> Vec<Leaf<'r>> {
         let (mut sure, mut could_be_spent) = (Vec::new(), 0_usize);
         while could_be_spent < splits_left
             && let Some(leaf) = open.pop()
@@ -165,7 +166,7 @@ impl Grower<'_> {
         Some([small, large])
     }
 
-    fn partition(&self, rows: &mut [u32], bins: &[u8], test: &Test) -> usize {
+    pub fn partition(&self, rows: &mut [u32], bins: &[u8], test: &Test) -> usize {
         if self.run.threads() > 1 && rows.len() > PARALLEL_ROWS {
             let middle = rows.len() / 2;
             let (first, second) = rows.split_at_mut(middle);

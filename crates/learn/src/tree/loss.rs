@@ -3,7 +3,7 @@
 use schuss_core::{Choice, Error, Result, Target};
 
 /// What a row's score costs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Choice, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum BoostingLoss {
     /// Half the squared error for numbers, and log loss for classes.
@@ -23,7 +23,7 @@ pub enum BoostingLoss {
 }
 
 /// A [`BoostingLoss`] with its numbers.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(super) struct Loss {
     pub kind: BoostingLoss,
     pub quantile: f64,

@@ -34,6 +34,7 @@ mod progress;
 mod selection;
 mod slopes;
 mod split;
+mod spread;
 mod survey;
 
 pub use boosting::GradientBoosting;
@@ -43,3 +44,4 @@ pub use forest::{Forest, OutOfBag};
 pub use impurity::Criterion;
 pub use loss::BoostingLoss;
 pub use random_forest::RandomForest;
+pub(crate) use spread::QUESTIONS;

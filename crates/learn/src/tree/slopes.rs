@@ -1,5 +1,7 @@
 //! What boosting knows about each row: its scores so far, and the loss's slope in them.
 
+pub(super) mod share;
+
 use schuss_core::{Merge, Result, Rows, Run, Target};
 use schuss_kernels::dense::dot;
 use schuss_kernels::transcendental::exp;

@@ -48,7 +48,7 @@ pub(super) struct Room {
 }
 
 /// What the search of each section must know about a leaf.
-struct Brief {
+pub(super) struct Brief {
     seed: u64,
     depth: usize,
     bounds: Bounds,
@@ -89,7 +89,7 @@ impl Grower<'_> {
         }
     }
 
-    fn brief(&self, leaf: &Leaf<'_>) -> Brief {
+    pub fn brief(&self, leaf: &Leaf<'_>) -> Brief {
         let (seed, count) = (self.seed.wrapping_add(leaf.node as u64), self.selection.candidates.len());
         let (groups, share) = (self.shape.interactions, self.shape.split_columns);
         let subset = (share < 1.0 || !groups.is_empty()).then(|| {
@@ -106,7 +106,7 @@ impl Grower<'_> {
     }
 
     /// Sums are exact, so the `parts` may depend on the number of threads.
-    fn sum(&self, section: &Section, rows: &[u32], parts: usize, sums: &mut Vec<Sums>) {
+    pub fn sum(&self, section: &Section, rows: &[u32], parts: usize, sums: &mut Vec<Sums>) {
         if parts > 1 && rows.len() * section.candidates.len() > PARALLEL_UPDATES.max(16 * section.cells) {
             let (first, second) = rows.split_at(rows.len() * (parts / 2) / parts);
             return self.room.parts.with(|rest| {
@@ -122,12 +122,12 @@ impl Grower<'_> {
     }
 
     /// The sums of all rows are those of any one column.
-    fn total(&self, section: &Section, running: &[Sums]) -> Sums {
+    pub fn total(&self, section: &Section, running: &[Sums]) -> Sums {
         let first = &self.selection.candidates[section.candidates.start];
         running[first.start + first.bins]
     }
 
-    fn search(&self, brief: &Brief, section: &Section, running: &[Sums]) -> Option<Split> {
+    pub fn search(&self, brief: &Brief, section: &Section, running: &[Sums]) -> Option<Split> {
         let total = Some(self.total(section, running)).filter(|&total| self.can_split(brief.depth, total))?;
         let allowed = |index: &usize| brief.subset.as_ref().is_none_or(|subset| subset.binary_search(index).is_ok());
         let seed = brief.seed ^ ((section.candidates.start as u64) << 32);

@@ -26,6 +26,8 @@ mod formats;
 #[cfg(feature = "read")]
 mod large;
 #[cfg(feature = "read")]
+mod live;
+#[cfg(feature = "read")]
 mod part;
 #[cfg(feature = "read")]
 mod source;
@@ -99,6 +101,8 @@ pub struct ReadOptions {
     pub decimal: Option<Decimal>,
     /// The order of the parts of dates such as `03/04/2024` (`--date-order`).
     pub date_order: Option<DateOrder>,
+    /// Whether batches from a pipe end when it pauses. Its layout may then be told from two lines.
+    pub live: bool,
     /// The memory that the table and a job on it may take (`--memory`). The default is a share of the machine's.
     pub memory: Option<schuss_core::Memory>,
 }

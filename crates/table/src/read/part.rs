@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::PathBuf;
 
-use schuss_core::{Error, Memory, Result, Run, Spool};
+use schuss_core::{Error, Result, Run, Spool};
 
 use super::ReadOptions;
 use super::files::InputFile;
@@ -53,7 +53,7 @@ pub(super) struct Part {
 
 impl Origin {
     /// A pipe is taken into memory, or into a temporary file if it is large, unless it holds text and `streams`.
-    fn settled(self, name: &str, encoding: Option<&str>, streams: bool, memory: Memory) -> Result<Self> {
+    fn settled(self, name: &str, options: &ReadOptions, streams: bool) -> Result<Self> {
         let unreadable = |cause| Error::file("read", name.as_ref(), &cause);
         let mut pipe: Bytes = match &self {
             Self::Path(path) if path == "-" => Box::new(io::stdin()),
@@ -62,11 +62,11 @@ impl Origin {
         };
         let mut bytes = Container::start_of(&mut pipe).map_err(unreadable)?;
         if streams && Container::of(name, &bytes)? == Container::Text {
-            let text = Text::new(name, Box::new(Cursor::new(bytes).chain(pipe)), encoding)?;
-            return Ok(Self::Pipe(Some(text.into())));
+            let text = Text::new(name, Box::new(Cursor::new(bytes).chain(pipe)), options.encoding.as_deref())?;
+            return Ok(Self::Pipe(Some(if options.live { text.live() } else { text }.into())));
         }
         let mut fill = |bytes: &mut Vec<u8>, most| pipe.by_ref().take(most).read_to_end(bytes).map_err(unreadable);
-        let held = memory.bytes() / 8;
+        let held = options.budget().bytes() / 8;
         if fill(&mut bytes, held as u64)? < held {
             return Ok(Self::Memory(Source::Memory(bytes.into())));
         }
@@ -99,7 +99,7 @@ impl Origin {
 impl Part {
     pub fn survey(file: InputFile, options: &ReadOptions, clues: &Clues, run: &Run) -> Result<Self> {
         let (InputFile { name, origin, partition }, encoding) = (file, options.encoding.as_deref());
-        let mut origin = origin.settled(&name, encoding, clues.is_exhaustive, options.budget())?;
+        let mut origin = origin.settled(&name, options, clues.is_exhaustive)?;
         let (source, mut notes) = (origin.source()?, Vec::new());
         let start = source.as_ref().map(|source| Container::start_of(&mut source.after(0))).transpose();
         let start = start.map_err(|cause| Error::file("read", name.as_ref(), &cause))?.unwrap_or_default();

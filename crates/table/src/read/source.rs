@@ -12,6 +12,7 @@ use schuss_core::{Error, Result, Run};
 use super::formats::split::{Dialect, count_lines, whole_rows};
 use super::formats::stretches;
 use super::limits::{FREE_UNPACKED_BYTES, MAX_EXPANSION, MAX_ROW_BYTES};
+use super::live::Live;
 
 pub(super) type Bytes = Box<dyn Read + Send>;
 
@@ -103,6 +104,9 @@ pub(crate) struct Text {
     /// The line on which `pending` begins.
     line: usize,
     ended: bool,
+    /// Whether it is [live](Self::live), and whether what is pending should then be handed out now.
+    pub is_live: bool,
+    paused: bool,
     /// Where `pending` begins in the input, if that holds the text byte for byte.
     offset: Option<u64>,
     /// The input again, while reading it in many places at once succeeds.
@@ -131,7 +135,19 @@ impl Text {
         };
         let (decoder, buffer) = (encoding.new_decoder(), vec![0; Self::BUFFER_BYTES]);
         let (name, pending) = (name.to_owned(), String::new());
-        Ok(Self { name, bytes, decoder, buffer, pending, line: 1, ended: false, offset, source: None })
+        Ok(Self {
+            name,
+            bytes,
+            decoder,
+            buffer,
+            pending,
+            line: 1,
+            ended: false,
+            is_live: false,
+            paused: false,
+            offset,
+            source: None,
+        })
     }
 
     /// The text of a source, which several threads can read.
@@ -139,12 +155,21 @@ impl Text {
         Ok(Self { source: Some(source.clone()), ..Self::new(name, Box::new(source.after(0)), encoding)? })
     }
 
-    /// Decodes until `size` bytes are pending or the input ends.
+    /// The same text, which hands out whatever rows it has when its pipe pauses.
+    pub fn live(self) -> Self {
+        Self { bytes: Box::new(Live::new(self.bytes)), is_live: true, ..self }
+    }
+
+    /// Decodes until `size` bytes are pending, or the input pauses or ends.
     fn fill(&mut self, size: usize) -> Result<()> {
-        while self.pending.len() < size && !self.ended {
+        while self.pending.len() < size && !self.ended && !self.paused {
             let wanted = (size - self.pending.len()).min(Self::BUFFER_BYTES);
             let count = match self.bytes.read(&mut self.buffer[..wanted]) {
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
+                Err(cause) if cause.kind() == io::ErrorKind::WouldBlock && self.is_live => {
+                    self.paused = true;
+                    break;
+                }
                 read => read.map_err(|cause| Error::file("read", self.name.as_ref(), &cause))?,
             };
             self.ended = count == 0;
@@ -183,9 +208,10 @@ impl Text {
         // One byte more shows whether a CR is half of a CR LF.
         self.fill(size + 1)?;
         let bytes = self.pending.as_bytes();
-        if bytes.len() <= size {
+        if bytes.len() <= size && self.ended {
             return Ok((&self.pending, true));
         }
+        let size = size.min(bytes.len() - usize::from(bytes.ends_with(b"\r")));
         let end = memchr::memrchr2(b'\n', b'\r', &bytes[..size]);
         let end = end.map_or(0, |at| at + 1 + usize::from(bytes[at..].starts_with(b"\r\n")));
         Ok((&self.pending[..end], false))
@@ -196,11 +222,13 @@ impl Text {
         let mut size = Self::BUFFER_BYTES;
         loop {
             let (head, is_all) = self.lines_within(size)?;
-            let wanted = if size < 2 << 20 { 200 } else { 4 };
-            if is_all || count_lines(head.as_bytes()) >= wanted || (size >= MAX_ROW_BYTES && !head.is_empty()) {
+            let (lines, wanted) = (count_lines(head.as_bytes()), if size < 2 << 20 { 200 } else { 4 });
+            let is_dry = self.paused && self.pending.len() <= size;
+            if is_all || lines >= if is_dry { 2 } else { wanted } || (size >= MAX_ROW_BYTES && lines > 0) {
                 return self.lines_within(size);
             }
-            size = self.widen(size, false)?;
+            size = if is_dry { size } else { self.widen(size, false)? };
+            self.paused &= !is_dry;
         }
     }
 
@@ -226,12 +254,15 @@ impl Text {
     /// The next rows in up to `count` blocks of about `size` bytes; none at the end of the input.
     pub fn blocks(&mut self, dialect: Dialect, size: usize, count: usize, run: &Run) -> Result<Vec<Block>> {
         let (mut blocks, mut bytes) = (self.blocks_side_by_side(dialect, size, count, run), 0);
-        if blocks.is_empty() {
+        while blocks.is_empty() {
             while bytes < count * size - size / 2
                 && let Some(block) = self.block(dialect, size)?
             {
                 bytes += block.text.len();
                 blocks.push(block);
+            }
+            if !std::mem::take(&mut self.paused) {
+                break;
             }
         }
         Ok(blocks)
@@ -266,6 +297,7 @@ impl Text {
             let rows = whole_rows(lines.as_bytes(), dialect, is_all);
             match (rows.length, is_all) {
                 (0, true) => return Ok(None),
+                (0, false) if self.paused && self.pending.len() <= window => return Ok(None),
                 (0, false) => window = self.widen(window, rows.open_quote)?,
                 _ => break rows,
             }

@@ -20,6 +20,11 @@ impl Levels {
         Self { positions: names.iter().cloned().zip(0..).collect(), names, shares }
     }
 
+    /// One level that training did not see.
+    pub fn newcomer(label: &str) -> Self {
+        Self::new(vec![label.to_owned()], vec![0.0])
+    }
+
     pub fn fit(column: &Column, answers: Answers<'_>) -> Self {
         let Cells::Labels { codes, levels } = column.cells() else { return Self::new(Vec::new(), Vec::new()) };
         let mut totals = vec![0.0; levels.len() + 1];

@@ -192,6 +192,16 @@ impl Recipe {
         piece::side_by_side_dense(pieces, rows, width, run)
     }
 
+    /// Adds a last feature for a category that training did not have, if the column has one for others.
+    pub fn admit(&mut self, column: &str, label: &str) -> bool {
+        let has_levels =
+            |step: &Step| step.column == column && matches!(step.encoder, Encoder::OneHot(_) | Encoder::Commonest(_));
+        let admitted = self.steps.iter().any(has_levels);
+        let encoder = Encoder::Commonest(levels::Levels::newcomer(label));
+        self.steps.extend(admitted.then(|| Step { column: column.to_owned(), part: Part::Whole, encoder }));
+        admitted
+    }
+
     /// The number of features. A recipe that finds nothing to use makes one, of zeros.
     pub fn width(&self) -> usize {
         self.steps.iter().map(|step| step.encoder.width()).sum::<usize>().max(1)

@@ -83,7 +83,7 @@ impl Dataset {
 
     /// The dataset of other rows for a known outcome, such as a test file's.
     pub fn with_outcome(table: &Table, outcome: Arc<Outcome>) -> Result<(Self, Vec<Finding>)> {
-        let (origins, target, findings) = outcome.read(table)?;
+        let (origins, target, findings) = outcome.read(table, true)?;
         let all = table.clone().without(outcome.name())?.unlabelled();
         let features = if origins.len() == table.rows() { all.features } else { all.features.take(&origins) };
         Ok((Self { features, outcome: Some(outcome), target, origins, ..all }, findings))

@@ -118,7 +118,8 @@ impl Outcome {
     }
 
     /// The rows of `table` that have a usable target, their answers, and what was noticed.
-    pub(super) fn read(&self, table: &Table) -> Result<(Vec<usize>, Target<'static>, Vec<Finding>)> {
+    /// Unless the table is the `whole` of its file, few or none of its rows need to have one.
+    pub(crate) fn read(&self, table: &Table, whole: bool) -> Result<(Vec<usize>, Target<'static>, Vec<Finding>)> {
         let name = self.name();
         let column = if self.classes.is_empty() { table.numbers(name)? } else { table.column(name)?.as_labels() };
         let (mut rows, gaps): (Vec<usize>, Vec<usize>) = (0..table.rows()).partition(|&row| !column.is_gap(row));
@@ -129,7 +130,9 @@ impl Outcome {
             findings.push(self.note(FindingKind::BadCells, message, table, &gaps));
         }
         let target = match column.cells() {
-            Cells::Labels { codes, levels } => self.match_labels(codes, levels, table, &mut rows, &mut findings)?,
+            Cells::Labels { codes, levels } => {
+                self.match_labels(codes, levels, table, whole, &mut rows, &mut findings)?
+            }
             Cells::Numbers(numbers) | Cells::Dates(numbers) => {
                 if let Some(&row) = rows.iter().find(|&&row| numbers[row].abs() > LARGEST_NUMBER) {
                     let place = format!("{}, {}", table.source(), table.place(row));
@@ -142,7 +145,7 @@ impl Outcome {
                 Target::Numbers(rows.iter().map(|&row| numbers[row]).collect())
             }
         };
-        if rows.is_empty() {
+        if whole && rows.is_empty() {
             return Err(Error::data(format!("{}: no row has a value for the target {name:?}", table.source())));
         }
         Ok((rows, target, findings))
@@ -161,6 +164,7 @@ impl Outcome {
         codes: &[u32],
         levels: &[String],
         table: &Table,
+        whole: bool,
         rows: &mut Vec<usize>,
         findings: &mut Vec<Finding>,
     ) -> Result<Target<'static>> {
@@ -185,7 +189,7 @@ impl Outcome {
                 "{strays} rows have a label in {:?} that training did not, such as {example:?} on {place}",
                 self.name()
             );
-            if unknown.len() >= rows.len() {
+            if whole && unknown.len() >= rows.len() {
                 return Err(Error::data(format!("{}: {cause}", table.source()))
                     .suggesting(&example, self.classes.iter().map(String::as_str)));
             }

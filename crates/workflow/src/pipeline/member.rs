@@ -5,8 +5,8 @@ use schuss_kernels::dense::{add_rows, add_scaled};
 use schuss_table::Table;
 use schuss_table::recipe::Recipe;
 
-use super::Prepared;
 use super::response::Response;
+use super::{Prepared, Settings};
 use crate::Predictions;
 
 /// A recipe and the models that take its features, whose scores are averaged.
@@ -18,6 +18,7 @@ pub(super) struct Member {
     pub models: Vec<AnyModel>,
     /// The mean of each feature in training, which explanations are measured from.
     pub feature_means: Vec<f64>,
+    pub settings: Settings,
 }
 
 impl Member {
@@ -25,7 +26,8 @@ impl Member {
         let Prepared { recipe, response, rows } = prepared;
         let rows = rows.with_pages(None);
         let response = response.calibrated(&rows, || average(&models, rows.x(), run))?;
-        Ok(Self { name: name.to_owned(), recipe, response, models, feature_means: feature_means(&rows) })
+        let (name, feature_means) = (name.to_owned(), feature_means(&rows));
+        Ok(Self { name, recipe, response, models, feature_means, settings: Settings::new() })
     }
 
     pub fn predict(&self, table: &Table, run: &Run) -> Result<Predictions> {
@@ -35,6 +37,7 @@ impl Member {
     pub fn to_archive(&self) -> Archive {
         let archive = Archive::new("member")
             .with_field("name", &self.name)
+            .with_field("settings", &self.settings)
             .with_array("feature_means", self.feature_means.clone());
         self.response
             .save(archive)
@@ -53,7 +56,8 @@ impl Member {
             "a model does not take its recipe's features",
         )?;
         let feature_means = archive.finite("feature_means", recipe.width())?.to_vec();
-        Ok(Self { name: archive.field("name")?, response: Response::load(archive)?, recipe, models, feature_means })
+        let (name, settings) = (archive.field("name")?, archive.field::<Option<_>>("settings")?.unwrap_or_default());
+        Ok(Self { name, response: Response::load(archive)?, recipe, models, feature_means, settings })
     }
 }
 

@@ -6,9 +6,11 @@ mod member;
 mod outputs;
 mod paged;
 mod response;
+mod stream;
 mod table_model;
+mod update;
 
-use schuss_core::{AnyLearner, AnyModel, Error, Examples, Learner, Matrix, Model, Result, Rows, Run, Target};
+use schuss_core::{AnyLearner, AnyModel, Error, Examples, Learner, Matrix, Model, Params, Result, Rows, Run, Target};
 use schuss_table::recipe::{Answers, Derived, Numbers, Recipe, Style};
 
 pub use self::blend::{Blend, BlendModel, blend_weights};
@@ -16,6 +18,7 @@ pub use self::explain::Explanation;
 use self::member::Member;
 use self::response::Response;
 pub use self::table_model::TableModel;
+pub use self::update::{Lesson, Settings, Tutor};
 use crate::{Dataset, Labelled, Predictions, Predictor, Trainer};
 
 /// A learner with the preprocessing that its abilities call for.
@@ -89,7 +92,9 @@ impl Pipeline {
             _ => self.learner.fit_from(&prepared.rows, None, &run.part(copy as u64)),
         };
         let models = in_turns_if_paged(data, run).try_map(0..self.copies.max(1), train)?;
-        Member::new(&self.name, prepared, models, run)
+        let changed = self.learner.values().into_iter().filter(|(spec, value)| *value != spec.default);
+        let settings = changed.map(|(spec, value)| (spec.name.to_owned(), value)).collect();
+        Ok(Member { settings, ..Member::new(&self.name, prepared, models, run)? })
     }
 }
 

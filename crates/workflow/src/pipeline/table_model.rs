@@ -9,6 +9,7 @@ use schuss_table::{ColumnSpec, Profile, Table};
 
 use super::BlendModel;
 use super::member::Member;
+use super::stream::Stream;
 use crate::metrics::{Judged, usual};
 use crate::{Dataset, Fingerprints, Labelled, Outcome, Predictions, Predictor, Threshold};
 
@@ -20,13 +21,15 @@ const KEPT_FINGERPRINTS: usize = 2048;
 pub struct TableModel {
     pub(super) blend: BlendModel,
     outcome: Option<Arc<Outcome>>,
-    columns: Vec<Profile>,
+    pub(super) columns: Vec<Profile>,
     target: Option<Profile>,
     /// The training mean or class shares.
     baseline: Vec<f64>,
     fingerprints: Fingerprints,
     threshold: Threshold,
     test: Scores,
+    /// Where online learning stands, once it has begun.
+    pub(super) stream: Option<Stream>,
 }
 
 impl TableModel {
@@ -44,6 +47,7 @@ impl TableModel {
             threshold: Threshold { positive: outcome.as_ref().map_or(1, |outcome| outcome.positive()), above: 0.5 },
             fingerprints: Fingerprints::of(data.features(), KEPT_FINGERPRINTS),
             test: Scores::default(),
+            stream: None,
             outcome,
         }
     }
@@ -176,6 +180,7 @@ impl TableModel {
             .with_array("baseline", self.baseline.clone())
             .with_array("weights", self.blend.members.iter().map(|(weight, _)| *weight).collect())
             .with_parts(self.blend.members.iter().map(|(_, member)| member.to_archive()))
+            .with_parts(self.stream.iter().map(Stream::to_archive))
     }
 
     /// Opens what [`to_archive`](Self::to_archive) saved; `open` opens the models inside.
@@ -184,8 +189,9 @@ impl TableModel {
         let classes = outcome.as_ref().map(|outcome| outcome.classes().len()).filter(|&classes| classes > 0);
         let (columns, threshold): (Vec<Profile>, Threshold) = (archive.field("columns")?, archive.field("threshold")?);
         let target: Option<Profile> = archive.field("target")?;
+        let (streams, members): (Vec<_>, Vec<_>) = archive.parts().iter().partition(|part| part.kind() == Stream::KIND);
         let members: Vec<Member> =
-            archive.parts().iter().map(|part| Member::from_archive(part, open)).collect::<Result<_>>()?;
+            members.iter().map(|part| Member::from_archive(part, open)).collect::<Result<_>>()?;
         let names: foldhash::HashSet<&str> = columns.iter().map(|column| column.spec.name.as_str()).collect();
         archive.require(names.len() == columns.len(), "a column is listed twice")?;
         let fits = |member: &Member| {
@@ -204,8 +210,10 @@ impl TableModel {
         let baseline = archive.finite("baseline", classes.unwrap_or(1))?.to_vec();
         let (hashes, repeating) = (archive.array("fingerprints")?.to_vec(), archive.finite("repeating_share", 1)?[0]);
         let fingerprints = Fingerprints { hashes, repeating };
+        let stream = streams.first().map(|part| Stream::from_archive(part, &members, outcome.as_deref(), open));
+        let (stream, test) = (stream.transpose()?, archive.field("test")?);
         let blend = BlendModel { members: weights.zip(members).collect() };
-        Ok(Self { blend, outcome, columns, target, baseline, fingerprints, threshold, test: archive.field("test")? })
+        Ok(Self { blend, outcome, columns, target, baseline, fingerprints, threshold, test, stream })
     }
 }
 

@@ -113,6 +113,17 @@ impl SgdModel {
         &self.state.window_costs
     }
 
+    /// The same with one more column, the last, whose coefficients are 0.
+    pub fn widened(&self) -> Result<Self> {
+        let mut state = self.state.clone();
+        for Scorer { current, sums, paid, .. } in &mut state.scorers {
+            for line in [current, sums, paid].into_iter().filter(|line| !line.is_empty()) {
+                line.insert(self.inputs(), 0.0);
+            }
+        }
+        Self::new(state, self.classes(), self.log_odds, &[], self.history().cloned().unwrap_or_default())
+    }
+
     pub(super) fn suits(&self, rows: &Rows<'_>) -> bool {
         (self.inputs(), self.classes()) == (rows.x().columns(), rows.target().classes())
     }

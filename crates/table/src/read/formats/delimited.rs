@@ -69,6 +69,8 @@ impl Delimited {
     pub fn advance<T: Send>(&mut self, run: &Run, work: impl Fn(Grid) -> T + Sync) -> Result<Vec<T>> {
         let Self { text, layout, keep_empty_rows, block_bytes, .. } = self;
         let (name, count) = (text.name.clone(), blocks_at_once(*block_bytes, run));
+        // Reading ahead in a live pipe would hold these rows back until more come.
+        let reads_ahead = !text.is_live;
         let mut read = || text.blocks(layout.dialect, *block_bytes, count, run);
         let blocks = self.ahead.take().unwrap_or_else(&mut read)?;
         self.bytes_read += blocks.iter().map(|block| block.text.len()).sum::<usize>();
@@ -76,8 +78,8 @@ impl Delimited {
             let parts = split(block, layout, *keep_empty_rows).map_err(|error| error.within(&name));
             parts.map(|(grid, skipped)| (work(grid), skipped))
         };
-        let (ahead, done) = run.join(read, || run.try_map(blocks, parse));
-        self.ahead = Some(ahead);
+        let (ahead, done) = run.join(|| reads_ahead.then(read), || run.try_map(blocks, parse));
+        self.ahead = ahead;
         let mut results = Vec::new();
         for (result, skipped) in done? {
             results.push(result);

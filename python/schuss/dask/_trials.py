@@ -1,0 +1,62 @@
+"""The fits of cross-validation and of a search as tasks."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Mapping
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import dask
+
+from .._input import Data
+from ..model_selection._folds import Split
+from ..model_selection._trials import Outcome, Trials, elsewhere
+from ._client import DESERTED_SECONDS, current_client, results
+
+# How often the rows are sent again after they were lost with their worker.
+_MOST_SENDINGS = 4
+
+
+def computed(*data: Data) -> list[Data]:
+    """The same data in memory."""
+    current_client()
+    return list(dask.compute(*data, traverse=False))
+
+
+@contextmanager
+def trials_on_workers() -> Iterator[None]:
+    """Meanwhile, each fit of a copy is a task."""
+    token = elsewhere.set(_run)
+    try:
+        yield
+    finally:
+        elsewhere.reset(token)
+
+
+class _Work:
+    """All that the tasks need, which goes to each worker once."""
+
+    def __init__(self, trials: Trials, estimator: Any, tasks: list[tuple[Mapping[str, Any], Split]]) -> None:
+        self.trials, self.estimator, self.tasks = trials, estimator, tasks
+
+    def attempt(self, number: int) -> tuple[Outcome, list[Warning | str]]:
+        """One task's outcome and warnings."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            outcome = self.trials.attempt(self.estimator, *self.tasks[number])
+        return outcome, [own.message for own in caught]
+
+
+def _run(trials: Trials, estimator: Any, tasks: list[tuple[Mapping[str, Any], Split]]) -> list[Outcome]:
+    client, work = current_client(), _Work(trials, estimator, tasks)
+    for _ in range(_MOST_SENDINGS):
+        # Dask cannot make again what was scattered, so it cancels the tasks that have lost that.
+        with suppress(CancelledError):
+            [sent] = client.scatter([work], hash=False, broadcast=True, timeout=DESERTED_SECONDS)
+            done = results(client, _Work.attempt, [sent] * len(tasks), range(len(tasks)))
+            for message in {str(own): own for _, messages in done for own in messages}.values():
+                warnings.warn(message, stacklevel=2)
+            return [outcome for outcome, _ in done]
+    raise RuntimeError("workers keep being lost with the rows; their logs may show a lack of memory")
