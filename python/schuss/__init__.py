@@ -27,6 +27,7 @@ from . import (
     plot,
     preprocessing,
     recommend,
+    rl,
     svm,
     tree,
 )
@@ -78,6 +79,7 @@ __all__ = [
     "read_table",
     "recommend",
     "reduce",
+    "rl",
     "separate",
     "svm",
     "tree",

@@ -12,13 +12,14 @@ from ._files import Contents, revive, unpack
 from ._input import Array, Data, Floats, as_matrix
 from ._recommender import Recommender
 from ._tables import Path
+from .rl import _agents
 
 
 def load(path: Path) -> Any:
     """Open a model file. It runs no code from the file.
 
     The result is a `TableModel` if the file is from `schuss fit` or `fit`, the fitted estimator if it is from an
-    estimator's `save`, a `Recommender` if it holds one, and a `MatrixModel` if Rust saved it from a matrix.
+    estimator's `save`, a `Recommender` or an agent if it holds one, and a `MatrixModel` if Rust saved it from a matrix.
     """
     file = pathlib.Path(path).read_bytes()
     try:
@@ -33,6 +34,8 @@ def _revive(contents: Contents) -> Any:
         return revive(name, attributes)
     if recommender := file.recommender():
         return Recommender(recommender)
+    if agent := file.agent():
+        return _agents.revive(agent)
     model = attributes.get("_native") or file.model(0, [])
     return TableModel(model, attributes.get("_labels")) if isinstance(model, _native.TableModel) else MatrixModel(model)
 

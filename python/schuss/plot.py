@@ -10,8 +10,9 @@ import numpy as np
 
 from ._frames import is_frame
 from ._input import Array, Data, Floats, Rows, as_floats, as_matrix, as_vector, is_pandas, is_sparse
-from ._native import Figure, Plot
+from ._native import Figure, Plot, plot_q_table
 from ._targets import as_labels, as_numbers, encode_known_labels, encode_labels
+from .rl import DQN, GridWorld, QLearning, QTable
 from .tree._estimators import _Tree
 
 __all__ = [
@@ -30,8 +31,11 @@ __all__ = [
     "log_loss",
     "margin_losses",
     "margins",
+    "policy",
+    "q_table",
     "regression_losses",
     "residuals",
+    "returns",
     "sigmoid",
     "surface",
     "tree",
@@ -178,6 +182,34 @@ def tree(
     features = getattr(estimator, "feature_names_in_", []) if feature_names is None else feature_names
     classes = getattr(estimator, "classes_", []) if class_names is None else class_names
     return Figure._tree(estimator._model, max_depth, _texts(features), _texts(classes))
+
+
+def policy(world: GridWorld, table: QTable) -> Figure:
+    """Each square's value and best action, from a solution of the world or an agent's `table()`."""
+    if not isinstance(world, GridWorld):
+        raise TypeError(f"policy draws a GridWorld, not {type(world).__name__}: use q_table")
+    q = _q_values(table)
+    return world._process.plot(q.ravel().tolist(), q.shape[1])
+
+
+def q_table(table: QTable, columns: int, actions: Sequence[str] | None = None) -> Figure:
+    """The same for any table, with its states in rows of `columns`. `actions` has a short name or a sign for each."""
+    q = _q_values(table)
+    names = list(map(str, range(q.shape[1]) if actions is None else actions))
+    if len(names) != q.shape[1]:
+        raise ValueError(f"there are {q.shape[1]} actions, but {len(names)} names")
+    return plot_q_table(q.ravel().tolist(), max(columns, 0), names)
+
+
+def _q_values(table: QTable) -> Floats:
+    if not isinstance(table, QTable) or np.ndim(table.q) != 2:
+        raise TypeError("the table must be a QTable of states by actions, such as an agent's table()")
+    return np.asarray(table.q, float)
+
+
+def returns(agent: DQN | QLearning) -> Plot:
+    """The return of each episode of an agent's training, their running mean, and when the kept policy was frozen."""
+    return agent._agent.plot()
 
 
 def grid(parts: Iterable[Plot | Figure], *, columns: int | None = None) -> Figure:

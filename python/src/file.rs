@@ -14,6 +14,7 @@ use serde_json::Value;
 use crate::errors::exception;
 use crate::model::Model;
 use crate::recommend::Recommender;
+use crate::rl::Agent;
 use crate::table_model::TableModel;
 
 const PYTHON: &str = "python";
@@ -83,6 +84,11 @@ impl File {
     fn recommender(&self, py: Python<'_>) -> PyResult<Option<Recommender>> {
         let open = || py.detach(|| schuss::recommend::Recommender::from_archive(&self.0)).map(Recommender);
         (self.0.kind() == schuss::recommend::Recommender::KIND).then(open).transpose().map_err(exception)
+    }
+
+    /// The file's agent, if it holds one.
+    fn agent(&self) -> PyResult<Option<Agent>> {
+        (self.0.kind() == schuss::rl::Agent::KIND).then(|| Agent::open(&self.0)).transpose().map_err(exception)
     }
 
     /// The file's own model for 0 and else that further one, or the part of it that `path` leads to.

@@ -19,6 +19,7 @@ mod optimize;
 mod options;
 mod plot;
 mod recommend;
+mod rl;
 mod table;
 mod table_model;
 mod trees;
@@ -47,6 +48,7 @@ mod _native {
         optimize::{check_gradient, minimize},
         plot::{Figure, Plot},
         recommend::{Recommender, choose_recommender, fit_recommender},
+        rl::{Agent, Process, World, agent_settings, discounted_return, plot_q_table},
         table::{Table, drop_columns, gather_columns, read_columns, read_file},
         table_model::{TableModel, fit},
         trees::{fit_several, leaves, raw_scores, rounds_of, tree_of},

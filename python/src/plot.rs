@@ -105,7 +105,7 @@ fn curve(points: Vec<[f64; 3]>) -> impl Iterator<Item = CurvePoint> {
 
 /// A plot against two axes. Its methods return a changed copy.
 #[pyclass(module = "schuss.plot", frozen)]
-pub struct Plot(plot::Plot);
+pub struct Plot(pub plot::Plot);
 
 #[pymethods]
 impl Plot {
@@ -237,7 +237,7 @@ impl Plot {
 
 /// A finished drawing: a surface, some images, a tree, or several plots together.
 #[pyclass(module = "schuss.plot", frozen)]
-pub struct Figure(plot::Figure);
+pub struct Figure(pub plot::Figure);
 
 #[pymethods]
 impl Figure {

@@ -20,7 +20,10 @@ pub fn run(args: &Inspect, console: &Console) -> Result<()> {
     let (text, value) = if is_model {
         match Applied::read(&args.file)? {
             Applied::Table(model) => table_model(&model, &args.file),
-            Applied::Matrix(model) => matrix_model(&model, &args.file),
+            Applied::Matrix(model) => match model.model.downcast() {
+                Some(agent) => crate::agent::inspect(agent, &args.file),
+                None => matrix_model(&model, &args.file),
+            },
             Applied::Recommender(model) => crate::recommend::inspect(&model, &args.file),
         }
     } else {

@@ -1,5 +1,6 @@
 //! The `schuss` command: arguments in, text out.
 
+mod agent;
 mod anomalies;
 mod applied;
 mod args;

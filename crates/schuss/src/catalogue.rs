@@ -13,6 +13,7 @@ use schuss_learn::neural::{Network, NeuralNetwork};
 use schuss_learn::recommend::{Factors, ImplicitAls};
 use schuss_learn::svm::{KernelMachine, LinearMachine, LinearSvm, Svm};
 use schuss_learn::tree::{DecisionTree, Forest, GradientBoosting, RandomForest, Trees};
+use schuss_rl::Agent;
 use schuss_table::text::{TermWeights, TextFeatures, TfIdf};
 use schuss_workflow::{ChainModel, Committee, SideBySide};
 
@@ -91,6 +92,7 @@ pub fn open(archive: &Archive) -> Result<AnyModel> {
         SideBySide::KIND => SideBySide::from_archive(archive, open).map(AnyModel::new),
         Committee::KIND => Committee::from_archive(archive, open).map(AnyModel::new),
         features::Recoding::KIND => features::Recoding::from_archive(archive).map(AnyModel::new),
+        Agent::KIND => Agent::from_archive(archive).map(AnyModel::new),
         crate::recommend::Recommender::KIND => Err(Error::data("the model is a recommender, which cannot do this")
             .with_help("use `schuss suggest` or `schuss predict`, or in Rust `Recommender::load`")),
         PYTHON_ONLY => Err(Error::data(format!(

@@ -49,6 +49,7 @@ pub use schuss_learn::{
 };
 #[cfg(feature = "report")]
 pub use schuss_report as report;
+pub use schuss_rl as rl;
 pub use schuss_table as table;
 #[cfg(feature = "read")]
 pub use schuss_table::read::read_table;
@@ -71,6 +72,7 @@ pub mod prelude {
     #[cfg(feature = "read")]
     pub use crate::read_table;
     pub use crate::recommend::ImplicitAls;
+    pub use crate::rl::{AgentLearner, Dqn, QLearning};
     pub use crate::summary::Metric;
     pub use crate::svm::{LinearSvm, Svm};
     pub use crate::text::{TfIdf, Vectorizer};

@@ -25,6 +25,7 @@ mod png;
 mod scene;
 mod surface;
 mod svg;
+mod tiles;
 mod tree;
 
 use std::path::Path;

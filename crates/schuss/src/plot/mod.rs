@@ -15,6 +15,7 @@
 //! # Ok::<(), schuss::Error>(())
 //! ```
 
+mod agents;
 mod boundary;
 mod fits;
 mod landscape;
@@ -24,6 +25,7 @@ mod progress;
 
 use std::any::Any;
 
+pub use agents::{policy, q_table, returns};
 pub use boundary::{boundary, margins};
 pub use fits::{fit, fits, residuals};
 pub use landscape::{Sweep, contours, cost_curve, cost_of, surface};

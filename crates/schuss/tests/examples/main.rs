@@ -7,6 +7,10 @@
 mod bias_variance;
 #[path = "../../examples/boundaries.rs"]
 mod boundaries;
+#[path = "../../examples/cart_pole.rs"]
+mod cart_pole;
+#[path = "../../examples/checkers/main.rs"]
+mod checkers;
 #[path = "../../examples/cocktail_party.rs"]
 mod cocktail_party;
 #[path = "../../examples/communities.rs"]
@@ -25,6 +29,8 @@ mod logic_gates;
 mod palette;
 #[path = "../../examples/penguins.rs"]
 mod penguins;
+#[path = "../../examples/rover.rs"]
+mod rover;
 #[path = "../../examples/servers.rs"]
 mod servers;
 #[path = "../../examples/spam.rs"]
@@ -34,6 +40,7 @@ mod t_shirts;
 #[path = "../../examples/tumours.rs"]
 mod tumours;
 
+mod agents;
 mod plots;
 
 use std::path::Path;
