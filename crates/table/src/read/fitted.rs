@@ -10,6 +10,7 @@ use super::infer::ambiguous_date;
 use super::labels::Interner;
 use super::notes::{Culprits, excerpt};
 use super::number::{self, Decimal, Number};
+use crate::table::Places;
 use crate::{Cells, Column, ColumnSpec, Kind, Note, NoteKind};
 
 /// Builds one column of a known kind.
@@ -21,15 +22,20 @@ pub(super) struct Fitter<'a> {
     missing: Missing,
     values: Vec<f64>,
     labels: Interner,
-    unfit: Culprits,
-    guessed: Culprits,
+    unfit: Culprits<'a>,
+    guessed: Culprits<'a>,
+    places: &'a Places,
     /// The first date that reads two ways.
-    doubtful_date: Option<String>,
+    doubt: Option<String>,
+    /// All such dates, with their rows.
+    waiting: Vec<(usize, Date)>,
+    /// Whether some date must have the day first, and whether some the month.
+    shown: [bool; 2],
 }
 
 impl<'a> Fitter<'a> {
     /// `delimiter` is that of the file being read.
-    pub fn new(spec: &'a ColumnSpec, options: &ReadOptions, delimiter: Option<u8>) -> Self {
+    pub fn new(spec: &'a ColumnSpec, options: &ReadOptions, delimiter: Option<u8>, places: &'a Places) -> Self {
         Self {
             spec,
             delimiter,
@@ -38,15 +44,21 @@ impl<'a> Fitter<'a> {
             missing: Missing::new(spec.habits.missing.iter().chain(&options.missing)),
             values: Vec::new(),
             labels: Interner::default(),
-            unfit: Culprits::default(),
-            guessed: Culprits::default(),
-            doubtful_date: None,
+            unfit: Culprits::new(places),
+            guessed: Culprits::new(places),
+            places,
+            doubt: None,
+            waiting: Vec::new(),
+            shown: [false; 2],
         }
     }
 
     pub fn push_column(&mut self, grid: &Grid, index: usize) {
         if self.spec.kind != Kind::Number {
             return grid.column(index).zip(&grid.lines).for_each(|(cell, &line)| self.push(cell.text(), line));
+        }
+        if let Some(values) = grid.numbers(index) {
+            return self.values.extend(values);
         }
         let (values, styles, _) = number::parse_column(grid, index);
         for (row, (value, style)) in values.into_iter().zip(styles).enumerate() {
@@ -85,21 +97,37 @@ impl<'a> Fitter<'a> {
         value
     }
 
+    /// Without an order, a date that reads two ways waits for the others to show one.
     fn seconds(&mut self, date: Date, cell: &str, line: usize) -> Option<f64> {
-        let seconds = date.seconds(self.date_order);
-        if seconds.is_none() && self.date_order.is_none() && self.doubtful_date.is_none() {
-            self.doubtful_date =
-                Some(format!("{} on line {line} could have the day or the month first", excerpt(cell)));
+        if self.date_order.is_none() {
+            let orders = [DateOrder::Dmy, DateOrder::Mdy];
+            match orders.map(|order| date.seconds(Some(order)).is_some()) {
+                [true, true] | [false, false] => {}
+                fits => (0..2).for_each(|order| self.shown[order] |= fits[order]),
+            }
+            if date.seconds(None).is_none() {
+                let place =
+                    || format!("{} on {} could have the day or the month first", excerpt(cell), self.places.of(line));
+                self.doubt.get_or_insert_with(place);
+                self.waiting.push((self.values.len(), date));
+                return Some(f64::NAN);
+            }
         }
-        seconds
+        date.seconds(self.date_order)
     }
 
     /// `lines` has the line of each cell.
     pub fn finish(mut self, source: &str, lines: &[usize]) -> Result<(Column, Vec<Note>)> {
         let ColumnSpec { name, kind, habits } = self.spec;
-        if let Some(doubt) = self.doubtful_date {
-            return Err(ambiguous_date(source, name, &doubt));
-        }
+        let shown = match (self.shown, &self.doubt) {
+            ([true, false], _) => Some(DateOrder::Dmy),
+            ([false, true], _) => Some(DateOrder::Mdy),
+            (_, Some(doubt)) => return Err(ambiguous_date(source, name, doubt)),
+            _ => None,
+        };
+        self.waiting.iter().for_each(|&(row, date)| self.values[row] = date.seconds(shown).unwrap_or(f64::NAN));
+        let mut spec = self.spec.clone();
+        spec.habits.date_order = shown.or(spec.habits.date_order);
         let (cells, notes) = match kind {
             Kind::Number => {
                 self.missing.clear(&mut self.values);
@@ -120,6 +148,6 @@ impl<'a> Fitter<'a> {
                 (labels.into_cells(), [note, None])
             }
         };
-        Ok((Column::from_parts(self.spec.clone(), cells), notes.into_iter().flatten().collect()))
+        Ok((Column::from_parts(spec, cells), notes.into_iter().flatten().collect()))
     }
 }

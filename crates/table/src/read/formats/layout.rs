@@ -5,10 +5,12 @@ use schuss_core::{Error, Result};
 use super::delimited::fault_error;
 use super::header::{Line, Top, is_value};
 use super::split::{Dialect, Fault, Splitter};
+use crate::read::grid::Heading;
+use crate::read::notes::Skipped;
 
 /// What is known about a file before it is looked at.
-#[derive(Default)]
-pub(super) struct Clues {
+#[derive(Clone, Default)]
+pub(crate) struct Clues {
     pub delimiter: Option<u8>,
     pub header: Option<bool>,
     /// Column names, in lower case, that a header would hold.
@@ -19,10 +21,14 @@ pub(super) struct Clues {
     pub plain_quotes: bool,
     /// The model reads one column, of text, and learnt from a file with this delimiter.
     pub lone_text: Option<u8>,
+    /// The name of the column to be predicted.
+    pub target: Option<String>,
+    /// Whether `names` are all the columns that will be used.
+    pub is_exhaustive: bool,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Layout {
+pub(crate) struct Layout {
     pub dialect: Dialect,
     /// The cells in each row.
     pub width: usize,
@@ -31,6 +37,8 @@ pub(super) struct Layout {
     pub used_width: usize,
     /// The lines of text above the table.
     pub titles: Vec<usize>,
+    /// The line of units under the header.
+    pub units: Option<usize>,
     /// The offset at which the rows begin.
     pub body: usize,
 }
@@ -72,6 +80,27 @@ impl Layout {
         };
         Ok(chosen.into_layout(clues))
     }
+
+    /// The layout of a sheet whose first `lines` are all of one width. Its `body` is where their `bytes` say.
+    #[cfg(feature = "excel")]
+    pub fn of_lines(lines: Vec<Line>, clues: &Clues) -> Self {
+        let (width, dialect) = (lines[0].cells.len(), Dialect { delimiter: Dialect::UNDIVIDED, quoting: true });
+        Trial { dialect, top: Top::find(&lines, width, clues), lines, width }.into_layout(clues)
+    }
+
+    pub fn skipped(&self) -> Skipped {
+        Skipped { titles: self.titles.clone(), units: Vec::from_iter(self.units), ..Skipped::default() }
+    }
+
+    pub fn heading(&self, source: &str) -> Heading {
+        Heading {
+            has_header: self.header.is_some(),
+            delimiter: Some(self.dialect.delimiter).filter(|&byte| byte != Dialect::UNDIVIDED),
+            plain_quotes: !self.dialect.quoting,
+            used_width: self.used_width,
+            ..Heading::named(source, self.header.clone().unwrap_or_else(|| vec![String::new(); self.width]))
+        }
+    }
 }
 
 /// The delimiter that a first line such as `sep=;` names, and that line's length.
@@ -83,7 +112,7 @@ fn declared_delimiter(head: &str) -> Option<(u8, usize)> {
     (is_declared && can_delimit(delimiter)).then_some((delimiter, line.len()))
 }
 
-pub(super) fn can_delimit(byte: u8) -> bool {
+pub(crate) fn can_delimit(byte: u8) -> bool {
     byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"\"\r\n\0".contains(&byte)
 }
 
@@ -184,7 +213,7 @@ impl Trial {
         let last_filled = |line: &Line| line.cells.iter().rposition(|cell| !cell.is_empty());
         let used_width = lines[top.first..].iter().filter_map(last_filled).max().map_or(0, |last| last + 1);
         if !clues.header.unwrap_or(top.is_header) {
-            return Layout { dialect, width, used_width, header: None, titles, body: first.bytes.start };
+            return Layout { dialect, width, used_width, header: None, titles, units: None, body: first.bytes.start };
         }
         let mut names = first.cells.clone();
         let rows: Vec<_> = lines[top.first + 1..].iter().filter(|line| line.cells.len() == width).collect();
@@ -205,6 +234,8 @@ impl Trial {
                 names.insert(0, String::new());
             }
         }
-        Layout { dialect, width: names.len(), used_width, header: Some(names), titles, body: first.bytes.end }
+        let units = top.has_units.then(|| &lines[top.first + 1]);
+        let (body, units) = (units.unwrap_or(first).bytes.end, units.map(|line| line.number));
+        Layout { dialect, width: names.len(), used_width, header: Some(names), titles, units, body }
     }
 }
