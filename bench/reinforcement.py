@@ -1,7 +1,7 @@
 """Deep Q-learning's steps per second, beside Stable-Baselines3's on the same Gymnasium environment and settings.
 
     python reinforcement.py --python EXE                  every case
-    python reinforcement.py --python EXE --steps 5000 zoo-cartpole
+    python reinforcement.py --python EXE --steps 5000 wide-cartpole
 
 EXE is a Python with stable-baselines3, gymnasium[box2d] and a CPU build of PyTorch; by default, this one.
 Each library runs in a process of its own on one thread, and only training is timed. schuss is set to the plain
@@ -36,10 +36,10 @@ class Case(NamedTuple):
 CASES = {
     "sb3-cartpole": Case("CartPole-v1", [64, 64], 1e-4, 32, 4, 1, 1.0, 10_000),
     "sb3-lander": Case("LunarLander-v3", [64, 64], 1e-4, 32, 4, 1, 1.0, 10_000),
-    "schuss-cartpole": Case("CartPole-v1", [128, 128], 1e-3, 64, 2, 1, 0.05, 2),
-    "schuss-lander": Case("LunarLander-v3", [128, 128], 1e-3, 64, 2, 1, 0.05, 2),
-    "zoo-cartpole": Case("CartPole-v1", [256, 256], 2.3e-3, 64, 256, 128, 1.0, 256),
-    "zoo-lander": Case("LunarLander-v3", [256, 256], 6.3e-4, 128, 4, 4, 1.0, 250),
+    "schuss-cartpole": Case("CartPole-v1", [128, 128], 1e-3, 64, 2, 1, 0.03, 2),
+    "schuss-lander": Case("LunarLander-v3", [128, 128], 1e-3, 64, 2, 1, 0.03, 2),
+    "wide-cartpole": Case("CartPole-v1", [256, 256], 2.3e-3, 64, 256, 128, 1.0, 256),
+    "wide-lander": Case("LunarLander-v3", [256, 256], 6.3e-4, 128, 4, 4, 1.0, 250),
 }
 
 

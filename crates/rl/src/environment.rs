@@ -91,7 +91,7 @@ pub(crate) struct Checked<'a> {
     luck: Rng,
     episode: usize,
     /// The steps of this episode so far.
-    pub length: usize,
+    length: usize,
     /// The sum of its rewards so far.
     pub total: f64,
     /// The episodes that the environment itself has ended.

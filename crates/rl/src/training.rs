@@ -108,10 +108,9 @@ impl<'a> Training<'a> {
         self.run.rng(0)
     }
 
-    /// Notes the episode that has just ended, and gives its return.
-    pub fn end(&mut self, step: usize, is_trial: bool) -> f64 {
+    /// Notes the episode that has just ended.
+    pub fn end(&mut self, step: usize, is_trial: bool) {
         self.record.episodes.push(Episode { step, total: self.world.total, is_trial });
-        self.world.total
     }
 
     /// Follows each step, counted from 1.

@@ -79,6 +79,15 @@ fn every_variant_learns_the_rovers_q_values() {
 }
 
 #[test]
+fn an_impatient_agent_keeps_an_impatient_policy() {
+    for seed in 0..4 {
+        let mut rover = GridWorld::rover(0.0).unwrap().environment();
+        let agent = small().discount(0.5).fit_with(&mut rover, 3000, &Run::new().with_seed(seed)).unwrap();
+        assert_eq!(agent.table().unwrap().policy()[1..5], [0, 0, 0, 1]);
+    }
+}
+
+#[test]
 fn a_time_limit_leaves_the_future_its_worth_and_a_true_end_does_not() {
     for learner in learners() {
         for (end, worth) in [(End::Terminal, 1.0), (End::TimeLimit, 2.0)] {

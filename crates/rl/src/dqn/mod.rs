@@ -86,7 +86,7 @@ pub struct Dqn {
     #[param(default = 0.4, above = 0, max = 1)]
     epsilon_share: f64,
     /// The most steps for which a random action is held; it lasts `n` or more with the chance `1 / n`.
-    #[param(default = 100, min = 1)]
+    #[param(default = 100, min = 1, max = 1_000_000)]
     persistence: usize,
     /// The share of the steps in which frozen policies play trials, to find the best; with 0 the last is kept.
     #[param(default = 0.25, min = 0, below = 1)]
@@ -113,7 +113,7 @@ impl AgentLearner for Dqn {
         let wiring = Wiring { actions: menu.count(), action_input: self.action_input, dueling: self.dueling };
         let mut rng = training.rng();
         let mut learning = Learning::new(QNetwork::new(&features, &self.hidden, wiring, &mut rng)?)?;
-        let mut trials = Trials::new(steps, self.trial_share);
+        let mut trials = Trials::new(steps, self.trial_share, self.discount);
         let warm_up = self.warm_up.unwrap_or((trials.learning_steps / 10).min(1000));
         self.require_feasible([steps, trials.learning_steps, warm_up], features.len(), &learning.online, wiring)?;
         let mut replay = Replay::new(self.buffer_size, features.len());
@@ -147,11 +147,15 @@ impl AgentLearner for Dqn {
             // Remember what followed.
             replay.push(&observation, action, action == greedy, &outcome);
             moments.add(&observation, outcome.reward);
+            moments.rescale(&mut learning.online.scales, self.discount);
+            if is_trial {
+                trials.earn(outcome.reward);
+            }
             (observation, is_over) = (outcome.observation, outcome.end.is_some());
             if is_over {
-                let total = training.end(step, is_trial);
+                training.end(step, is_trial);
                 if is_trial {
-                    trials.end(total, training.world.length);
+                    trials.end();
                 }
             }
 
@@ -160,7 +164,6 @@ impl AgentLearner for Dqn {
             {
                 let gone = (step - warm_up - 1) as f64 / (trials.learning_steps - warm_up) as f64;
                 learning.stepper.learning_rate = self.learning_rate * (1.0 - gone * (1.0 - self.final_rate_share));
-                moments.rescale(&mut learning.online.scales, self.discount);
                 for _ in 0..self.batches {
                     let scales = &learning.online.scales;
                     replay.draw([self.batch_size, self.lookahead], self.discount, scales, &mut rng, &mut batch);
