@@ -1,16 +1,15 @@
 """Reinforcement learning: exact answers, Gymnasium's spaces, manners and files."""
 
-import _thread
 import copy
 import json
 import pickle
-import threading
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
 from numpy.testing import assert_allclose, assert_array_equal
+from support import in_new_process
 
 import schuss
 from schuss import _native, plot
@@ -182,9 +181,17 @@ def test_an_exception_arrives_unchanged_and_the_agent_stays_as_it_was(raised, pl
 
 
 def test_ctrl_c_stops_training_in_a_built_in_world():
-    with pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.2, _thread.interrupt_main).start()
-        DQN().fit(CartPole(), 10**9)
+    outcome = in_new_process("""
+import signal, threading
+from schuss.rl import DQN, CartPole
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+try:
+    DQN().fit(CartPole(), 10**9)
+except KeyboardInterrupt:
+    print("stopped")
+""")
+    assert outcome == "stopped"
 
 
 def test_an_environment_that_never_ends_is_cut_with_a_warning():

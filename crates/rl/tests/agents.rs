@@ -7,7 +7,7 @@ use schuss_rl::{
 use schuss_testing::assert_close;
 
 /// One state, where every action leads to what the function says of the step's number.
-struct Scripted<F>(F, usize);
+struct Scripted<F: Fn(usize) -> Result<Step>>(F, usize);
 
 impl<F: Fn(usize) -> Result<Step>> Environment for Scripted<F> {
     fn features(&self) -> Vec<Feature> {
