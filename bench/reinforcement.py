@@ -36,8 +36,8 @@ class Case(NamedTuple):
 CASES = {
     "sb3-cartpole": Case("CartPole-v1", [64, 64], 1e-4, 32, 4, 1, 1.0, 10_000),
     "sb3-lander": Case("LunarLander-v3", [64, 64], 1e-4, 32, 4, 1, 1.0, 10_000),
-    "schuss-cartpole": Case("CartPole-v1", [128, 128], 5e-4, 64, 2, 1, 0.03, 2),
-    "schuss-lander": Case("LunarLander-v3", [128, 128], 5e-4, 64, 2, 1, 0.03, 2),
+    "schuss-cartpole": Case("CartPole-v1", [128, 128], 1e-3, 64, 2, 1, 0.03, 2),
+    "schuss-lander": Case("LunarLander-v3", [128, 128], 1e-3, 64, 2, 1, 0.03, 2),
     "wide-cartpole": Case("CartPole-v1", [256, 256], 2.3e-3, 64, 256, 128, 1.0, 256),
     "wide-lander": Case("LunarLander-v3", [256, 256], 6.3e-4, 128, 4, 4, 1.0, 250),
 }

@@ -50,7 +50,7 @@ pub struct Dqn {
     #[param(default = 5, min = 1)]
     lookahead: usize,
     /// The size of Adam's first steps.
-    #[param(default = 0.0005, above = 0)]
+    #[param(default = 0.001, above = 0)]
     learning_rate: f64,
     /// The share of the learning rate that is left at the end; it falls in a straight line.
     #[param(default = 0.0, min = 0, max = 1)]
