@@ -24,7 +24,10 @@ pub fn run(args: &Inspect, console: &Console) -> Result<()> {
     let (text, value) = if is_model {
         match Applied::read(path)? {
             Applied::Table(model) => table_model(&model, path),
-            Applied::Matrix(model) => matrix_model(&model, path),
+            Applied::Matrix(model) => match model.model.downcast() {
+                Some(agent) => crate::agent::inspect(agent, path),
+                None => matrix_model(&model, path),
+            },
             Applied::Recommender(model) => crate::recommend::inspect(&model, path),
         }
     } else {

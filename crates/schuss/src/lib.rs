@@ -53,6 +53,7 @@ pub use schuss_learn::{
 };
 #[cfg(feature = "report")]
 pub use schuss_report as report;
+pub use schuss_rl as rl;
 pub use schuss_table as table;
 #[cfg(feature = "read")]
 pub use schuss_table::read::{open_table, read_table};
@@ -74,6 +75,7 @@ pub mod prelude {
     pub use crate::neighbors::NearestNeighbors;
     pub use crate::neural::NeuralNetwork;
     pub use crate::recommend::ImplicitAls;
+    pub use crate::rl::{AgentLearner, Dqn, QLearning};
     pub use crate::summary::Metric;
     pub use crate::svm::{LinearSvm, Svm};
     pub use crate::text::{TfIdf, Vectorizer};
