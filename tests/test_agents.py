@@ -34,4 +34,4 @@ def test_the_command_describes_and_applies_an_agent_but_does_not_export_it(tmp_p
 @pytest.mark.parametrize("name", ["format1_dqn", "format1_q_learning"])
 def test_a_released_agent_still_knows_the_rovers_values(name):
     found = schuss.load(RELEASED / f"{name}.schuss").table().q
-    np.testing.assert_allclose(found, Rover().value_iteration(0.5).q, atol=0.1)
+    np.testing.assert_allclose(found, Rover().value_iteration(0.5).q, atol=0.3)

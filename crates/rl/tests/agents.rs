@@ -73,7 +73,7 @@ fn every_variant_learns_the_rovers_q_values() {
     for variant in 0..8 {
         let learner =
             small().discount(0.5).double(variant & 1 > 0).dueling(variant & 2 > 0).action_input(variant & 4 > 0);
-        let agent = learner.trial_share(0.0).fit(&mut rover.environment(), 5000).unwrap();
+        let agent = learner.lookahead(1).trial_share(0.0).fit(&mut rover.environment(), 5000).unwrap();
         assert_close(agent.table().unwrap().as_slice(), exact.as_slice(), 0.01);
     }
 }
