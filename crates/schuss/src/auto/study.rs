@@ -95,7 +95,9 @@ impl<'a> Study<'a> {
                 let thinning = if is_alone { file.rows() as f64 / table.rows() as f64 } else { 1.0 };
                 let share = (TEST_SHARE * thinning).min(0.5).min(MOST_TEST_ROWS / all.row_count() as f64);
                 let fold = Splitter::of(&all).seed(run.seed()).holdout(share).map_err(within)?;
-                (all.subset(&fold.train), all.subset(&fold.validation))
+                let (development, test) = (all.subset(&fold.train), all.subset(&fold.validation));
+                let apart = if is_alone { test.row_count() } else { test.represented_rows() };
+                (development.representing(all.represented_rows() - apart), test.representing(apart))
             }
         };
         let folds = folds(&development, options.effort, run).map_err(within)?;

@@ -127,6 +127,12 @@ impl Dataset {
         (self.row_count() as f64 * self.thinning).round() as usize
     }
 
+    /// The dataset that [represents](Self::represented_rows) so many rows.
+    #[must_use]
+    pub fn representing(self, rows: usize) -> Self {
+        Self { thinning: rows as f64 / self.row_count().max(1) as f64, ..self }
+    }
+
     /// Sums up a column over all the rows that it stands for.
     pub fn profile(&self, column: &Column) -> Profile {
         self.cache().map_or_else(|| Profile::of(column), |cache| cache.profile(column))

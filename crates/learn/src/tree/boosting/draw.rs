@@ -1,7 +1,8 @@
 //! The rows that one round's splits are chosen on, when not all of them fit in memory.
 //!
-//! A row's chance rises with its slope, and it counts for one over its chance. Every sum over the drawn
-//! rows thus estimates that over all rows, and a few rows with large errors are not missed.
+//! A row counts for one over its chance, so every sum over the drawn rows estimates that over all rows.
+//! Only slopes far above the usual raise a chance, so that a rare class is not missed. Chances in proportion
+//! to all slopes would hide where the errors are large, which is what leads trees to interactions.
 
 use schuss_core::{Merge, Rng, Run};
 use schuss_kernels::trees::bins::GAP_BIN;
@@ -12,7 +13,7 @@ use schuss_kernels::trees::slopes::quantise;
 use super::shards::{Desk, Goal};
 use crate::tree::binning::Binned;
 
-/// A row's chance is `share` times at most 1 of `certain + weight · (even + steep · Σ |slope|)`.
+/// A row's chance is `share` times at most 1 of `certain + weight · max(even, steep · Σ |slope|)`.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Odds {
     pub share: f64,
@@ -60,7 +61,7 @@ impl Draw {
             sizes.iter_mut().zip(slopes).for_each(|(size, slope)| *size += slope.abs());
         }
         let chance = |row: usize| match desk.weights[row] {
-            weight if weight > 0.0 => (odds.certain + weight * (odds.even + odds.steep * sizes[row])).min(1.0),
+            weight if weight > 0.0 => (odds.certain + weight * odds.even.max(odds.steep * sizes[row])).min(1.0),
             _ => 0.0,
         };
         let (mut rng, mut rows, mut drawn) = (Rng::stream(odds.seed, shard as u64), vec![0_u32; desk.len()], 0);

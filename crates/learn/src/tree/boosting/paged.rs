@@ -25,6 +25,8 @@ use crate::tree::survey::Room;
 
 /// More drawn rows than this would hardly move a split.
 const MOST_DRAWN: usize = 4_000_000;
+/// At most this share of them are drawn for their large slopes.
+const STEEP_SHARE: f64 = 0.125;
 /// A leaf holds at least so many drawn rows, or else `leaf_rows` of them.
 const LEAST_WITNESSES: usize = 20;
 
@@ -62,8 +64,8 @@ impl GradientBoosting {
             let odds = Odds {
                 share: self.row_share,
                 certain: f64::from(room_for >= totals.rows as f64),
-                even: room_for / 2.0 / totals.weight,
-                steep: room_for / 2.0 / steepness.max(1e-100),
+                even: room_for * (1.0 - STEEP_SHARE) / totals.weight,
+                steep: room_for * STEEP_SHARE / steepness.max(1e-100),
                 most_count: (self.leaf_rows / LEAST_WITNESSES).max(1) as f64,
                 seed: rng.bits(),
             };
