@@ -35,9 +35,14 @@ def bent(rows=ROWS, seed=0):
     return frame.assign(y=(frame.y + 2 * frame.a * frame.b).round(4))
 
 
-def three_classes(rows=ROWS, seed=0):
-    frame = bent(rows, seed)
+def three_classes(rows=ROWS, seed=0, make=bent):
+    frame = make(rows, seed)
     return frame.assign(y=np.array(["low", "middle", "high"])[np.digitize(frame.y, [0, 2])])
+
+
+def straight_classes(rows=ROWS, seed=0):
+    """Here the plain linear model clearly beats the robust one, so a sample and the whole table choose alike."""
+    return three_classes(rows, seed, amounts)
 
 
 def loss(table):
@@ -78,7 +83,7 @@ def test_weights_count_on_every_page():
 @pytest.mark.parametrize(
     ("make", "options", "margin"),
     [
-        (three_classes, "linear --set l2=1", 0.001),
+        (straight_classes, "linear --set l2=1", 0.001),
         (three_classes, "linear --set l2=1 --set one_vs_all=true --set degree=2", 0.001),
         (amounts, "linear --set l2=1 --set l1=3000", 0.001),
         (three_classes, "bayes --set variance_smoothing=0.001", 1e-6),

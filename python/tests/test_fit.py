@@ -34,7 +34,7 @@ def model(file):
 
 
 def typed(data, **reading):
-    return training_table(data, "y", reading, 0)
+    return training_table(data, "y", reading, 0, 0)
 
 
 @pytest.mark.parametrize("container", [dict, pd.DataFrame, pl.DataFrame, None])
