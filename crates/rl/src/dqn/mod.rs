@@ -50,7 +50,7 @@ pub struct Dqn {
     #[param(default = 5, min = 1)]
     lookahead: usize,
     /// The size of Adam's first steps.
-    #[param(default = 0.001, above = 0)]
+    #[param(default = 0.0005, above = 0)]
     learning_rate: f64,
     /// The share of the learning rate that is left at the end; it falls in a straight line.
     #[param(default = 0.0, min = 0, max = 1)]
@@ -59,7 +59,7 @@ pub struct Dqn {
     #[param(default = 64, min = 1)]
     batch_size: usize,
     /// The most steps that the replay buffer remembers.
-    #[param(default = 200_000, min = 1)]
+    #[param(default = 50_000, min = 1)]
     buffer_size: usize,
     /// The random steps before learning begins; by default a tenth of the steps, and at most 1,000.
     #[param(default = None)]
@@ -83,7 +83,7 @@ pub struct Dqn {
     #[param(default = 0.02, min = 0, max = 1)]
     epsilon_end: f64,
     /// The share of the steps over which that chance falls.
-    #[param(default = 0.4, above = 0, max = 1)]
+    #[param(default = 0.6, above = 0, max = 1)]
     epsilon_share: f64,
     /// The most steps for which a random action is held; it lasts `n` or more with the chance `1 / n`.
     #[param(default = 100, min = 1, max = 1_000_000)]
