@@ -22,6 +22,7 @@ from . import (
     naive_bayes,
     neighbors,
     neural_network,
+    ocr,
     optimize,
     pipeline,
     plot,
@@ -32,9 +33,11 @@ from . import (
     tree,
 )
 from ._auto import Explanation, TableModel, fit
+from ._ceiling import Ceiling, ceiling
 from ._decompose import Separation, reduce, separate
 from ._diagnose import diagnose
 from ._discover import anomalies, find_clusters
+from ._images import ImageModel, fit_images
 from ._loading import MatrixModel, load
 from ._native import VERSION, Table
 from ._reports import Diagnosis, Evaluation
@@ -42,9 +45,11 @@ from ._tables import read_table
 
 __version__ = VERSION
 __all__ = [
+    "Ceiling",
     "Diagnosis",
     "Evaluation",
     "Explanation",
+    "ImageModel",
     "MatrixModel",
     "Separation",
     "Table",
@@ -52,6 +57,7 @@ __all__ = [
     "anomalies",
     "anomaly",
     "base",
+    "ceiling",
     "cluster",
     "compose",
     "covariance",
@@ -62,6 +68,7 @@ __all__ = [
     "feature_selection",
     "find_clusters",
     "fit",
+    "fit_images",
     "impute",
     "inspection",
     "linear_model",
@@ -72,6 +79,7 @@ __all__ = [
     "naive_bayes",
     "neighbors",
     "neural_network",
+    "ocr",
     "optimize",
     "pipeline",
     "plot",

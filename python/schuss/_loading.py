@@ -8,9 +8,11 @@ import numpy as np
 from . import _native
 from ._auto import TableModel
 from ._files import Contents, revive, unpack
+from ._images import ImageModel
 from ._input import Array, Data, Floats, as_matrix
 from ._recommender import Recommender
 from ._tables import Path
+from .ocr import Reader
 from .rl import _agents
 
 
@@ -18,7 +20,8 @@ def load(path: Path) -> Any:
     """Open a model file. It runs no code from the file.
 
     The result is a `TableModel` if the file is from `schuss fit` or `fit`, the fitted estimator if it is from an
-    estimator's `save`, a `Recommender` or an agent if it holds one, and a `MatrixModel` if Rust saved it from a matrix.
+    estimator's `save`, a `Recommender`, an agent, an `ImageModel` or an `ocr.Reader` if it holds one, and a
+    `MatrixModel` if Rust saved it from a matrix.
     """
     file = _native.read_model_file(path)
     try:
@@ -35,6 +38,10 @@ def _revive(contents: Contents) -> Any:
         return Recommender(recommender)
     if agent := file.agent():
         return _agents.revive(agent)
+    if file.kind == "text_reader":
+        return Reader(file.reader())
+    if file.kind == "image_model":
+        return ImageModel(file.image_model())
     model = attributes.get("_native") or file.model(0, [])
     return TableModel(model, attributes.get("_labels")) if isinstance(model, _native.TableModel) else MatrixModel(model)
 

@@ -12,6 +12,7 @@ use schuss::{Archive, Model as _, Saved, Signature, StagedFile, catalogue};
 use serde_json::Value;
 
 use crate::errors::exception;
+use crate::images::{ImageModel, Reader};
 use crate::model::Model;
 use crate::recommend::Recommender;
 use crate::rl::Agent;
@@ -89,6 +90,22 @@ impl File {
     /// The file's agent, if it holds one.
     fn agent(&self) -> PyResult<Option<Agent>> {
         (self.0.kind() == schuss::rl::Agent::KIND).then(|| Agent::open(&self.0)).transpose().map_err(exception)
+    }
+
+    /// The type of its model.
+    #[getter]
+    fn kind(&self) -> &str {
+        self.0.kind()
+    }
+
+    /// Its reader of text.
+    fn reader(&self) -> PyResult<Reader> {
+        schuss::ocr::Reader::from_archive(&self.0).map(Reader).map_err(exception)
+    }
+
+    /// Its classifier of images.
+    fn image_model(&self) -> PyResult<ImageModel> {
+        schuss::images::ImageModel::from_archive(&self.0).map(ImageModel).map_err(exception)
     }
 
     /// The file's own model for 0 and else that further one, or the part of it that `path` leads to.

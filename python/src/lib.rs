@@ -9,6 +9,7 @@ mod errors;
 mod features;
 mod file;
 mod foreign;
+mod images;
 mod input;
 mod job;
 mod learner;
@@ -42,6 +43,7 @@ mod _native {
         features::{email_words, fit_texts, stem, terms, transform, transform_texts},
         file::{File, pack, read_model_file, to_onnx, write_file},
         foreign::diagnose,
+        images::{Ceiling, ImageModel, ReadText, Reader, fit_images},
         learner::Learner,
         linear::{fit_folds, largest_l1, leave_one_out, partial_fit, sgd_start},
         model::Model,

@@ -82,7 +82,12 @@ impl Fitting<'_> {
     }
 }
 
-fn choice<T: Copy, const N: usize>(option: &str, typed: &str, all: [T; N], name: fn(T) -> &'static str) -> Result<T> {
+pub fn choice<T: Copy, const N: usize>(
+    option: &str,
+    typed: &str,
+    all: [T; N],
+    name: fn(T) -> &'static str,
+) -> Result<T> {
     let found = all.into_iter().find(|&each| name(each) == typed);
     found.ok_or_else(|| Error::usage(format!("{option} cannot be {typed:?}")).suggesting(typed, all.map(name)))
 }

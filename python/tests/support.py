@@ -14,8 +14,8 @@ import schuss
 APART = ("anomaly", "base", "feature_extraction", "inspection", "metrics", "optimize", "plot", "recommend")
 # These work through other estimators or functions, and their own tests check them.
 APART += ("compose", "feature_selection", "model_selection", "multiclass", "pipeline")
-# Agents learn from an environment, not from rows.
-APART += ("rl",)
+# Agents learn from an environment, and a reader of text from fonts, not from rows.
+APART += ("rl", "ocr")
 MODULES = [name for name in schuss.__all__ if inspect.ismodule(getattr(schuss, name)) and name not in APART]
 TWINLESS = ("KMedians", "SphericalKMeans")
 PATHS = [f"{module}.{name}" for module in MODULES for name in getattr(schuss, module).__all__ if name not in TWINLESS]

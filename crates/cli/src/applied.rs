@@ -2,9 +2,29 @@
 
 use std::path::Path;
 
+use schuss::images::ImageModel;
 use schuss::recommend::Recommender;
 use schuss::table::{Column, ColumnSpec, Table};
 use schuss::{Archive, Error, Explanation, Matrix, MatrixModel, Model, Outputs, Result, Run, TableModel, catalogue};
+
+/// What a model file holds.
+pub enum Opened {
+    Applied(Applied),
+    Images(Box<ImageModel>),
+}
+
+impl Opened {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::new(&Archive::read(path)?).map_err(|error| error.within(path.display()))
+    }
+
+    pub fn new(archive: &Archive) -> Result<Self> {
+        match archive.kind() {
+            ImageModel::KIND => ImageModel::from_archive(archive).map(Box::new).map(Self::Images),
+            _ => Applied::open(archive).map(Self::Applied),
+        }
+    }
+}
 
 pub enum Applied {
     Table(Box<TableModel>),
@@ -13,14 +33,12 @@ pub enum Applied {
 }
 
 impl Applied {
-    pub fn read(path: &Path) -> Result<Self> {
-        let archive = Archive::read(path)?;
-        let opened = match archive.kind() {
-            TableModel::KIND => TableModel::from_archive(&archive, catalogue::open).map(Box::new).map(Self::Table),
-            Recommender::KIND => Recommender::from_archive(&archive).map(Box::new).map(Self::Recommender),
-            _ => MatrixModel::from_archive(&archive).map(Self::Matrix),
-        };
-        opened.map_err(|error| error.within(path.display()))
+    fn open(archive: &Archive) -> Result<Self> {
+        match archive.kind() {
+            TableModel::KIND => TableModel::from_archive(archive, catalogue::open).map(Box::new).map(Self::Table),
+            Recommender::KIND => Recommender::from_archive(archive).map(Box::new).map(Self::Recommender),
+            _ => MatrixModel::from_archive(archive).map(Self::Matrix),
+        }
     }
 
     /// How to read the columns that it needs, unless it takes them by position, and its target if it knows one.

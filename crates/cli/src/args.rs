@@ -8,6 +8,7 @@ use schuss::auto::{Effort, Family};
 use schuss::summary::Metric;
 use schuss::table::Kind;
 use schuss::table::read::{DateOrder, Decimal, Files, ReadOptions};
+use schuss::vision::ConvClassifier;
 use schuss::{Memory, Params, Task, Value};
 
 /// Classical machine learning: fast, right, and with measured advice.
@@ -27,10 +28,10 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Choose, train, test and diagnose a model for a table
+    /// Choose, train, test and diagnose a model for a table, or for a folder of images
     #[command(after_help = FIT_EXAMPLE, after_long_help = format!("{}\n{FIT_EXAMPLE}", parameters()))]
     Fit(Fit),
-    /// Apply a model to the rows of a table
+    /// Apply a model to the rows of a table, or to images
     #[command(after_help = "Example:\n  schuss predict houses.schuss new.csv --keep id --out prices.csv")]
     Predict(Predict),
     /// Score a model on new labelled rows, and say what has drifted
@@ -65,9 +66,12 @@ pub enum Command {
     /// List the best items for known or new users, or the items most like another
     #[command(after_help = crate::suggest::EXAMPLES)]
     Suggest(crate::suggest::Suggest),
+    /// Read the text in photographs and scans
+    #[command(subcommand, after_help = "Example:\n  schuss ocr read photo.jpg")]
+    Ocr(crate::ocr::Ocr),
 }
 
-const FIT_EXAMPLE: &str = "Examples:\n  schuss fit houses.csv --target price\n  schuss fit houses.csv --target price --model boosting --set leaves=12";
+const FIT_EXAMPLE: &str = "Examples:\n  schuss fit houses.csv --target price\n  schuss fit houses.csv --target price --model boosting --set leaves=12\n  schuss fit parts/    # images, in a subfolder for each class";
 
 #[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "General", next_display_order = 900)]
@@ -108,9 +112,9 @@ impl Input {
 pub struct Fit {
     #[command(flatten)]
     pub input: Input,
-    /// The column to predict
+    /// The column to predict; required unless FILE is a folder of images
     #[arg(long, short, value_name = "COL")]
-    pub target: String,
+    pub target: Option<String>,
     /// Where to save the model; its report goes beside it as .html [default: FILE's stem, in this folder]
     #[arg(long, short, value_name = "PATH.schuss")]
     pub out: Option<PathBuf>,
@@ -292,6 +296,10 @@ fn parameters() -> String {
         for spec in learner.specs() {
             text += &format!("    {:<22} {}\n", spec.name, spec.doc);
         }
+    }
+    text += "\n  For a folder of images:\n    side                   The most pixels along a side; larger images are shrunk. 64 unless set.\n";
+    for spec in ConvClassifier::new().specs().iter().filter(|spec| !["width", "channels"].contains(&spec.name)) {
+        text += &format!("    {:<22} {}\n", spec.name, spec.doc);
     }
     text + "\n  For any model:\n    degree                 Add polynomial terms up to this degree; not for trees.\n    one_vs_all             Whether to train once for each class against the others.\n"
 }

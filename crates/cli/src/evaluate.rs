@@ -1,8 +1,8 @@
 //! `schuss evaluate`.
 
-use schuss::recommend::Recommender;
 use schuss::{Result, report};
 
+use crate::applied::{Applied, Opened};
 use crate::args::Evaluate;
 use crate::console::Console;
 
@@ -10,7 +10,11 @@ pub fn run(args: &Evaluate, console: &Console) -> Result<()> {
     let (model, run) = match schuss::load(&args.model) {
         Ok(model) => (model, console.run()),
         Err(error) => {
-            return crate::recommend::evaluate(&Recommender::load(&args.model).or(Err(error))?, args, console);
+            return match Opened::read(&args.model)? {
+                Opened::Applied(Applied::Recommender(model)) => crate::recommend::evaluate(&model, args, console),
+                Opened::Images(model) => crate::images::evaluate(&model, args, console),
+                Opened::Applied(_) => Err(error),
+            };
         }
     };
     console.stage("scoring");

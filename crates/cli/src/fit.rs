@@ -12,13 +12,14 @@ use crate::paths;
 
 /// `typed` are the arguments as they were given, from which advice makes its commands.
 pub fn run(args: &Fit, typed: &[String], console: &Console) -> Result<()> {
+    let Some(target) = &args.target else { return crate::images::fit(args, console) };
     let inputs: Vec<_> = args.input.paths.iter().chain(&args.test).collect();
     let destination = Destination::checked(args.out.as_deref(), args.input.first(), &inputs)?;
     console.stage("reading");
-    let (run, reading) = (console.run(), ReadOptions { target: Some(args.target.clone()), ..args.reading.options() });
+    let (run, reading) = (console.run(), ReadOptions { target: Some(target.clone()), ..args.reading.options() });
     let file = reading.open(args.input.files(), &run)?;
     let options = AutoFit {
-        target: args.target.clone(),
+        target: target.clone(),
         model: args.model,
         settings: args.set.clone(),
         task: args.task,

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use schuss::ocr::Reader;
 use schuss::report::{printable, text_table};
 use schuss::summary::{ColumnUse, count, figure, percent};
 use schuss::table::{Profile, TableFile};
 use schuss::{AnyModel, Archive, Error, FORMAT_VERSION, MatrixModel, Model, Result, Role, TableModel, WithTarget};
 use serde_json::{Value, json};
 
-use crate::applied::Applied;
+use crate::applied::{Applied, Opened};
 use crate::args::Inspect;
 use crate::console::Console;
 
@@ -22,19 +23,27 @@ pub fn run(args: &Inspect, console: &Console) -> Result<()> {
         return Err(Error::usage(format!("{} is a model, so it is inspected alone", path.display())));
     }
     let (text, value) = if is_model {
-        match Applied::read(path)? {
-            Applied::Table(model) => table_model(&model, path),
-            Applied::Matrix(model) => match model.model.downcast() {
-                Some(agent) => crate::agent::inspect(agent, path),
-                None => matrix_model(&model, path),
-            },
-            Applied::Recommender(model) => crate::recommend::inspect(&model, path),
-        }
+        model(&Archive::read(path)?, path).map_err(|error| error.within(path.display()))?
     } else {
         console.stage("reading");
         table(&args.reading.options().open(args.input.files(), &console.run())?)
     };
     if console.options.json { console.print_json(Ok(value)) } else { console.print(&text) }
+}
+
+fn model(archive: &Archive, path: &Path) -> Result<(String, Value)> {
+    if archive.kind() == Reader::KIND {
+        return Ok(crate::ocr::inspect(&Reader::from_archive(archive)?, path));
+    }
+    Ok(match Opened::new(archive)? {
+        Opened::Applied(Applied::Table(model)) => table_model(&model, path),
+        Opened::Applied(Applied::Matrix(model)) => match model.model.downcast() {
+            Some(agent) => crate::agent::inspect(agent, path),
+            None => matrix_model(&model, path),
+        },
+        Opened::Applied(Applied::Recommender(model)) => crate::recommend::inspect(&model, path),
+        Opened::Images(model) => crate::images::inspect(&model, path),
+    })
 }
 
 fn columns_text(columns: &[ColumnUse]) -> String {

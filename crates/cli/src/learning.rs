@@ -27,14 +27,19 @@ impl Destination {
         Ok(Self { model, report })
     }
 
+    /// A command with the model's path between these words.
+    pub fn command(&self, before: &[&str], after: &[&str]) -> String {
+        paths::command([before, &[&self.model.display().to_string()], after].concat())
+    }
+
     /// The command that applies the model to a new table.
     pub fn predict_command(&self) -> String {
-        paths::command(["predict", &self.model.display().to_string(), "new.csv"])
+        self.command(&["predict"], &["new.csv"])
     }
 
     /// The command that lists a recommender's suggestions for this user.
     pub fn suggest_command(&self, user: &str) -> String {
-        paths::command(["suggest", &self.model.display().to_string(), "--user", user])
+        self.command(&["suggest"], &["--user", user])
     }
 
     /// Saves the model and its report, and prints the summary.

@@ -9,8 +9,10 @@ mod console;
 mod evaluate;
 mod export;
 mod fit;
+mod images;
 mod inspect;
 mod learning;
+mod ocr;
 mod paths;
 mod predict;
 mod recommend;
@@ -52,6 +54,7 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
         Command::Separate(args) => separate::run(&args, &console),
         Command::Recommend(args) => recommend::run(&args, &console),
         Command::Suggest(args) => suggest::run(&args, &console),
+        Command::Ocr(command) => ocr::run(&command, &console),
     };
     console.clear_progress();
     match result {

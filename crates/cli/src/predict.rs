@@ -10,7 +10,7 @@ use schuss::summary::count;
 use schuss::table::{Footprint, Note, Table, shorten};
 use schuss::{Error, Explanation, Outputs, Result, StagedFile, TableModel};
 
-use crate::applied::{Applied, pair_columns};
+use crate::applied::{Applied, Opened, pair_columns};
 use crate::args::Predict;
 use crate::console::Console;
 use crate::paths;
@@ -19,7 +19,11 @@ use crate::sheet::{Cell, DEFUSED, Lines, StandardOutput};
 const TASK_ROWS: usize = 2048;
 
 pub fn run(args: &Predict, console: &Console) -> Result<()> {
-    let (model, run, options) = (Applied::read(&args.model)?, console.run(), args.reading.options());
+    let model = match Opened::read(&args.model)? {
+        Opened::Applied(model) => model,
+        Opened::Images(model) => return crate::images::predict(&model, args, console),
+    };
+    let (run, options) = (console.run(), args.reading.options());
     let ((specs, target), mut whole, mut batches) = (model.specs(), None, None);
     let (source, kept): (String, Vec<String>) = if let Some(model) = model.nameless() {
         if !args.keep.is_empty() {

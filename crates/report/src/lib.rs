@@ -2,6 +2,7 @@
 //! [`schuss_core::summary`].
 
 mod anomalies;
+mod ceiling;
 mod clusters;
 mod page;
 pub mod plot;
@@ -11,6 +12,7 @@ mod terminal;
 mod text;
 mod wording;
 
+pub use ceiling::{ceiling_plot, ceiling_table};
 pub use page::html;
 pub use terminal::{terminal, terminal_evaluation};
 pub use text::{printable, text_table};

@@ -13,13 +13,7 @@ const MOST_FINDINGS_OF_EVALUATION: usize = 12;
 pub fn terminal(summary: &Summary, context: &Context) -> String {
     let mut screen = Screen::new(context);
     let outcome = if summary.classes.is_empty() { "a number".into() } else { counted(summary.classes.len(), "class") };
-    screen.heading(&format!(
-        "Predicting {} ({outcome}) from {} and {} of {}",
-        quoted(&summary.target),
-        counted(wording::features(summary), "column"),
-        counted(summary.rows, "row"),
-        wording::source(&summary.source),
-    ));
+    screen.heading(&format!("Predicting {} ({outcome}) from {}", quoted(&summary.target), wording::material(summary),));
 
     let leak = wording::found(summary, FindingKind::Leak);
     if let Some(leak) = leak {
@@ -98,7 +92,7 @@ impl Screen {
                 self.entry("", Ink::Label, &format!("against {} for {}", shown(baseline), wording::baseline(metric)));
             }
         }
-        self.entry("Tested", Ink::Label, &format!("on {}", wording::test_rows(&summary.split)));
+        self.entry("Tested", Ink::Label, &format!("on {}", wording::tested_on(summary)));
         let rule = summary.decision.as_ref().map(|rule| format!("; {}", wording::decision(rule)));
         self.entry("Model", Ink::Label, &format!("{}{}", summary.model, rule.unwrap_or_default()));
     }

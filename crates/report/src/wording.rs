@@ -109,6 +109,24 @@ pub fn baseline(metric: Metric) -> &'static str {
     }
 }
 
+/// What a model learnt from.
+pub fn material(summary: &Summary) -> String {
+    let from = source(&summary.source);
+    match summary.details.images {
+        Some(_) => format!("{} in {from}", counted(summary.rows, "image")),
+        None => format!("{} and {} of {from}", counted(features(summary), "column"), counted(summary.rows, "row")),
+    }
+}
+
+/// Which rows a fit's scores come from.
+pub fn tested_on(summary: &Summary) -> String {
+    match (&summary.details.images, summary.split.kind) {
+        (None, _) => test_rows(&summary.split),
+        (_, SplitKind::File) => format!("the {} of the test folder", counted(summary.split.test_rows, "image")),
+        _ => format!("{} set aside at random", counted(summary.split.test_rows, "image")),
+    }
+}
+
 /// Which rows the scores come from.
 pub fn test_rows(split: &Split) -> String {
     let rows = counted(split.test_rows, "row");

@@ -15,6 +15,7 @@ use schuss_learn::svm::{KernelMachine, LinearMachine, LinearSvm, Svm};
 use schuss_learn::tree::{DecisionTree, Forest, GradientBoosting, RandomForest, Trees};
 use schuss_rl::Agent;
 use schuss_table::text::{TermWeights, TextFeatures, TfIdf};
+use schuss_vision::ConvModel;
 use schuss_workflow::{ChainModel, Committee, SideBySide};
 
 /// The type of a model file whose estimator has no equal in Rust. Its field `holds` says why.
@@ -92,6 +93,11 @@ pub fn open(archive: &Archive) -> Result<AnyModel> {
         SideBySide::KIND => SideBySide::from_archive(archive, open).map(AnyModel::new),
         Committee::KIND => Committee::from_archive(archive, open).map(AnyModel::new),
         features::Recoding::KIND => features::Recoding::from_archive(archive).map(AnyModel::new),
+        ConvModel::KIND => ConvModel::from_archive(archive).map(AnyModel::new),
+        "image_model" => Err(Error::data("the model is a classifier of images, which cannot do this")
+            .with_help("use `schuss predict` or `schuss evaluate`, or in Rust `ImageModel::load`")),
+        "text_reader" => Err(Error::data("the model is a reader of text, which cannot do this")
+            .with_help("use `schuss ocr read --model`, or in Rust `Reader::load`")),
         Agent::KIND => Agent::from_archive(archive).map(AnyModel::new),
         crate::recommend::Recommender::KIND => Err(Error::data("the model is a recommender, which cannot do this")
             .with_help("use `schuss suggest` or `schuss predict`, or in Rust `Recommender::load`")),

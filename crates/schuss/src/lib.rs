@@ -28,7 +28,11 @@ pub mod discover;
 mod evaluate;
 #[cfg(feature = "onnx")]
 mod export;
+#[cfg(feature = "images")]
+pub mod images;
 mod matrix_model;
+#[cfg(feature = "images")]
+pub mod ocr;
 pub mod online;
 mod outline;
 #[cfg(feature = "report")]
@@ -58,6 +62,7 @@ pub use schuss_table as table;
 #[cfg(feature = "read")]
 pub use schuss_table::read::{open_table, read_table};
 pub use schuss_table::text;
+pub use schuss_vision as vision;
 pub use schuss_workflow::*;
 pub use stand_ins::stand_ins;
 

@@ -1,6 +1,7 @@
 //! Everything around a learner: datasets, pipelines, splits, scores, search and diagnosis.
 //! It knows no algorithm.
 
+pub mod ceiling;
 mod chain;
 mod committee;
 pub mod curves;

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::Action;
+use super::{Action, FindingKind};
 
 /// The evidence behind the plots.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -35,6 +35,49 @@ pub struct Details {
     pub trials: Vec<Trial>,
     /// With a split by time: the loss in consecutive periods, each predicted from earlier rows.
     pub periods: Vec<Period>,
+    /// What there is besides, if the rows are images.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub images: Option<ImageDetails>,
+}
+
+/// The evidence about a folder of images.
+#[derive(Clone, Debug, Serialize)]
+pub struct ImageDetails {
+    /// The height to which they are brought.
+    pub height: usize,
+    /// The width to which they are brought.
+    pub width: usize,
+    /// 1 for grey, 3 for colour.
+    pub channels: usize,
+    /// The files that findings are about, in the place of their lines.
+    pub named: Vec<NamedImages>,
+    /// The worst errors on images that the model had not learnt from.
+    pub worst: Vec<WrongImage>,
+}
+
+/// The files that one finding is about.
+#[derive(Clone, Debug, Serialize)]
+pub struct NamedImages {
+    /// The finding's kind.
+    pub kind: FindingKind,
+    /// Their paths within the folder.
+    pub files: Vec<String>,
+}
+
+/// One image that was put in the wrong class.
+#[derive(Clone, Debug, Serialize)]
+pub struct WrongImage {
+    /// Its path within the folder.
+    pub file: String,
+    /// Its class.
+    pub actual: String,
+    /// The prediction.
+    pub predicted: String,
+    /// The probability given to its class.
+    pub probability_of_actual: f64,
+    /// A small PNG of it.
+    #[serde(skip)]
+    pub png: Vec<u8>,
 }
 
 /// Losses at one setting.

@@ -10,6 +10,7 @@ mod findings;
 mod outline;
 mod recommender;
 mod scores;
+mod stages;
 
 use serde::Serialize;
 
@@ -21,6 +22,7 @@ pub use findings::*;
 pub use outline::Outline;
 pub use recommender::*;
 pub use scores::*;
+pub use stages::*;
 
 use crate::Task;
 

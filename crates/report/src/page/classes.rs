@@ -149,7 +149,7 @@ fn calibration_caption(bins: &[CalibrationBin]) -> String {
     let verdict = match extremes(off.clone(), gap) {
         None => format!("None of the {groups} is clearly off the diagonal."),
         Some((_, worst)) => format!(
-            "In {} of {groups} the interval misses the diagonal , as 1 in 20 would by chance. The widest such \
+            "In {} of {groups} the interval misses the diagonal, as 1 in 20 would by chance. The widest such \
              gap is where the model said {} and {} came true.",
             off.count(),
             percent(worst.predicted),

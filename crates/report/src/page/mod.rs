@@ -9,7 +9,9 @@ mod columns;
 mod curves;
 mod errors;
 mod findings;
+mod images;
 mod parts;
+mod reader;
 pub mod recommender;
 mod reduction;
 mod reliance;
@@ -80,10 +82,12 @@ fn page(
 fn sections(summary: &Summary) -> [Section; 6] {
     let learning = html! {
         (curves::learning(summary))
-        (curves::validation(summary))
-        (curves::cost(summary))
-        (curves::periods(summary))
-        (trials::remedies(summary))
+        @if summary.details.images.is_none() {
+            (curves::validation(summary))
+            (curves::cost(summary))
+            (curves::periods(summary))
+            (trials::remedies(summary))
+        }
     };
     let mistakes = html! {
         @if summary.task == Task::Classification {
@@ -93,17 +97,33 @@ fn sections(summary: &Summary) -> [Section; 6] {
         } @else {
             (errors::residuals(summary))
         }
-        (errors::worst(summary))
-        (errors::segments(summary))
+        @if let Some(images) = &summary.details.images {
+            (images::worst(images))
+        } @else {
+            (errors::worst(summary))
+            (errors::segments(summary))
+        }
+    };
+    let of_table = |markup: Markup| {
+        if summary.details.images.is_some() {
+            html! {}
+        } else {
+            markup
+        }
     };
     let reliance = html! { (reliance::importance(summary)) (reliance::dependence(summary)) };
     [
         ("scores", "Scores", "All the scores", scores::table(summary)),
         ("learning", "Learning", "What limits the model", learning),
         ("errors", "Errors", "Where it goes wrong", mistakes),
-        ("reliance", "Importance", "What it relies on", reliance),
+        ("reliance", "Importance", "What it relies on", of_table(reliance)),
         ("candidates", "Candidates", "The models that were compared", trials::candidates(summary)),
-        ("columns", "Columns", "How each column was read", columns::table(&summary.columns, Some(&summary.target))),
+        (
+            "columns",
+            "Columns",
+            "How each column was read",
+            of_table(columns::table(&summary.columns, Some(&summary.target))),
+        ),
     ]
 }
 
@@ -112,8 +132,8 @@ fn subject(summary: &Summary) -> String {
         0 => "A number".to_owned(),
         classes => format!("One of {}", counted(classes, "class")),
     };
-    let (columns, rows) = (counted(wording::features(summary), "column"), counted(summary.rows, "row"));
-    format!("{outcome}, from {columns} and {rows} of {}", wording::source(&summary.source))
+    let aside = if summary.details.images.is_some() { ". Below, each image is a row." } else { "" };
+    format!("{outcome}, from {}{aside}", wording::material(summary))
 }
 
 fn closing(context: &Context) -> Markup {

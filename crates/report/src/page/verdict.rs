@@ -1,7 +1,7 @@
 //! The top of the page: the score against the baseline, the problems and the next steps.
 
 use maud::{Markup, html};
-use schuss_core::summary::{Advice, Evidence, Finding, FindingKind, Metric, Severity, Summary};
+use schuss_core::summary::{Action, Advice, Evidence, Finding, FindingKind, Metric, Severity, Summary};
 
 use super::findings::articles;
 use super::parts::{Strip, cut, message, strips};
@@ -13,7 +13,12 @@ const MOST_STEPS: usize = 6;
 pub fn verdict(summary: &Summary) -> Markup {
     let of = |severity| summary.findings.iter().filter(|finding| finding.severity == severity).collect::<Vec<_>>();
     let (problems, notes) = (of(Severity::Problem), of(Severity::Note));
-    let findings = |findings: &[_], class| articles(findings, class, |finding| score_without(summary, finding));
+    let findings = |findings: &[_], class| {
+        articles(findings, class, |finding| match &summary.details.images {
+            Some(images) => super::images::files(images, finding),
+            None => score_without(summary, finding),
+        })
+    };
     html! {
         section #verdict aria-label="Verdict" { (headline(summary)) }
         section #problems {
@@ -55,7 +60,7 @@ fn headline(summary: &Summary) -> Markup {
         }
         dl {
             dt { "Tested on" }
-            dd { (capitalised(&wording::test_rows(&summary.split))) ", which played no part in choosing the model." }
+            dd { (capitalised(&wording::tested_on(summary))) ", which played no part in choosing the model." }
             dt { "Model" }
             dd {
                 (capitalised(&message(&summary.model))) "."
@@ -156,7 +161,11 @@ fn step(summary: &Summary, advice: &Advice) -> Markup {
     };
     html! {
         li {
-            h3 { (wording::action_title(advice.action)) }
+            @match (advice.action, &summary.details.images) {
+                (Action::MoreRows, Some(_)) => h3 { "More images" },
+                (Action::NewFeatures, Some(_)) => h3 { "Better images" },
+                (action, _) => h3 { (wording::action_title(action)) },
+            }
             p { (message(&advice.message)) }
             @if let Some(gain) = advice.gain {
                 p.gain { (source) ": " (wording::gain(Metric::loss(summary.task), gain)) "." }

@@ -14,7 +14,7 @@ use super::study::{Study, silenced};
 use crate::reading::column_uses;
 
 /// A way of training, and what validation showed of it.
-pub(super) struct Method<'a> {
+pub(crate) struct Method<'a> {
     pub description: String,
     /// Its predictions for the folds' validation rows in turn.
     pub validated: Predictions,
@@ -23,6 +23,8 @@ pub(super) struct Method<'a> {
     pub remedies: Vec<Remedy>,
     /// Feature columns that it does not use.
     pub ignored: Vec<String>,
+    /// Whether it learns from the columns, and not from images that the rows stand for.
+    pub has_columns: bool,
 }
 
 impl Study<'_> {
@@ -75,7 +77,7 @@ impl Study<'_> {
             periods: &periods.losses,
             trial_folds: options.effort.trial_folds(self.development.row_count()),
         };
-        let mut diagnosis = case.diagnose(run)?;
+        let mut diagnosis = if method.has_columns { case.diagnose(run) } else { case.diagnose_without_columns(run) }?;
         diagnosis.findings.extend(self.findings.iter().cloned());
         diagnosis.findings.sort_by_key(|finding| (finding.severity, finding.kind));
         diagnosis.details.periods = periods.losses;

@@ -21,11 +21,13 @@ use schuss_core::{Result, Run};
 use schuss_table::{Column, Table, TableFile};
 use schuss_workflow::{BlendModel, Dataset, Labelled, Predictor, TableModel, Trainer};
 
-use self::conclusion::Method;
+pub(crate) use self::conclusion::Method;
 pub use self::options::{AutoFit, Effort, Family};
 use self::plan::Plan;
 use self::selection::Selection;
-use self::study::Study;
+pub(crate) use self::study::Study;
+#[cfg(feature = "images")]
+pub(crate) use self::study::folds;
 use crate::sample;
 
 /// A model that has learnt from every row, and what is known about it.
@@ -91,6 +93,7 @@ impl AutoFit {
             importance: selection.importance,
             remedies: selection.remedies,
             ignored: plan.ignored(),
+            has_columns: true,
         };
         let (tested, kept) = train(plan, &study, run)?;
         let (mut summary, threshold) =

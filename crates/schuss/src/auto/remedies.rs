@@ -211,5 +211,6 @@ pub(super) fn examine_foreign<'a>(
         importance: important_columns(method, contest.data, &contest.folds[0], run)?,
         remedies: vec![Remedy { options: Vec::new(), ..richer }],
         ignored: Vec::new(),
+        has_columns: true,
     })
 }

@@ -18,7 +18,7 @@ const TEST_SHARE: f64 = 0.2;
 const MOST_TEST_ROWS: f64 = 100_000.0;
 
 /// A table's rows, divided.
-pub(super) struct Study<'a> {
+pub(crate) struct Study<'a> {
     pub table: &'a Table,
     /// Every usable row, or a sample that stands for them.
     pub all: Dataset,
@@ -161,7 +161,7 @@ fn usable_rows(options: &AutoFit, table: &Table) -> Result<(Dataset, Vec<Finding
 }
 
 /// Folds in which there is something to learn, and nothing that cannot have been learnt.
-pub(super) fn folds(data: &Dataset, effort: Effort, run: &Run) -> Result<Vec<Fold>> {
+pub(crate) fn folds(data: &Dataset, effort: Effort, run: &Run) -> Result<Vec<Fold>> {
     let splitter = Splitter::of(data).seed(run.rng(1).bits());
     let mut folds =
         (3..=FOLDS).rev().find_map(|count| splitter.folds(count).ok()).map_or_else(|| splitter.folds(2), Ok)?;

@@ -31,6 +31,7 @@ pub use fits::{fit, fits, residuals};
 pub use landscape::{Sweep, contours, cost_curve, cost_of, surface};
 pub use losses::{log_loss, margin_losses, regression_losses, sigmoid};
 pub use progress::{averaged_costs, batch_costs, costs, learning_curve, learning_rates, validation_curve};
+pub use schuss_report::ceiling_plot as ceiling;
 pub use schuss_report::plot::{Axis, Colour, Figure, Layer, Marker, Plot};
 
 use crate::summary::Outline;

@@ -109,12 +109,23 @@ impl HeldOut {
 impl Case<'_> {
     /// Runs every check.
     pub fn diagnose(&self, run: &Run) -> Result<Diagnosis> {
+        self.checked(true, run)
+    }
+
+    /// Runs the checks that look at no feature column, for rows that only stand for something else, such as images.
+    pub fn diagnose_without_columns(&self, run: &Run) -> Result<Diagnosis> {
+        self.checked(false, run)
+    }
+
+    fn checked(&self, has_columns: bool, run: &Run) -> Result<Diagnosis> {
         let validated = self.validated.clone().with_threshold(self.tested.threshold());
         let validation = self.development.subset(&validation_rows(self.folds));
         let held_out = HeldOut { parts: [(validation, validated), (self.test.clone(), self.tested.clone())] };
 
-        let (leak, growth) =
-            run.join(|| leak::find(self, &run.part(0)), || forecast::Growth::measure(self, &held_out, &run.part(1)));
+        let (leak, growth) = run.join(
+            || if has_columns { leak::find(self, &run.part(0)) } else { Ok(Default::default()) },
+            || forecast::Growth::measure(self, &held_out, &run.part(1)),
+        );
         let (leak, growth) = (leak?, growth?);
         let mut findings: Vec<Finding> = leak.into_iter().chain(classes::find(self)?).collect();
         let mut details = pictures::draw(self, &held_out)?;
@@ -128,7 +139,7 @@ impl Case<'_> {
             let no_signal = capacity::no_signal(self, &held_out)?;
             if no_signal.as_ref().is_none_or(|finding| finding.severity == Severity::Note) {
                 wrong_labels = labels::find(self, &held_out);
-                details.segments = segments::find(self, &held_out, run);
+                details.segments = if has_columns { segments::find(self, &held_out, run) } else { Vec::new() };
                 findings.extend(wrong_labels.as_ref().map(|wrong| wrong.finding.clone()));
                 findings.extend(segments::findings(&details.segments, self.loss_metric()));
                 findings.extend(capacity::bias_or_variance(self, growth.as_ref())?);

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use schuss::images::ImageModel;
+use schuss::ocr::{Line, Method, Pyramid, Reader};
 use schuss::recommend::Recommender;
 use schuss::table::Table;
 use schuss::table::read::ReadOptions;
+use schuss::vision::{Image, Plane};
 use schuss::{Archive, Array, Matrix, MatrixModel, Model, Result, Run, TableModel, catalogue};
 use serde_json::{Value, json};
 
@@ -22,7 +25,7 @@ fn fixtures() -> std::path::PathBuf {
 
 /// Every model file that is kept as a fixture, by name.
 pub fn saved_models() -> BTreeMap<String, Archive> {
-    let folders = ["", "estimators", "matrices"].map(|folder| fixtures().join(folder).read_dir().unwrap());
+    let folders = ["", "estimators", "images", "matrices"].map(|folder| fixtures().join(folder).read_dir().unwrap());
     let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
     let models = paths.filter(|path| path.extension().is_some_and(|ending| ending == "schuss"));
     models.map(|path| (path.file_name().unwrap().display().to_string(), Archive::read(&path).unwrap())).collect()
@@ -120,6 +123,17 @@ pub fn open_and_use(archive: &Archive, rows: &Table) -> Result<()> {
             drop((model.output_names(run), model.outputs(rows, run), model.explain(&rows.take(&[0, 1]), run)));
             drop((schuss::evaluate(&model, rows, run), schuss::table_outline(&model, 3), model.to_archive()));
         }
+        ImageModel::KIND => {
+            drop(ImageModel::from_archive(archive)?.classify(&stripes(), run).map(|found| found.class(0)))
+        }
+        Reader::KIND => {
+            let (reader, pyramid) = (Reader::from_archive(archive)?, Pyramid::new(stripes().grey()));
+            let line = Line { start: [2.0, 10.0], length: 20.0, height: 12.0, ..Line::default() };
+            drop((
+                reader.detect(&pyramid, run),
+                Method::ALL.map(|method| reader.read_line(&pyramid, &line, 1.0, method)),
+            ));
+        }
         Recommender::KIND => {
             let model = Recommender::from_archive(archive)?;
             for (user, item) in model.users().names().iter().zip(model.items().names()).take(3) {
@@ -137,6 +151,10 @@ pub fn open_and_use(archive: &Archive, rows: &Table) -> Result<()> {
     }
     drop(schuss::to_onnx(archive));
     Ok(())
+}
+
+fn stripes() -> Image {
+    Image::from(&Plane::from_fn(24, 20, |x, _| (x / 6.0).fract()))
 }
 
 /// Rows that the models of tables take.
