@@ -135,8 +135,8 @@ fn the_units_of_observations_and_rewards_change_nothing() {
 
 #[test]
 fn the_best_policy_is_kept_when_training_later_ruins_it() {
-    // Steps this large keep throwing the policy away.
-    let wild = small().learning_rate(0.1).final_rate_share(1.0).soft_update(1.0);
+    // Steps this large, on a memory this short, keep throwing the policy away.
+    let wild = small().learning_rate(0.1).final_rate_share(1.0).soft_update(1.0).buffer_size(100);
     let total = |share| {
         let mean = |seed| {
             let (mut cart, run) = (CartPole::new(), Run::new().with_seed(seed));
@@ -144,7 +144,7 @@ fn the_best_policy_is_kept_when_training_later_ruins_it() {
             assert_eq!(agent.record().kept.is_some(), share > 0.0);
             agent.evaluate(&mut cart, 5, &run).unwrap().iter().sum::<f64>()
         };
-        (0..6).map(mean).sum::<f64>()
+        (0..12).map(mean).sum::<f64>()
     };
     let (chosen, last) = (total(0.3), total(0.0));
     assert!(chosen > 1.5 * last, "{chosen} {last}");
