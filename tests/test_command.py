@@ -14,6 +14,8 @@ import pytest
 from command import PENGUINS, SCHUSS, amounts, answers, findings, fit, predict, run, saved
 from numpy.testing import assert_allclose
 
+import schuss
+
 FAMILIES = ["auto", "linear", "boosting", "forest", "tree", "network", "svm", "bayes", "neighbors", "sgd"]
 
 
@@ -200,3 +202,13 @@ def test_a_closed_pipe_ends_quietly():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_a_number_far_outside_the_range_of_training_is_predicted_with_a_warning():
+    fit(amounts(), "--model", "linear", "--effort", "quick")
+    assert run("predict", "m.schuss", saved(amounts(3000, seed=1), "new.csv")).stderr == ""
+    new = amounts(4).assign(a=[0, 1500, 4, -70])
+    done = run("predict", "m.schuss", saved(new, "new.csv"))
+    assert '2 rows have a value in "a" far outside' in done.stderr and "1500 on line 3" in done.stderr
+    with pytest.warns(UserWarning, match='2 rows have a value in "a" far outside'):
+        assert len(schuss.load("m.schuss").predict(new)) == len(done.stdout.splitlines()) - 1 == 4

@@ -232,6 +232,10 @@ impl TableModel {
                 self.0.treatment_of_new_categories(),
             ))
         });
-        notes.map(|note| note.message.clone()).chain(unseen).collect()
+        let remote = self.0.columns().iter().zip(table.columns()).filter_map(|(profile, column)| {
+            let rows = self.0.outcome().map(|_| profile.remote_rows(column))?;
+            Some(profile.remote_warning(rows.len(), &shorten(&column.text(*rows.first()?), 40), &table.place(rows[0])))
+        });
+        notes.map(|note| note.message.clone()).chain(unseen).chain(remote).collect()
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use schuss::diagnose::agreeing;
 use schuss::recommend::Strangers;
 use schuss::summary::count;
-use schuss::table::{Footprint, Note, Table, shorten};
+use schuss::table::{Footprint, Note, Profile, Table, shorten};
 use schuss::{Error, Explanation, Outputs, Result, StagedFile, TableModel};
 
 use crate::applied::{Applied, Opened, pair_columns};
@@ -151,6 +151,8 @@ pub struct Doubts {
     notes: BTreeMap<(String, Vec<String>), (String, usize)>,
     /// By column: the first unseen category with its line, and the number of such rows.
     unseen: BTreeMap<String, (String, String, usize)>,
+    /// The same of numbers far outside the range of training, with the column's profile.
+    remote: BTreeMap<String, (Profile, String, String, usize)>,
     /// The users and the items that a recommender does not know.
     strangers: [Strangers; 2],
     defused: bool,
@@ -176,6 +178,12 @@ impl Doubts {
                 let example = || (shorten(&column.text(first), 40), batch.place(first), 0);
                 self.unseen.entry(column.name().to_owned()).or_insert_with(example).2 += rows.len();
             }
+            // A model without a target is there to measure how far out a row is.
+            let rows = model.outcome().map_or(Vec::new(), |_| profile.remote_rows(column));
+            if let Some(&first) = rows.first() {
+                let example = || (profile.clone(), shorten(&column.text(first), 40), batch.place(first), 0);
+                self.remote.entry(column.name().to_owned()).or_insert_with(example).3 += rows.len();
+            }
         }
     }
 
@@ -195,8 +203,11 @@ impl Doubts {
             let have = format!("{} {}", count(rows), agreeing(rows, "row has", "rows have"));
             format!("{source}: {have} a category in {column:?} that training did not, such as {example:?} on {place}. {treatment}")
         });
+        let remote = self.remote.into_values().map(move |(profile, example, place, rows)| {
+            format!("{source}: {}", profile.remote_warning(rows, &example, &place))
+        });
         let defused = self.defused.then(|| DEFUSED.to_owned());
         let strangers = Strangers::sentences(&self.strangers).into_iter().map(move |said| format!("{source}: {said}"));
-        notes.chain(unseen).chain(strangers).chain(defused)
+        notes.chain(unseen).chain(remote).chain(strangers).chain(defused)
     }
 }

@@ -81,6 +81,25 @@ impl Profile {
         (0..codes.len()).filter(|&row| codes[row] != GAP && unseen[codes[row] as usize]).collect()
     }
 
+    /// The rows of a column of numbers that lie outside this profile's range by more than its whole width.
+    pub fn remote_rows(&self, column: &Column) -> Vec<usize> {
+        let (Cells::Numbers(values), [(least, _), .., (greatest, _)]) = (column.cells(), &self.quantiles[..]) else {
+            return Vec::new();
+        };
+        let (low, high) = (least - (greatest - least), greatest + (greatest - least));
+        (0..values.len()).filter(|&row| values[row] < low || values[row] > high).collect()
+    }
+
+    /// The warning for so many [remote rows](Self::remote_rows), of which the first has `example` at `place`.
+    pub fn remote_warning(&self, rows: usize, example: &str, place: &str) -> String {
+        let (name, range, have) = (&self.spec.name, self.describe(), if rows == 1 { "row has" } else { "rows have" });
+        format!(
+            "{} {have} a value in {name:?} far outside the {range} of training, such as {example} on {place}. \
+             Check its unit, and trust the prediction there less.",
+            count(rows)
+        )
+    }
+
     /// One of the `quantiles` as a person reads it.
     pub fn show(&self, value: f64) -> String {
         Self::show_value(self.spec.kind, value)
