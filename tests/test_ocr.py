@@ -179,6 +179,8 @@ def test_folders_pipes_and_threads_give_the_same_words_and_no_input_is_overwritt
     assert "is an input" in run("ocr", "read", "page.png", "out", "--draw", "out", status=1).stderr
     piped = subprocess.run([SCHUSS, "ocr", "read", "-"], input=Path("page.png").read_bytes(), capture_output=True)
     assert piped.stdout.decode().splitlines() == ROWS
+    with open("/dev/full", "w") as full:
+        assert subprocess.run([SCHUSS, "ocr", "read", "page.png"], stdout=full, stderr=full).returncode == 1
 
 
 def test_the_ceiling_of_generated_pages(fonts):

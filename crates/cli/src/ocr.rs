@@ -165,14 +165,11 @@ fn read(args: &Read, console: &Console) -> Result<()> {
             match reading {
                 Ok(reading) if console.options.json => entries.push(json!({"path": path, "words": reading.words})),
                 Ok(reading) if files.len() > 1 => {
-                    console.print_meanwhile(&format!(
-                        "{}==> {} <==",
-                        if number > 0 { "\n" } else { "" },
-                        printable(&path)
-                    ));
-                    reading.text().lines().for_each(|row| console.print_meanwhile(row));
+                    let gap = if number > 0 { "\n" } else { "" };
+                    console.print(&format!("{gap}==> {} <==\n{}", printable(&path), reading.text()))?;
                 }
-                Ok(reading) => reading.text().lines().for_each(|row| console.print_meanwhile(row)),
+                Ok(reading) if reading.words.is_empty() => {}
+                Ok(reading) => console.print(&reading.text())?,
                 Err(error) => {
                     entries.push(json!({"path": path, "words": [], "error": error.message()}));
                     failures.push(error);
