@@ -69,6 +69,12 @@ pub enum Command {
     /// Read the text in photographs and scans
     #[command(subcommand, after_help = "Example:\n  schuss ocr read photo.jpg")]
     Ocr(crate::ocr::Ocr),
+    /// Print a script that completes commands and options in a shell
+    #[command(after_help = "Example:\n  schuss completions bash > ~/.local/share/bash-completion/completions/schuss")]
+    Completions(crate::help::Completions),
+    /// Print or write the man pages
+    #[command(after_help = "Examples:\n  schuss man | man -l -\n  schuss man --out ~/.local/share/man/man1")]
+    Man(crate::help::Pages),
 }
 
 const FIT_EXAMPLE: &str = "Examples:\n  schuss fit houses.csv --target price\n  schuss fit houses.csv --target price --model boosting --set leaves=12\n  schuss fit parts/    # images, in a subfolder for each class";

@@ -9,6 +9,7 @@ mod console;
 mod evaluate;
 mod export;
 mod fit;
+mod help;
 mod images;
 mod inspect;
 mod learning;
@@ -55,6 +56,8 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
         Command::Recommend(args) => recommend::run(&args, &console),
         Command::Suggest(args) => suggest::run(&args, &console),
         Command::Ocr(command) => ocr::run(&command, &console),
+        Command::Completions(args) => help::completions(&args, &console),
+        Command::Man(args) => help::man(&args, &console),
     };
     console.clear_progress();
     match result {

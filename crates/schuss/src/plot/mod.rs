@@ -66,7 +66,7 @@ pub fn images(weights: &Matrix<'_>, shape: [usize; 2], captions: &[&str]) -> Res
     Figure::images(weights, shape, captions)
 }
 
-/// A decision tree, from [`Forest::outline`].
+/// A decision tree, from [`Forest::outline`](crate::tree::Forest::outline).
 pub fn tree(outline: &Outline) -> Result<Figure> {
     Figure::tree(outline)
 }
