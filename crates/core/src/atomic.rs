@@ -11,6 +11,11 @@ use crate::{Error, Result};
 const PREFIX: &str = ".schuss-";
 const SUFFIX: &str = ".tmp";
 
+/// Makes a folder for outputs, and any above it, unless it is there.
+pub fn make_folder(folder: &Path) -> Result<()> {
+    std::fs::create_dir_all(folder).map_err(|cause| Error::file("make the folder", folder, &cause))
+}
+
 /// A new file that waits beside its destination until [`commit`](Self::commit) renames it.
 ///
 /// Dropping it instead removes it and leaves the destination as it was. If the process is killed, the next file that

@@ -25,7 +25,7 @@ pub mod summary;
 mod value;
 
 pub use archive::{Archive, Array, Element};
-pub use atomic::StagedFile;
+pub use atomic::{StagedFile, make_folder};
 pub use error::{Error, ErrorKind, Result, closest};
 pub use learner::{Abilities, AnyLearner, Examples, Learner, Reach, Task};
 pub use matrix::{Features, Float, Matrix, Order, Scratch, Values};

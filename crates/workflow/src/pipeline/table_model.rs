@@ -97,6 +97,11 @@ impl TableModel {
         self.columns.iter().map(|column| column.spec.clone()).collect()
     }
 
+    /// The same, and then how to read its target if it has one.
+    pub fn labelled_specs(&self) -> Vec<ColumnSpec> {
+        self.specs().into_iter().chain(self.outcome().map(|outcome| outcome.spec().clone())).collect()
+    }
+
     /// A sample of its training rows, as hashes.
     pub fn fingerprints(&self) -> &Fingerprints {
         &self.fingerprints
