@@ -95,7 +95,7 @@ pub(super) fn rank(
     let still_learning =
         growth.filter(|growth| growth.recent_fall.z() > 1.5 && growth.doubling_gain.mean > WORTHWHILE * loss);
     if let Some(Growth { doubling_gain, forecast, recent_fall, .. }) =
-        still_learning.filter(|_| no_signal != Some(Severity::Problem))
+        still_learning.filter(|_| no_signal != Some(Severity::Problem) && found(FindingKind::HighBias).is_none())
     {
         let [low, high] = doubling_gain.interval().map(|gain| gain.clamp(0.0, loss));
         let falls = if recent_fall.z() > 2.0 { "is still falling" } else { "may still be falling" };
