@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 
 from ._meta import count_rows
-from ._params import NONE, SEED, Allowed, RandomState, at_least
-
-COUNT = at_least(1, whole=True)
+from ._params import NONE, SEED, Allowed, RandomState
 
 
 def require(name: str, value: Any, allowed: Allowed) -> None:

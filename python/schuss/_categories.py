@@ -10,7 +10,7 @@ from ._input import Array, Data, Floats, is_pandas, is_sparse
 from ._portable import Column
 
 
-def split_columns(X: Data) -> list[Array]:
+def column_arrays(X: Data) -> list[Array]:
     """Each column of X as an array of its own type."""
     if is_sparse(X):
         raise TypeError("categories must be dense, not sparse: convert X with toarray()")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._estimator import NativeEstimator, learnt
-from ._input import Data, Matrix
+from ._input import Data, Matrix, csr_class
 from ._native import Learner
 
 if TYPE_CHECKING:
@@ -33,9 +33,7 @@ class Sparsifiable(NativeEstimator):
         lines = np.ascontiguousarray(self._archive["coefficients"].reshape(self.n_features_in_, -1).T)
         if not self._shows_sparse:
             return lines if self._model.classes else lines[0]
-        from scipy.sparse import csr_matrix
-
-        return csr_matrix(lines)
+        return csr_class()(lines)
 
     def sparsify(self) -> Self:
         """Make `coef_` a sparse matrix. The model that predicts stays as it is."""

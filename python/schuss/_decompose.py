@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._auto import TableModel
-from ._discover import _discovered
+from ._discover import discovered
 from ._input import Data, Floats
 from ._loading import MatrixModel
 from ._reports import Diagnosis
@@ -40,7 +40,7 @@ def reduce(
     `colour` is left out of the fit, and colours the report's views.
     """
     count = _count("components", components)
-    return _discovered(
+    return discovered(
         lambda rows, workers: _native.reduce(rows, count, variance, colour, seed, workers),
         table,
         seed,

@@ -1,7 +1,5 @@
 """The diagnosis of any estimator that has scikit-learn's `fit` and `predict`."""
 
-import copy
-import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias, cast
 
@@ -14,7 +12,8 @@ from ._frames import is_frame
 from ._input import Array, Data, Floats, as_vector, is_pandas, is_sparse, require_table
 from ._reports import Diagnosis
 from ._tables import gather, thread_count, typed_table
-from .base import kind_of
+from ._tags import kind_of
+from .base import clone
 
 # Columns whose cells come from other rows than the rest: each one's place, and those rows.
 Changed: TypeAlias = list[tuple[int, Array]]
@@ -62,7 +61,7 @@ def diagnose(
     texts = {label: str(label) for label in labels}
 
     def train(rows: Array, changed: Changed, classes: list[str]) -> Predictor:
-        fitted = _clone(estimator)
+        fitted = clone(estimator, safe=False)
         fitted.fit(_select(X, rows, changed), _select(y, rows, []))
         if task == "regression":
             return lambda rows, changed, _: _numbers(fitted, _select(X, rows, changed), len(rows))
@@ -102,14 +101,6 @@ def _sort_of(estimator: Any) -> str:
 def _describe(estimator: Any) -> str:
     steps = getattr(estimator, "steps", None)
     return type(estimator).__name__ + (f" ending in {type(steps[-1][1]).__name__}" if steps else "")
-
-
-def _clone(estimator: Any) -> Any:
-    if sklearn := sys.modules.get("sklearn"):
-        return sklearn.clone(estimator, safe=False)
-    if hasattr(estimator, "get_params"):
-        return type(estimator)(**copy.deepcopy(estimator.get_params(deep=False)))
-    return copy.deepcopy(estimator)
 
 
 def _columns_of(X: Data) -> list[tuple[str, Data]]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Found = tuple[_native.TableModel, tuple[str, str, str]]
 
 
-def _discovered(
+def discovered(
     job: Callable[[_native.Table, int], Found], table: Data, seed: int, threads: int | None, reading: ReadingOptions
 ) -> TableModel:
     """Read the table, and do a native `job` on it with so many threads."""
@@ -42,7 +42,7 @@ def anomalies(
     The options are those of the command `schuss anomalies`. `outputs` gives each row's `score` too.
     """
     options = (labels, method, share, top)
-    return _discovered(
+    return discovered(
         lambda read, workers: _native.anomalies(read, options, seed, workers), table, seed, threads, reading
     )
 
@@ -66,7 +66,7 @@ def find_clusters(
     if by not in (None, "columns", "text"):
         raise ValueError(f'by must be "columns" or "text", not {by!r}')
     by_text = None if by is None else by == "text"
-    return _discovered(
+    return discovered(
         lambda read, workers: _native.find_clusters(read, clusters, by_text, seed, workers),
         table,
         seed,

@@ -76,6 +76,20 @@ def as_scipy(x: Matrix) -> Any:
     return csr_matrix((x.values, x.indices.astype(np.intp), x.offsets.astype(np.intp)), shape=x.shape)
 
 
+def as_dense(table: Data) -> Array:
+    """An array of the same cells, also if they are sparse."""
+    return np.asarray(table.toarray() if is_sparse(table) else table)
+
+
+def csr_class() -> Any:
+    """SciPy's class for sparse results: a matrix, unless scikit-learn's `sparse_interface` asks for arrays."""
+    from scipy import sparse
+
+    sklearn = sys.modules.get("sklearn")
+    wants_arrays = sklearn is not None and sklearn.get_config().get("sparse_interface") == "sparray"
+    return sparse.csr_array if wants_arrays else sparse.csr_matrix
+
+
 def set_aside(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
     """The rows to learn from, and a random `share` of each class to validate on."""
     height = rows.x.shape[0]

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ._input import Array, Data, is_pandas, is_sparse
+from ._input import Array, Data, as_dense, is_pandas, is_sparse
 from ._meta import NamedParts, count_rows
 from ._parallel import map_in_threads
-from ._params import FLAG, FUNCTION, NONE, estimator, instance_of, n_jobs_param, own, verbose_param
+from ._params import FLAG, FUNCTION, NONE, estimator, fits_at_once_param, instance_of, own, verbose_param
 from ._portable import Column, Columns, Piece, PythonOnlyError, piece_of, side_by_side
+from ._tags import input_tags
 from .base import TransformerMixin
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ class Share(NamedTuple):
 @estimator
 class Joining(TransformerMixin, NamedParts):
     _: KW_ONLY
-    n_jobs: int | None = n_jobs_param()
+    n_jobs: int | None = fits_at_once_param()
     transformer_weights: Any = own(
         None, "A factor for each part's output, by its name.", instance_of("a dict", dict) | NONE
     )
@@ -130,7 +131,7 @@ class Joining(TransformerMixin, NamedParts):
             return self._contain(
                 hstack([made if is_sparse(made) else np.asarray(made, np.float64) for made in outputs], "csr"), X
             )
-        dense = [made.toarray() if is_sparse(made) else np.asarray(made) for made in outputs]
+        dense = [as_dense(made) for made in outputs]
         # Beside text, NumPy would write numbers as text too.
         dense = [made.astype(object) if made.dtype.kind in "US" else made for made in dense]
         return self._contain(np.hstack(dense) if dense else np.empty((count_rows(X), 0)), X)
@@ -182,3 +183,10 @@ class Joining(TransformerMixin, NamedParts):
             parts.append((taken, piece))
             made += piece.columns or [Column() for _ in range(count)]
         return side_by_side(width, parts)._replace(columns=made)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = all(
+            isinstance(part, str) or input_tags(part).sparse for part in self._named().values()
+        )
+        return tags

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from ._arrow import as_frame
-from ._estimator import Estimator
+from ._estimator_base import Estimator
 from ._input import Array, Data, is_pandas, is_sparse
 from ._params import Allowed
+from ._tags import foreign_tags, input_tags
 from .base import BaseEstimator
 
 if TYPE_CHECKING:
@@ -22,18 +23,19 @@ ESTIMATOR = Allowed("an estimator", lambda value: hasattr(value, "fit") and not 
 
 
 class _Conditional:
-    def __init__(self, holds: Callable[[Any], object], method: Callable[..., Any]) -> None:
-        self.holds, self.method, self.__doc__ = holds, method, method.__doc__
+    def __init__(self, holds: Callable[[Any], object], method: Callable[..., Any], cause: str) -> None:
+        self.holds, self.method, self.cause, self.__doc__ = holds, method, cause, method.__doc__
 
     def __get__(self, instance: object, owner: type) -> Callable[..., Any]:
         if instance is not None and not self.holds(instance):
-            raise AttributeError(f"This {owner.__name__!r} has no attribute {self.method.__name__!r}")
+            absence = f"This {owner.__name__!r} has no attribute {self.method.__name__!r}"
+            raise AttributeError(f"{absence}: {self.cause}" if self.cause else absence)
         return self.method if instance is None else MethodType(self.method, instance)
 
 
-def available_if(holds: Callable[[Any], object]) -> Callable[[Callable[..., Any]], Any]:
+def available_if(holds: Callable[[Any], object], cause: str = "") -> Callable[[Callable[..., Any]], Any]:
     """Make a method exist only while `holds` is true of its object, since callers ask with `hasattr`."""
-    return lambda method: _Conditional(holds, method)
+    return lambda method: _Conditional(holds, method, cause)
 
 
 def count_rows(data: Data) -> int:
@@ -80,8 +82,10 @@ def take_columns(X: Data, columns: Array | int) -> Data:
 
 def takes_pairs(estimator: Any) -> bool:
     """Whether its X is a square of likenesses or distances, whose columns must be split as its rows are."""
+    if (tags := foreign_tags(estimator)) is not None:
+        return bool(tags.input_tags.pairwise)
     if not isinstance(estimator, BaseEstimator):
-        return hasattr(estimator, "__sklearn_tags__") and bool(estimator.__sklearn_tags__().input_tags.pairwise)
+        return False
     if isinstance(estimator, Wrapper):
         return takes_pairs(estimator._first())
     return any(
@@ -94,26 +98,12 @@ def takes_weights(estimator: Any) -> bool:
     return "sample_weight" in inspect.signature(estimator.fit).parameters
 
 
-def input_tags(estimator: Any) -> Any:
-    """A copy of scikit-learn's description of the input that an estimator takes."""
-    from sklearn.utils import InputTags
-
-    return estimator.__sklearn_tags__().input_tags if hasattr(estimator, "__sklearn_tags__") else InputTags()
-
-
 class Wrapper(Estimator):
     """An estimator that hands X as it is to another, which checks it."""
 
     def _first(self) -> Any:
         """The estimator that gets X, as it was given."""
         return cast(Any, self).estimator
-
-    def _adopt_columns(self, fitted: Any) -> None:
-        """Take over what a fitted estimator knows of the columns."""
-        for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
-            if hasattr(fitted, name):
-                setattr(self, name, getattr(fitted, name))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -14,7 +14,8 @@ from ._columns import has_columns, split_columns
 from ._input import Array, Data, Floats
 from ._params import RandomState, to_seed, to_threads
 from ._recommender import Recommender, Sources, details, two_columns
-from ._tables import Path, _to_reading, gather
+from ._signals import not_fitted
+from ._tables import Path, gather, to_reading
 from .base import BaseEstimator, RegressorMixin
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class PairLearner(RegressorMixin, BaseEstimator):
         rating = None if y is None else "rating" if "rating" not in (user, item) else "y"
         log = gather("X", columns + ([] if rating is None else [(rating, _numbers(y))]), workers)
         users, items = details("users", users, workers), details("items", items, workers)
-        sources = Sources(log, user, item, rating, None, None, users, items, None, _to_reading(None, {}))
+        sources = Sources(log, user, item, rating, None, None, users, items, None, to_reading(None, {}))
         name, settings = self._learner(y is None)
         native = _native.fit_recommender(sources, name, list(settings.items()), to_seed(self.random_state), workers)
         self.model_ = Recommender(native)
@@ -64,9 +65,7 @@ class PairLearner(RegressorMixin, BaseEstimator):
 
     def _fitted(self) -> Recommender:
         if "model_" not in vars(self):
-            from .exceptions import NotFittedError
-
-            raise NotFittedError(f"this {type(self).__name__} has not been fitted; call fit first")
+            raise not_fitted(self)
         return self.model_
 
     def predict(self, X: Data) -> Floats:

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar, cast
 
@@ -54,6 +54,7 @@ def at_least(low: float, *, whole: bool = False) -> Allowed:
 
 NONE = one_of(None)
 FLAG = instance_of("True or False", bool, np.bool_)
+COUNT = at_least(1, whole=True)
 FUNCTION = Allowed("a function", callable)
 SHARE = Allowed("a number from 0 to 1", lambda value: isinstance(value, Real) and 0 <= float(value) <= 1)
 POSITIVE = Allowed("a number above 0", lambda value: isinstance(value, Real) and float(value) > 0)
@@ -62,6 +63,11 @@ ARRAY = Allowed(
 )
 SEED = at_least(0, whole=True) | Allowed(
     "a NumPy random generator", lambda value: isinstance(value, np.random.RandomState | np.random.Generator)
+)
+JOBS = Allowed("a whole number other than 0", lambda value: isinstance(value, Integral) and value != 0) | NONE
+SPLITTER = Allowed(
+    "a splitter, or pairs of training and validation rows",
+    lambda value: not isinstance(value, str) and (hasattr(value, "split") or isinstance(value, Iterable)),
 )
 
 
@@ -123,8 +129,12 @@ def random_state_param() -> RandomState:
 
 def n_jobs_param() -> int | None:
     """The usual `n_jobs`."""
-    counts = Allowed("a whole number other than 0", lambda value: isinstance(value, Integral) and value != 0)
-    return own(None, "The number of threads; None and -1 are all, -2 all but one.", counts | NONE)
+    return own(None, "The number of threads; None and -1 are all, -2 all but one.", JOBS)
+
+
+def fits_at_once_param() -> int | None:
+    """The `n_jobs` of an estimator that fits others."""
+    return own(None, "The fits that run at once, on threads; None is one at a time, -1 one a core.", JOBS)
 
 
 def verbose_param(default: int = 0) -> int:

@@ -1,4 +1,4 @@
-"""Classifiers whose twins give probabilities but no raw scores."""
+"""Kinds of classifier, by what they give beside probabilities."""
 
 import numpy as np
 
@@ -15,8 +15,8 @@ class ScorelessClassifier(ProbabilisticClassifier):
         raise AttributeError(f"{type(self).__name__} has no decision_function: use predict_proba")
 
 
-class LogProbabilityClassifier(ScorelessClassifier):
-    """One whose model's scores are logarithms of probabilities, up to a constant."""
+class LogProbabilityClassifier(ProbabilisticClassifier):
+    """A classifier whose model's scores are logarithms of probabilities, up to a constant."""
 
     def predict_log_proba(self, X: Data) -> Floats:
         """The logarithm of `predict_proba`, finite even where that rounds to 0."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from ._estimator import Estimator
+from ._estimator_base import Estimator
 from ._input import Array, Data, Floats, as_floats, is_sparse, require_table
 from ._targets import as_weights
 from .base import OneToOneFeatureMixin, TransformerMixin

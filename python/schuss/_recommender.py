@@ -15,7 +15,7 @@ from ._arrow import as_frame
 from ._columns import has_columns, parsed_labels, split_columns
 from ._input import Array, Data, Floats
 from ._reports import Diagnosis
-from ._tables import Path, Reading, ReadingOptions, _to_reading, gather, is_path, names_files, new_rows, thread_count
+from ._tables import Path, Reading, ReadingOptions, gather, is_path, names_files, new_rows, thread_count, to_reading
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -112,7 +112,7 @@ class Recommender:
         if not (names_files(table) or isinstance(table, _native.Table) or has_columns(table := as_frame(table))):
             table = dict(zip(names, two_columns(table), strict=True))
         rows = new_rows(table, names, reading, workers)
-        return self._native.predict(rows[0] if isinstance(rows, tuple) else rows, _to_reading(None, reading), workers)
+        return self._native.predict(rows[0] if isinstance(rows, tuple) else rows, to_reading(None, reading), workers)
 
     def suggest(
         self, users: Any = None, n: int = 10, *, every_item: bool = False, threads: int | None = None
@@ -212,7 +212,7 @@ def fit(
     """
     if model not in ("factors", "towers"):
         raise ValueError(f'model must be "factors" or "towers", not {model!r}')
-    workers, options = thread_count(threads), _to_reading(None, reading)
+    workers, options = thread_count(threads), to_reading(None, reading)
     needed = [name for name in (user, item, rating, count, time) if name is not None]
     rows = new_rows(table, [*needed, *options.drop, *dict(options.kind)], {}, workers)
     log = rows[0] if isinstance(rows, tuple) else rows

@@ -66,7 +66,7 @@ def read_table(
     The formats are CSV and TSV, Excel, Parquet, JSON Lines and libsvm. Sheets count from 1.
     `target` names the column to be predicted, if that is known, so that it is never taken for an id.
     """
-    return _native.read_file(_paths(path), _to_reading(target, reading), thread_count(threads))
+    return _native.read_file(_paths(path), to_reading(target, reading), thread_count(threads))
 
 
 def thread_count(threads: int | None) -> int:
@@ -81,7 +81,7 @@ def training_table(data: Data, target: str | None, reading: ReadingOptions, seed
 
     Of a file that does not fit in memory it shows a sample, and the job finds the other rows on disk.
     """
-    options = _to_reading(target, reading)
+    options = to_reading(target, reading)
     if names_files(data):
         return _native.open_file(_paths(data), options, seed, threads)
     if isinstance(data, Table):
@@ -97,7 +97,7 @@ def training_table(data: Data, target: str | None, reading: ReadingOptions, seed
 
 def new_rows(data: Data, needed: Collection[str], reading: ReadingOptions, threads: int) -> NewRows:
     """Rows for a model, which reads them as it read its training rows. Only the `needed` columns are converted."""
-    options = _to_reading(None, reading)
+    options = to_reading(None, reading)
     if names_files(data):
         return _paths(data), options
     _allow_only(reading, [], "rows in memory: the model reads them as it read its training rows")
@@ -131,7 +131,7 @@ def gather(source: str, columns: Iterable[tuple[str, Data]], threads: int) -> Ta
 
 def typed_table(table: Table, target: str, reading: ReadingOptions, threads: int) -> Table:
     """A table from `gather` with the kind of each column found."""
-    return _native.read_columns(table, _to_reading(target, reading), threads)
+    return _native.read_columns(table, to_reading(target, reading), threads)
 
 
 def _split(data: Data) -> list[tuple[str, Data]]:
@@ -143,7 +143,8 @@ def _split(data: Data) -> list[tuple[str, Data]]:
     return split_columns(data)
 
 
-def _to_reading(target: str | None, options: ReadingOptions) -> Reading:
+def to_reading(target: str | None, options: ReadingOptions) -> Reading:
+    """The options as the native module takes them."""
     if unknown := [name for name in options if name not in ReadingOptions.__annotations__]:
         raise TypeError(f"there is no option {unknown[0]!r}; those for reading are {[*ReadingOptions.__annotations__]}")
     return Reading(

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._input import Array, Data, Floats, as_floats, as_vector, is_sparse
+from ._input import Array, Data, Floats, as_dense, as_floats, as_vector, is_sparse
 from ._signals import warn
 
 Codes: TypeAlias = NDArray[np.uint32]
@@ -53,7 +53,7 @@ def as_columns(y: Data, rows: int) -> Array | None:
     """`y` as a table, if it holds several targets for each row."""
     if y is None or (type(y) is np.ndarray and y.ndim == 1):
         return None
-    table = y.toarray() if is_sparse(y) else np.asarray(y)
+    table = as_dense(y)
     if table.ndim != 2 or table.shape[1] < 2:
         return None
     _require_length(table, rows, "y")

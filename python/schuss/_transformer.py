@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _native
 from ._estimator import NativeEstimator
-from ._input import Data, Rows, is_sparse
+from ._input import Data, Rows, csr_class, is_sparse
 from ._params import Allowed
 from .base import OneToOneFeatureMixin, TransformerMixin
 
@@ -36,10 +35,8 @@ def as_result(made: Any, like: Data = None) -> Data:
     shape, offsets, indices, values = made
     if max(shape[1], len(values)) < 2**31:
         offsets, indices = offsets.astype(np.int32), indices.view(np.int32)
-    sklearn = sys.modules.get("sklearn")
-    arrays = sklearn is not None and sklearn.get_config().get("sparse_interface") == "sparray"
-    arrays = not sparse.isspmatrix(like) if is_sparse(like) else arrays
-    return (sparse.csr_array if arrays else sparse.csr_matrix)((values, indices, offsets), shape=shape)
+    kind = (sparse.csr_matrix if sparse.isspmatrix(like) else sparse.csr_array) if is_sparse(like) else csr_class()
+    return kind((values, indices, offsets), shape=shape)
 
 
 class Transformer(OneToOneFeatureMixin, TransformerMixin, NativeEstimator):

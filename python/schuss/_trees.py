@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from . import _native
-from ._estimator import Output, ProbabilisticClassifier, Regressor, Supervised, learnt
+from ._estimator import Output, Regressor, Supervised, learnt
 from ._input import Array, Data, Floats, Matrix, Rows, as_vector
 from ._native import Learner, Model
 from ._params import (
@@ -29,6 +29,7 @@ from ._params import (
     refusal,
 )
 from ._portable import Columns, Piece, PythonOnlyError
+from ._probabilities import ScorelessClassifier
 from ._targets import as_columns, as_numbers, as_weights, class_factors, encode_labels
 
 if TYPE_CHECKING:
@@ -217,13 +218,13 @@ class ExactRegressor(ExactTrees, Regressor):
         convert=lambda name: name if name in ("absolute_error", "poisson") else "gini",
     )
 
-    def predict(self, X: Data) -> Floats:
+    def predict(self, X: Data, check_input: bool = True) -> Floats:
         """The predicted number, or row of numbers, for each row."""
         return self._apply("prediction" if self._targets == 1 else "scores", X)
 
 
 @estimator
-class ExactClassifier(ExactTrees, ProbabilisticClassifier):
+class ExactClassifier(ExactTrees, ScorelessClassifier):
     _: KW_ONLY
     criterion: str = passed(
         "gini",
@@ -259,11 +260,11 @@ class ExactClassifier(ExactTrees, ProbabilisticClassifier):
         each = zip(self.classes_, self._by_target(shares), strict=True)
         return np.column_stack([classes[own.argmax(axis=1)] for classes, own in each])
 
-    def predict(self, X: Data) -> Array:
+    def predict(self, X: Data, check_input: bool = True) -> Array:
         """The predicted class, or row of classes, for each row."""
         return super().predict(X) if self._targets == 1 else self._likeliest(self._apply("scores", X))
 
-    def predict_proba(self, X: Data) -> Any:
+    def predict_proba(self, X: Data, check_input: bool = True) -> Any:
         """Each row's probability of each class; with several targets, a list of such arrays."""
         return self._apply("probabilities", X) if self._targets == 1 else self._by_target(self._apply("scores", X))
 
@@ -272,11 +273,6 @@ class ExactClassifier(ExactTrees, ProbabilisticClassifier):
         with np.errstate(divide="ignore"):
             shares = self.predict_proba(X)
             return np.log(shares) if self._targets == 1 else list(map(np.log, shares))
-
-    @property
-    def decision_function(self) -> None:  # type: ignore[override]
-        """Absent, as in scikit-learn, whose meta-estimators then use the probabilities."""
-        raise AttributeError(f"{type(self).__name__} has no decision_function: use predict_proba")
 
     @learnt
     def n_classes_(self) -> Any:

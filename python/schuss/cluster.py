@@ -14,10 +14,10 @@ from ._input import Array, Data, Floats, Matrix, Rows, as_floats, as_matrix, as_
 from ._native import Learner, Model
 from ._params import (
     ARRAY,
+    COUNT,
     FLAG,
     FUNCTION,
     RandomState,
-    at_least,
     estimator,
     hint,
     one_of,
@@ -47,7 +47,7 @@ def _init_param() -> Any:
 
 def _n_init_param(from_random_rows: int) -> int | str:
     doc = f"How many random starts are tried; 'auto' is {from_random_rows} from random rows or a function, else 1."
-    return own("auto", doc, at_least(1, whole=True) | one_of("auto"))
+    return own("auto", doc, COUNT | one_of("auto"))
 
 
 class _Centres(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, NativeEstimator):
@@ -105,6 +105,14 @@ class _Centres(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, 
         arrays = {"centres": as_vector(centres).ravel(), "training_costs": np.empty(0), "validation_costs": np.empty(0)}
         return Model.from_archive("centroids", fields, arrays)
 
+    def fit_predict(self, X: Data, y: Data = None, sample_weight: Data = None) -> Array:  # type: ignore[override]
+        """Fit, and return each row's cluster."""
+        return super().fit_predict(X, y, sample_weight=sample_weight)
+
+    def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None) -> Data:  # type: ignore[override]
+        """Fit, and return each row's distance to each centre."""
+        return super().fit_transform(X, y, sample_weight=sample_weight)
+
     def predict(self, X: Data) -> Array:
         """The nearest centre to each row."""
         return self._apply("prediction", X).astype(np.int32)
@@ -149,7 +157,7 @@ class KMeans(_Centres):
     _: KW_ONLY
     init: Any = _init_param()
     n_init: int | str = _n_init_param(_random_starts)
-    max_iter: int = passed(300, "max_iterations", "The most steps from each start.", at_least(1, whole=True))
+    max_iter: int = passed(300, "max_iterations", "The most steps from each start.", COUNT)
     tol: float = passed(1e-4, "tolerance")
     verbose: int = verbose_param()
     random_state: RandomState = random_state_param()

@@ -12,7 +12,7 @@ from ._arrow import as_frame
 from ._frames import as_cells, column_names
 from ._input import Array, Data, is_pandas, is_sparse
 from ._joining import Joining, Share, require_transformer
-from ._meta import ESTIMATOR, Bunch, Wrapper, count_rows, input_tags, name_each, named_parts, take_columns
+from ._meta import ESTIMATOR, Bunch, Wrapper, count_rows, name_each, named_parts, take_columns
 from ._params import FLAG, FUNCTION, NONE, SHARE, estimator, one_of, own, required
 from ._signals import warn
 from ._targets import as_numbers
@@ -142,13 +142,6 @@ class ColumnTransformer(OneToOneFeatureMixin, Joining):
     def __getitem__(self, name: str) -> Any:
         self._require_fitted()
         return self.named_transformers_[name]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = all(
-            isinstance(part, str) or input_tags(part).sparse for part in self._named().values()
-        )
-        return tags
 
 
 def make_column_transformer(

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import COUNT, draw_distinct, legacy_random, require, same_length
+from ._arguments import draw_distinct, legacy_random, require, same_length
 from ._arrow import as_frame
 from ._frames import as_cells, factorise, is_frame
 from ._input import Array, Data, as_floats, is_pandas, is_sparse
 from ._meta import Bunch, take_columns, take_rows
 from ._parallel import map_in_threads
-from ._params import SHARE, RandomState, at_least, one_of
+from ._params import COUNT, SHARE, RandomState, at_least, one_of
 from ._targets import as_weights
 from .base import is_classifier, is_regressor
 from .metrics._scorers import check_scoring, first_method, respond

@@ -12,7 +12,7 @@ from ._arguments import indexable, same_length
 from ._input import Array, Data, Floats
 from ._meta import ESTIMATOR, Wrapper, available_if, count_rows, take_columns, take_params, take_rows, takes_pairs
 from ._parallel import map_in_threads
-from ._params import estimator, n_jobs_param, required, verbose_param
+from ._params import estimator, fits_at_once_param, required, verbose_param
 from ._portable import Columns, Piece, PythonOnlyError, assemble, piece_of
 from ._targets import as_columns, as_labels, encode_known_labels, encode_labels
 from .base import ClassifierMixin, clone
@@ -40,7 +40,7 @@ def _confidence(member: Any, X: Data) -> Floats:
 class _Binaries(ClassifierMixin, Wrapper):
     estimator: Any = required("A classifier with `decision_function` or `predict_proba`, of any library.", ESTIMATOR)
     _: KW_ONLY
-    n_jobs: int | None = n_jobs_param()
+    n_jobs: int | None = fits_at_once_param()
 
     def _codes(self, y: Data, classes: Data = None, *, go_on: bool = False) -> Array:
         """Each label's place among `classes_`, which are learnt from `classes` or else from the labels."""

@@ -11,9 +11,9 @@ import numpy as np
 from ._estimator import learnt, read_archive
 from ._input import Array, Compressed, Data, Floats, Matrix, Rows, as_floats, as_matrix, as_scipy
 from ._native import Learner, Model, partial_fit, transform
-from ._params import ARRAY, FLAG, NONE, at_least, estimator, own, passed, refusal
+from ._params import ARRAY, COUNT, FLAG, NONE, at_least, estimator, own, passed, refusal
 from ._portable import Piece, assemble, chain, linear
-from ._probabilities import LogProbabilityClassifier
+from ._probabilities import LogProbabilityClassifier, ScorelessClassifier
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -35,7 +35,7 @@ def _stored(x: Matrix) -> Any:
     return x.values if isinstance(x, Compressed) else x
 
 
-class _Bayes(LogProbabilityClassifier):
+class _Bayes(ScorelessClassifier, LogProbabilityClassifier):
     _learner_name = "bayes"
 
     def partial_fit(self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None) -> Self:
@@ -315,9 +315,7 @@ class CategoricalNB(_Derived):
     """
 
     _: KW_ONLY
-    min_categories: Any = own(
-        None, "The fewest categories of every column, or of each.", at_least(1, whole=True) | ARRAY | NONE
-    )
+    min_categories: Any = own(None, "The fewest categories of every column, or of each.", COUNT | ARRAY | NONE)
 
     def _encode_columns(self, X: Data) -> Matrix:
         if isinstance(x := super()._encode_columns(X), Compressed):

@@ -15,6 +15,7 @@ from ._meta import available_if
 from ._native import Learner, Model, fit_network
 from ._params import (
     ARRAY,
+    COUNT,
     FLAG,
     Allowed,
     RandomState,
@@ -27,7 +28,7 @@ from ._params import (
     refusal,
     verbose_param,
 )
-from ._probabilities import LogProbabilityClassifier
+from ._probabilities import LogProbabilityClassifier, ScorelessClassifier
 from ._signals import warn
 from ._targets import as_columns, as_numbers, as_weights
 
@@ -36,10 +37,9 @@ if TYPE_CHECKING:
 
 __all__ = ["MLPClassifier", "MLPRegressor"]
 
-_COUNT = at_least(1, whole=True)
 _WIDTHS = Allowed(
     "whole numbers, each at least 1",
-    lambda value: (ARRAY.admits(value) or isinstance(value, range)) and all(map(_COUNT.admits, value)),
+    lambda value: (ARRAY.admits(value) or isinstance(value, range)) and all(map(COUNT.admits, value)),
 )
 _SHARE = Allowed("a number, at least 0 and below 1", lambda value: at_least(0).admits(value) and value < 1)
 _AUTOMATIC_BATCH = 200
@@ -60,7 +60,7 @@ class _Network(Supervised):
     _is_random = True
 
     hidden_layer_sizes: Sequence[int] | int = passed(
-        (100,), "hidden", allowed=_WIDTHS | _COUNT, convert=lambda sizes: np.atleast_1d(sizes).tolist()
+        (100,), "hidden", allowed=_WIDTHS | COUNT, convert=lambda sizes: np.atleast_1d(sizes).tolist()
     )
     activation: str = passed(
         "relu",
@@ -72,7 +72,7 @@ class _Network(Supervised):
     solver: str = passed("adam", "solver")
     alpha: float = own(1e-4, "The penalty on squared weights, against the summed loss of one batch.", at_least(0))
     batch_size: int | str = own(
-        "auto", f"The most rows in one step; 'auto' is {_AUTOMATIC_BATCH}.", _COUNT | one_of("auto")
+        "auto", f"The most rows in one step; 'auto' is {_AUTOMATIC_BATCH}.", COUNT | one_of("auto")
     )
     learning_rate: str = own(
         "constant",
@@ -95,9 +95,9 @@ class _Network(Supervised):
     beta_2: float = passed(0.999, "square_decay")
     epsilon: float = passed(1e-8, "epsilon")
     n_iter_no_change: float = own(
-        10, "Stop after more than this many epochs without a better loss.", _COUNT | one_of(np.inf)
+        10, "Stop after more than this many epochs without a better loss.", COUNT | one_of(np.inf)
     )
-    max_fun: int = own(15000, "A further limit on the iterations of L-BFGS.", _COUNT)
+    max_fun: int = own(15000, "A further limit on the iterations of L-BFGS.", COUNT)
 
     # Where the last call begins in the loss curve, and the rows that all calls went through.
     _earlier_epochs = _rows_seen = 0
@@ -227,7 +227,7 @@ class _Network(Supervised):
 
 
 @estimator
-class MLPClassifier(LogProbabilityClassifier, _Network):
+class MLPClassifier(ScorelessClassifier, LogProbabilityClassifier, _Network):
     """A fully connected neural network for classes.
 
     Attributes

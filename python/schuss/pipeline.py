@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any
 
+from ._estimator_base import has_learnt
 from ._input import Array, Data, is_sparse
 from ._joining import Joining, Share, by_part, fit_transform, require_transformer, set_outputs
-from ._meta import Bunch, NamedParts, Wrapper, available_if, input_tags, name_each, named_parts
+from ._meta import Bunch, NamedParts, Wrapper, available_if, name_each, named_parts
 from ._params import NONE, Allowed, estimator, hint, only, required, verbose_param
 from ._portable import Columns, Piece, PythonOnlyError, chain, piece_of
-from .base import kind_of
+from ._tags import foreign_tags, input_tags, kind_of, with_answers_of
 from .preprocessing import FunctionTransformer
 
 if TYPE_CHECKING:
@@ -27,10 +28,12 @@ def _is_skipped(step: Any) -> bool:
     return step is None or (isinstance(step, str) and step == "passthrough")
 
 
-def _is_fitted(step: Any) -> bool:
-    if hasattr(step, "__sklearn_is_fitted__"):
-        return bool(step.__sklearn_is_fitted__())
-    return any(name.endswith("_") and not name.startswith("__") for name in vars(step))
+def _is_ready(step: Any) -> bool:
+    """Whether a step has been fitted, or needs no fit."""
+    tags = foreign_tags(step)
+    if getattr(step, "_learns_nothing", False) if tags is None else not tags.requires_fit:
+        return True
+    return bool(step.__sklearn_is_fitted__()) if hasattr(step, "__sklearn_is_fitted__") else has_learnt(step)
 
 
 def _of_last(method: str, doc: str) -> Any:
@@ -186,11 +189,9 @@ class Pipeline(NamedParts, Wrapper):
         return kind_of(self._last())
 
     def __sklearn_is_fitted__(self) -> bool:
-        # A step that learns nothing shows no sign of having been fitted.
-        active = self._active()
-        return (
-            not active or _is_fitted(active[-1]) or (hasattr(active[-1], "transform") and any(map(_is_fitted, active)))
-        )
+        # An earlier step that cannot say for itself may be one that learns nothing.
+        telling = [step for step in self._active() if hasattr(step, "__sklearn_is_fitted__")]
+        return all(map(_is_ready, telling + self._active()[-1:]))
 
     def _portable(self, columns: Columns) -> Piece:
         pieces, for_features = [], columns.for_features
@@ -206,11 +207,7 @@ class Pipeline(NamedParts, Wrapper):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = all(input_tags(step).sparse for step in self._active())
         tags.input_tags.allow_nan = all(input_tags(step).allow_nan for step in self._active())
-        if hasattr(self._last(), "__sklearn_tags__"):
-            last = self._last().__sklearn_tags__()
-            for name in ("target_tags", "classifier_tags", "regressor_tags", "transformer_tags"):
-                setattr(tags, name, getattr(last, name))
-        return tags
+        return with_answers_of(self._last(), tags)
 
 
 @estimator
@@ -256,10 +253,7 @@ class FeatureUnion(Joining):
                 transform=self._output_library()
             )
             outputs = self._run(self._shares(), X, y, params)
-            for name in ("n_features_in_", "feature_names_in_"):
-                vars(self).pop(name, None)
-                if outputs and hasattr(first := self._shares()[0].transformer, name):
-                    setattr(self, name, getattr(first, name))
+            self._adopt_columns(self._shares()[0].transformer if outputs else None)
             return self._join(outputs, X, sparse=any(map(is_sparse, outputs)))
 
     def transform(self, X: Data) -> Data:
@@ -274,16 +268,8 @@ class FeatureUnion(Joining):
         return self._output_names(input_features)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return all(
-            share.transformer is not None and _is_fitted(share.transformer) for share in self._shares()
-        ) or "_widths" in vars(self)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = all(
-            isinstance(part, str) or input_tags(part).sparse for part in self._named().values()
-        )
-        return tags
+        parts = [share.transformer for share in self._shares()]
+        return "_widths" in vars(self) or all(part is not None and _is_ready(part) for part in parts)
 
 
 def make_pipeline(*steps: Any, memory: Any = None, transform_input: None = None, verbose: bool = False) -> Pipeline:

@@ -9,14 +9,15 @@ import numpy as np
 
 from ._coefficients import Sparsifiable
 from ._estimator import Classifier, Regressor, Supervised, learnt
-from ._input import Array, Data, Floats, Matrix, Rows, as_matrix
+from ._input import Array, Data, Floats, Matrix, Rows, as_matrix, csr_class
+from ._meta import available_if
 from ._native import Learner, Model
 from ._params import (
+    COUNT,
     FLAG,
+    FUNCTION,
     POSITIVE,
-    Allowed,
     RandomState,
-    at_least,
     class_weight_param,
     estimator,
     hint,
@@ -53,7 +54,7 @@ class _Machine(Supervised):
         "rbf",
         "kernel",
         "How alike two rows are. A function gets two sets of rows, of any type, and returns the matrix between them.",
-        one_of(*_KERNELS) | Allowed("a function", callable),
+        one_of(*_KERNELS) | FUNCTION,
         lambda kernel: "precomputed" if callable(kernel) else _KERNELS[kernel],
     )
     degree: int = passed(3, "degree")
@@ -71,7 +72,7 @@ class _Machine(Supervised):
         -1,
         "max_iterations",
         "The most steps for each machine; with -1, only a limit far above what scaled columns need.",
-        at_least(1, whole=True) | one_of(-1),
+        COUNT | one_of(-1),
         lambda steps: None if steps == -1 else steps,
     )
 
@@ -107,11 +108,9 @@ class _Machine(Supervised):
         archive = self._archive
         if not archive["sparse"]:
             return archive[name].reshape(-1, self.n_features_in_)
-        from scipy.sparse import csr_matrix
-
         lengths = archive[f"{name}_lengths"]
         parts = archive[name], archive[f"{name}_columns"], np.r_[0, np.cumsum(lengths, dtype=np.int64)]
-        return csr_matrix(parts, shape=(len(lengths), self.n_features_in_))
+        return csr_class()(parts, shape=(len(lengths), self.n_features_in_))
 
     @learnt
     def support_(self) -> Array:
@@ -197,27 +196,18 @@ class SVC(Classifier, _Machine):
             return self._signed(self._apply("embedding", X))
         return super().decision_function(X)
 
-    # Properties, since callers ask `hasattr` whether a classifier gives probabilities.
-    @property
-    def predict_proba(self) -> Callable[[Data], Floats]:
+    def _is_calibrated(self) -> bool:
+        return self.probability != "deprecated" and bool(self.probability)
+
+    @available_if(_is_calibrated, "it needs probability=True")
+    def predict_proba(self, X: Data) -> Floats:
         """Each row's probability of each class. It needs `probability=True`."""
-        if self.probability == "deprecated" or not self.probability:
-            raise AttributeError("SVC gives probabilities only with probability=True")
+        return self._apply("probabilities", X)
 
-        def predict_proba(X: Data) -> Floats:
-            return self._apply("probabilities", X)
-
-        return predict_proba
-
-    @property
-    def predict_log_proba(self) -> Callable[[Data], Floats]:
+    @available_if(_is_calibrated, "it needs probability=True")
+    def predict_log_proba(self, X: Data) -> Floats:
         """The logarithm of `predict_proba`."""
-        probabilities = self.predict_proba
-
-        def predict_log_proba(X: Data) -> Floats:
-            return np.log(probabilities(X))
-
-        return predict_log_proba
+        return np.log(self._apply("probabilities", X))
 
     @learnt
     def class_weight_(self) -> Floats:

@@ -144,15 +144,14 @@ def test_ours_works_inside_the_twins_tools_with_steps_of_both_and_of_the_user():
     assert isinstance(Doubler().set_output(transform="pandas").fit_transform(X), pd.DataFrame)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", ["OneVsOneClassifier", "OneVsRestClassifier"])
 def test_many_classes_and_several_labels_agree_with_the_twins(name):
     X, y = generated(classes=4)
     for target in [y, y > 1] + [np.c_[y > 1, y == 0, y < 0].astype(int)] * (name == "OneVsRestClassifier"):
-        with np.testing.suppress_warnings() as quiet:
-            quiet.filter(UserWarning)
-            ours, twin = (
-                look_up(own, f"multiclass.{name}")(LogisticRegression()).fit(X, target) for own in ("schuss", "sklearn")
-            )
+        ours, twin = (
+            look_up(own, f"multiclass.{name}")(LogisticRegression()).fit(X, target) for own in ("schuss", "sklearn")
+        )
         assert_array_equal(ours.predict(X), twin.predict(X))
         assert ours.score(X, target) == twin.score(X, target)
 

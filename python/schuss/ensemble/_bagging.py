@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._estimator import Estimator
+from .._estimator_base import Estimator
 from .._input import Array, Data, Floats, as_matrix, as_scipy
-from .._meta import ESTIMATOR, available_if, input_tags, take_params, takes_weights
+from .._meta import ESTIMATOR, available_if, take_params, takes_weights
 from .._parallel import map_in_threads
 from .._params import (
+    COUNT,
     FLAG,
     NONE,
     POSITIVE,
     RandomState,
-    at_least,
     estimator,
-    n_jobs_param,
+    fits_at_once_param,
     own,
     random_state_param,
     refusal,
@@ -27,19 +27,21 @@ from .._params import (
     verbose_param,
 )
 from .._portable import Columns, Piece, PythonOnlyError, chain, committee, piece_of, selection
+from .._tags import input_tags
 from .._targets import as_labels, as_numbers, as_weights, encode_labels
 from .._trees import require_same_classes
 from ..base import ClassifierMixin, RegressorMixin, clone
 from ..tree import DecisionTreeClassifier, DecisionTreeRegressor
+from ._listed import MemberList
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
 @estimator
-class _Bagging(Estimator):
+class _Bagging(MemberList, Estimator):
     estimator: Any = own(None, "What is copied; None is a decision tree.", ESTIMATOR | NONE)
-    n_estimators: int = own(10, "The number of copies.", at_least(1, whole=True))
+    n_estimators: int = own(10, "The number of copies.", COUNT)
     _: KW_ONLY
     max_samples: float | None = own(
         None, "The number or share of rows for each; None is as many as X has.", POSITIVE | NONE
@@ -49,7 +51,7 @@ class _Bagging(Estimator):
     bootstrap_features: bool = own(False, "Whether columns are.", FLAG)
     oob_score: bool = own(False, "Whether to score each row with the copies that did not draw it.", FLAG)
     warm_start: bool = own(False, "Whether to keep the last fit's copies, and add to them.", FLAG)
-    n_jobs: int | None = n_jobs_param()
+    n_jobs: int | None = fits_at_once_param()
     random_state: RandomState = random_state_param()
     verbose: int = verbose_param()
 

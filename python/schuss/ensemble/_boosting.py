@@ -17,12 +17,12 @@ from .._input import Array, Data, Floats, Matrix, Rows, as_matrix, set_aside
 from .._native import Learner, Model
 from .._params import (
     ARRAY,
+    COUNT,
     FLAG,
     FUNCTION,
     NONE,
     POSITIVE,
     RandomState,
-    at_least,
     class_weight_param,
     estimator,
     instance_of,
@@ -88,7 +88,7 @@ class _Boosting(Boosted):
     validation_fraction: float | None = own(
         0.1, "The share or number of rows set aside for early stopping; None uses the training loss.", POSITIVE | NONE
     )
-    n_iter_no_change: int = own(10, "Stop after this many rounds without a better loss.", at_least(1, whole=True))
+    n_iter_no_change: int = own(10, "Stop after this many rounds without a better loss.", COUNT)
     tol: float = passed(1e-7, "tolerance")
     verbose: int = verbose_param()
     random_state: RandomState = random_state_param()

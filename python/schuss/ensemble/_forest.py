@@ -16,10 +16,11 @@ from .._params import FLAG, FUNCTION, NONE, POSITIVE, estimator, n_jobs_param, o
 from .._signals import warn
 from .._trees import ExactClassifier, ExactRegressor, ExactTrees, class_weights_param, max_features_param
 from ..base import clone
+from ._listed import MemberList
 
 
 @estimator
-class _Forest(ExactTrees):
+class _Forest(MemberList, ExactTrees):
     _learner_name = "forest"
 
     n_estimators: int = passed(100, "trees")

@@ -12,9 +12,9 @@ from .._estimator import learnt
 from .._input import Matrix
 from .._native import Learner, Model
 from .._params import (
+    COUNT,
     Allowed,
     RandomState,
-    at_least,
     estimator,
     n_jobs_param,
     one_of,
@@ -28,7 +28,7 @@ from .._params import (
 from .._portable import Columns, Piece
 from .._signals import warn
 
-_AMOUNT = at_least(1, whole=True) | Allowed(
+_AMOUNT = COUNT | Allowed(
     "a share above 0 and at most 1", lambda value: isinstance(value, Real) and 0 < float(value) <= 1
 )
 
@@ -65,7 +65,7 @@ class IsolationForest(Detector):
         rows, columns = x.shape
         wanted = min(256, rows) if isinstance(self.max_samples, str) else _count(self.max_samples, rows)
         if wanted > rows > 0:
-            warn(f"max_samples is {wanted}, but there are only {rows} rows: each tree gets them all", None)
+            warn(f"max_samples is {wanted}, but there are only {rows} rows: each tree gets them all")
         if _count(self.max_features, columns) > columns > 0:
             raise refusal(self, "max_features", f"at most the {columns} columns")
         self.max_samples_, self._by_share = min(wanted, rows), self.contamination != "auto"

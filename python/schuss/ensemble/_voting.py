@@ -9,12 +9,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._input import Array, Data, Floats, as_floats, is_sparse
-from .._meta import ESTIMATOR, Bunch, NamedParts, Wrapper, available_if, count_rows, input_tags, named_parts
+from .._meta import ESTIMATOR, Bunch, NamedParts, Wrapper, available_if, count_rows, named_parts
 from .._parallel import map_in_threads
-from .._params import ARRAY, FLAG, NONE, Allowed, estimator, n_jobs_param, one_of, own, refusal, required, verbose_param
+from .._params import (
+    ARRAY,
+    FLAG,
+    NONE,
+    Allowed,
+    estimator,
+    fits_at_once_param,
+    one_of,
+    own,
+    refusal,
+    required,
+    verbose_param,
+)
 from .._portable import Columns, Piece, committee, piece_of
+from .._tags import input_tags, kind_of
 from .._targets import as_labels, as_numbers, encode_labels
-from ..base import ClassifierMixin, OneToOneFeatureMixin, RegressorMixin, TransformerMixin, clone, kind_of
+from ..base import ClassifierMixin, OneToOneFeatureMixin, RegressorMixin, TransformerMixin, clone
 from ..linear_model import LogisticRegression, RidgeCV
 
 if TYPE_CHECKING:
@@ -27,7 +40,7 @@ class _Members(OneToOneFeatureMixin, TransformerMixin, NamedParts, Wrapper):
 
     estimators: Any = required("The members; 'drop' leaves one out.", named_parts(2, "a name and an estimator"))
     _: KW_ONLY
-    n_jobs: int | None = n_jobs_param()
+    n_jobs: int | None = fits_at_once_param()
     verbose: int = verbose_param(False)
 
     def _kept(self) -> dict[str, Any]:

@@ -8,19 +8,18 @@ from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any
 
-from .._params import FLAG, NONE, Allowed, at_least, estimator, instance_of, one_of, own, refusal
+from .._params import COUNT, FLAG, FUNCTION, NONE, Allowed, estimator, instance_of, one_of, own, refusal
 from .._portable import Columns, Piece, PythonOnlyError
 from .._transformer import Transformer
 
 _WORDS = r"(?u)\b\w\w+\b"
 _TOKEN_END = "\uffff"
 _UNITS = {"word": "words", "char": "characters", "char_wb": "characters_of_words"}
-_FUNCTION, _TEXT = Allowed("a function", callable), instance_of("a text", str)
+_TEXT = instance_of("a text", str)
 
 
 def _is_range(ends: Any) -> bool:
-    whole = at_least(1, whole=True).admits
-    return isinstance(ends, tuple | list) and len(ends) == 2 and all(map(whole, ends)) and ends[0] <= ends[1]
+    return isinstance(ends, tuple | list) and len(ends) == 2 and all(map(COUNT.admits, ends)) and ends[0] <= ends[1]
 
 
 def strip_accents_unicode(s: str) -> str:
@@ -93,10 +92,10 @@ class Documents(Transformer):
     decode_error: str = own(
         "strict", "What happens to bytes that do not decode.", one_of("strict", "ignore", "replace")
     )
-    strip_accents: Any = own(None, "How accents are removed.", one_of("ascii", "unicode", None) | _FUNCTION)
+    strip_accents: Any = own(None, "How accents are removed.", one_of("ascii", "unicode", None) | FUNCTION)
     lowercase: bool = own(True, "Whether texts are put in lower case first.", FLAG)
-    preprocessor: Any = own(None, "What replaces `lowercase` and `strip_accents`.", _FUNCTION | NONE)
-    tokenizer: Any = own(None, "What cuts a text into words, in place of `token_pattern`.", _FUNCTION | NONE)
+    preprocessor: Any = own(None, "What replaces `lowercase` and `strip_accents`.", FUNCTION | NONE)
+    tokenizer: Any = own(None, "What cuts a text into words, in place of `token_pattern`.", FUNCTION | NONE)
     stop_words: Any = own(
         None,
         "Words that are left out; 'english' is scikit-learn's list, and needs that package.",
@@ -106,7 +105,7 @@ class Documents(Transformer):
     ngram_range: tuple[int, int] = own(
         (1, 1), "The fewest and the most units in a term.", Allowed("two whole numbers from 1, rising", _is_range)
     )
-    analyzer: Any = own("word", "What terms are made of, or a function that gives them.", one_of(*_UNITS) | _FUNCTION)
+    analyzer: Any = own("word", "What terms are made of, or a function that gives them.", one_of(*_UNITS) | FUNCTION)
 
     def get_stop_words(self) -> frozenset[str] | None:
         """The words that are left out, if any."""

@@ -12,7 +12,7 @@ import numpy as np
 from .. import _native
 from .._estimator import learnt
 from .._input import Array, Data, Floats
-from .._params import FLAG, NONE, Allowed, at_least, estimator, one_of, own, passed
+from .._params import COUNT, FLAG, NONE, Allowed, estimator, one_of, own, passed
 from .._portable import Columns, Piece, PythonOnlyError
 from .._transformer import DTYPE, Transformer, as_result
 from ..base import clone
@@ -37,7 +37,7 @@ for _function in (strip_accents_ascii, strip_accents_unicode):
 
 _NORM = one_of("l1", "l2", None)
 _SHARE_OR_COUNT = Allowed("a share from 0.0 to 1.0", lambda share: isinstance(share, Real) and 0 <= float(share) <= 1)
-_SHARE_OR_COUNT |= at_least(1, whole=True)
+_SHARE_OR_COUNT |= COUNT
 
 
 def email_words(email: str, headers: bool = False) -> list[str]:
@@ -87,7 +87,7 @@ class CountVectorizer(_Vectorizer):
     _: KW_ONLY
     max_df: float = own(1.0, "A term must be in at most this share, or number, of documents.", _SHARE_OR_COUNT)
     min_df: float = own(1, "A term must be in at least this share, or number, of documents.", _SHARE_OR_COUNT)
-    max_features: int | None = own(None, "Only this many of the most frequent terms.", at_least(1, whole=True) | NONE)
+    max_features: int | None = own(None, "Only this many of the most frequent terms.", COUNT | NONE)
     vocabulary: Any = own(
         None,
         "The terms in order, or each one's column, in place of those that the documents have.",
@@ -205,7 +205,7 @@ class HashingVectorizer(_Vectorizer):
     """Counts each term in the column that its hash names. It learns nothing, so it needs no `fit`."""
 
     _: KW_ONLY
-    n_features: int = own(2**20, "The number of columns.", at_least(1, whole=True))
+    n_features: int = own(2**20, "The number of columns.", COUNT)
     binary: bool = own(False, "Whether every count is taken as 1.", FLAG)
     norm: str | None = own("l2", "The length that is made 1 for each row.", _NORM)
     alternate_sign: bool = own(True, "Whether half of the terms count negatively, so that collisions cancel.", FLAG)

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._input import Array, Data, Floats, is_sparse
-from .._meta import ESTIMATOR, available_if, input_tags
+from .._input import Array, Data, Floats, as_dense
+from .._meta import ESTIMATOR, available_if
 from .._params import FLAG, FUNCTION, NONE, at_least, estimator, instance_of, own, refusal, required
 from .._signals import not_fitted
+from .._tags import input_tags
 from ..base import clone
 from ._selector import SelectorMixin, takes_gaps
 
@@ -36,7 +37,7 @@ def importances(fitted: Any, getter: Any, width: int, norm: float) -> Floats:
             owner = type(fitted).__name__
             raise ValueError(f"{owner} has no `coef_` or `feature_importances_`: fit it, or set importance_getter")
     found = (getter if callable(getter) else attrgetter(getter))(fitted)
-    found = np.asarray(found.toarray() if is_sparse(found) else found)
+    found = as_dense(found)
     if found.shape[-1:] != (width,):
         raise ValueError(f"the importances have the shape {found.shape}, but there are {width} columns")
     return np.asarray(abs(found) if found.ndim == 1 else np.linalg.norm(found, norm, axis=0))

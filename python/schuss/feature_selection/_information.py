@@ -8,7 +8,7 @@ import numpy as np
 
 from .._input import Array, Data, Floats, is_sparse
 from .._parallel import map_in_threads
-from .._params import RandomState, at_least, to_seed
+from .._params import COUNT, RandomState, to_seed
 from .._python_transformer import as_table
 from .._targets import as_labels, as_numbers, encode_labels
 
@@ -75,7 +75,7 @@ def _estimate(
     x: Data, y: Array, discrete: Any, neighbors: int, random_state: RandomState, n_jobs: int | None
 ) -> Floats:
     """`y` is floats, or the codes of classes."""
-    if not at_least(1, whole=True).admits(neighbors):
+    if not COUNT.admits(neighbors):
         raise ValueError(f"n_neighbors must be a whole number, at least 1, but it is {neighbors!r}")
     if isinstance(discrete, str) and discrete != "auto":
         raise ValueError(f"discrete_features must be 'auto', a flag, a mask or column numbers, but it is {discrete!r}")

@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._input import Array, Data, Floats, is_sparse
+from .._input import Array, Data, Floats, as_dense, is_sparse
 from .._python_transformer import as_table, stored
 from .._signals import warn
 from .._targets import as_labels, as_numbers
-
-
-def _dense(x: Data) -> Floats:
-    return np.asarray(x.toarray() if is_sparse(x) else x)
 
 
 def spread(x: Data) -> tuple[Floats, Floats]:
@@ -22,7 +18,7 @@ def spread(x: Data) -> tuple[Floats, Floats]:
         shifted -= mean
         return x[0] + mean, np.einsum("ij,ij->j", shifted, shifted)
     rows, width = x.shape
-    low, high = (_dense(end).ravel() for end in (x.min(axis=0), x.max(axis=0)))
+    low, high = (as_dense(end).ravel() for end in (x.min(axis=0), x.max(axis=0)))
     mean = (np.bincount(x.indices, x.data, width) / rows).clip(low, high)
     zeros = rows - np.bincount(x.indices, minlength=width)
     return mean, np.bincount(x.indices, (x.data - mean[x.indices]) ** 2, width) + zeros * mean**2
@@ -63,7 +59,7 @@ def chi2(X: Data, y: Data) -> tuple[Floats, Floats]:
     x = as_table(X, sparse=True)
     if (stored(x) < 0).any():
         raise ValueError("Input X must be non-negative.")
-    marks = _dense(y) if np.ndim(y) == 2 and np.shape(y)[1] > 1 else None
+    marks = as_dense(y) if np.ndim(y) == 2 and np.shape(y)[1] > 1 else None
     if marks is not None and len(marks) != x.shape[0]:
         raise ValueError(f"There are inconsistent numbers of samples: {x.shape[0]} in X, but {len(marks)} in y")
     groups = _rows_of_classes(y, x.shape[0]) if marks is None else list(map(np.flatnonzero, marks.T))

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from .._arrow import as_frame
-from .._estimator import Estimator
+from .._estimator_base import Estimator
 from .._frames import is_frame
 from .._input import Array, Data, is_sparse, require_table
-from .._meta import Wrapper, input_tags, take_columns
+from .._meta import Wrapper, take_columns
 from .._native import Learner
 from .._portable import Columns, Piece, chain, piece_of, selection
 from .._python_transformer import require_finite, stored
 from .._signals import warn
-from ..base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from .._tags import foreign_tags
+from ..base import OneToOneFeatureMixin, TransformerMixin
 
 
 def as_any_table(X: Data) -> Data:
@@ -27,8 +28,8 @@ def as_any_table(X: Data) -> Data:
 
 def takes_gaps(estimator: Any) -> bool:
     """Whether an estimator takes NaN. One that does not say is left to refuse them itself."""
-    if not isinstance(estimator, BaseEstimator):
-        return not hasattr(estimator, "__sklearn_tags__") or bool(input_tags(estimator).allow_nan)
+    if (tags := foreign_tags(estimator)) is not None:
+        return bool(tags.input_tags.allow_nan)
     if isinstance(estimator, Wrapper):
         return takes_gaps(estimator._first())
     name = getattr(estimator, "_learner_name", None)

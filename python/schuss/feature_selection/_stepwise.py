@@ -13,11 +13,14 @@ from .._input import Array, Data, is_sparse
 from .._meta import available_if, count_rows, take_params, take_rows
 from .._parallel import map_in_threads
 from .._params import (
+    COUNT,
     FUNCTION,
     NONE,
+    SPLITTER,
     Allowed,
     at_least,
     estimator,
+    fits_at_once_param,
     instance_of,
     one_of,
     own,
@@ -26,29 +29,21 @@ from .._params import (
 )
 from .._python_transformer import as_table
 from .._signals import warn
-from ..base import clone, is_classifier, kind_of
+from .._tags import kind_of
+from ..base import clone, is_classifier
 from ._from_model import ByEstimator, importance_getter_param, importances
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-_COUNT = at_least(1, whole=True)
 _SHARE = Allowed("a share above 0", lambda share: isinstance(share, Real) and 0 < float(share) <= 1)
-_CV = at_least(2, whole=True) | NONE
-_CV |= Allowed(
-    "a splitter or its splits", lambda cv: not isinstance(cv, str) and (hasattr(cv, "split") or hasattr(cv, "__iter__"))
-)
+_CV = at_least(2, whole=True) | SPLITTER | NONE
 
 
 def _scoring_param() -> Any:
     return own(
         None, "How columns are judged; None is the estimator's `score`.", instance_of("a name", str) | FUNCTION | NONE
     )
-
-
-def _jobs_param() -> int | None:
-    counts = Allowed("a whole number other than 0", lambda count: isinstance(count, Integral) and count != 0)
-    return own(None, "The number of fits that run at once; None is one, and -1 one for each core.", counts | NONE)
 
 
 def _inner_has(method: str) -> Callable[[Callable[..., Any]], Any]:
@@ -70,7 +65,7 @@ class _Stepwise(ByEstimator):
         from ..model_selection import check_cv
 
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
-        return list(splitter.split(x, y, groups)), check_scoring(self.estimator, self.scoring)
+        return list(splitter.split(x, y, groups=groups)), check_scoring(self.estimator, self.scoring)
 
     def _get_support_mask(self) -> Array:
         return self.support_
@@ -83,7 +78,7 @@ def _target(y: Data) -> Data:
 @estimator
 class _Elimination(_Stepwise):
     _: KW_ONLY
-    step: float = own(1, "The number, or the share, of all columns that each round drops.", _COUNT | _SHARE)
+    step: float = own(1, "The number, or the share, of all columns that each round drops.", COUNT | _SHARE)
     verbose: int = verbose_param()
     importance_getter: Any = importance_getter_param()
 
@@ -178,7 +173,7 @@ class RFE(_Elimination):
 
     _: KW_ONLY
     n_features_to_select: float | None = own(
-        None, "The number, or the share, of columns that are kept; None is half.", _COUNT | _SHARE | NONE
+        None, "The number, or the share, of columns that are kept; None is half.", COUNT | _SHARE | NONE
     )
 
     def fit(self, X: Data, y: Data, **fit_params: Any) -> Self:
@@ -203,10 +198,10 @@ class RFECV(_Elimination):
     """
 
     _: KW_ONLY
-    min_features_to_select: int = own(1, "The fewest columns that are tried.", _COUNT)
+    min_features_to_select: int = own(1, "The fewest columns that are tried.", COUNT)
     cv: Any = own(None, "The folds; None is five.", _CV)
     scoring: Any = _scoring_param()
-    n_jobs: int | None = _jobs_param()
+    n_jobs: int | None = fits_at_once_param()
 
     def fit(self, X: Data, y: Data, **params: Any) -> Self:
         """Choose columns, and fit the estimator to them. `groups` go to the splitter, other `params` to each fit."""
@@ -251,7 +246,7 @@ class SequentialFeatureSelector(_Stepwise):
     n_features_to_select: float | str = own(
         "auto",
         "The number, or the share, of columns that are kept; 'auto' goes by `tol`, or without one keeps half.",
-        _COUNT | _SHARE | one_of("auto"),
+        COUNT | _SHARE | one_of("auto"),
     )
     tol: float | None = own(
         None, "The least gain in score for which 'auto' goes on.", instance_of("a number", Real) | NONE
@@ -259,7 +254,7 @@ class SequentialFeatureSelector(_Stepwise):
     direction: str = own("forward", "Whether columns are added or dropped.", one_of("forward", "backward"))
     scoring: Any = _scoring_param()
     cv: Any = own(5, "The folds.", _CV)
-    n_jobs: int | None = _jobs_param()
+    n_jobs: int | None = fits_at_once_param()
 
     def fit(self, X: Data, y: Data = None, **params: Any) -> Self:
         """Choose the columns. `groups` go to the splitter, other `params` to each fit."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._categories import items, label_flags, split_columns
+from .._categories import column_arrays, items, label_flags
 from .._frames import as_cells, is_frame
 from .._input import Array, Data, is_sparse
 from .._params import FLAG, Allowed, estimator, one_of, own, refusal
@@ -34,7 +34,7 @@ def holds_objects(X: Data) -> bool:
     if is_sparse(X):
         return False
     cells = as_cells(X)
-    return any(column.dtype.kind in "OUS" for column in (split_columns(cells) if is_frame(cells) else [cells]))
+    return any(column.dtype.kind in "OUS" for column in (column_arrays(cells) if is_frame(cells) else [cells]))
 
 
 def gap_of(imputer: Any) -> Any:
@@ -112,7 +112,7 @@ class MissingIndicator(PythonTransformer):
 
     def _table(self, X: Data) -> Data:
         if holds_objects(X):
-            return np.column_stack([gaps_among_objects(column, gap_of(self)) for column in split_columns(X)])
+            return np.column_stack([gaps_among_objects(column, gap_of(self)) for column in column_arrays(X)])
         x = as_table(X, sparse=True, gaps=True)
         gaps = np.isnan(gaps_as_nan(self, stored(x), sparse=is_sparse(x)))
         if is_sparse(x):
@@ -124,7 +124,7 @@ class MissingIndicator(PythonTransformer):
         gaps = super()._first_table(X)
         self._kinds = ["numbers"] * gaps.shape[1]
         if holds_objects(X):
-            self._kinds = [kind_of_cells(column[~gaps[:, at]]) for at, column in enumerate(split_columns(X))]
+            self._kinds = [kind_of_cells(column[~gaps[:, at]]) for at, column in enumerate(column_arrays(X))]
         return gaps
 
     def _learn(self, x: Data) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._input import Array, Data, Floats
-from .._params import FLAG, FUNCTION, at_least, estimator, hint, one_of, own
+from .._params import COUNT, FLAG, FUNCTION, estimator, hint, one_of, own
 from .._python_transformer import PythonTransformer
 from .._signals import check_interrupt
 from ._gaps import gaps_as_nan, indicator_of, missing_values_param
@@ -38,7 +38,7 @@ class KNNImputer(PythonTransformer):
 
     _: KW_ONLY
     missing_values: Any = missing_values_param()
-    n_neighbors: int = own(5, "The number of rows that are averaged.", at_least(1, whole=True))
+    n_neighbors: int = own(5, "The number of rows that are averaged.", COUNT)
     weights: Any = own(
         "uniform", "How they count, or a function of their distances.", one_of("uniform", "distance", None) | FUNCTION
     )

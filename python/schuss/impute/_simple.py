@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._categories import codes, distinct, items, split_columns
+from .._categories import codes, column_arrays, distinct, items
 from .._estimator import learnt
 from .._input import Array, Compressed, Data, Matrix, Rows, as_matrix
 from .._native import Learner, Model
@@ -67,7 +67,7 @@ class SimpleImputer(Transformer):
         self._kinds = None
         if self.strategy not in ("most_frequent", "constant") or not holds_objects(X):
             return self._encode_columns(X)
-        columns = [(column, self._gaps(column)) for column in split_columns(X)]
+        columns = [(column, self._gaps(column)) for column in column_arrays(X)]
         self._values = [distinct(column[~gaps]) for column, gaps in columns]
         # A column of nothing but gaps holds whatever fills it.
         usual = "text" if self.strategy == "constant" and isinstance(self.fill_value, str | None) else "numbers"
@@ -80,7 +80,7 @@ class SimpleImputer(Transformer):
 
     def _encode_columns(self, X: Data) -> Matrix:
         if self._values is not None:
-            return np.where(np.column_stack(list(map(self._gaps, split_columns(X)))), np.nan, 0)
+            return np.where(np.column_stack(list(map(self._gaps, column_arrays(X)))), np.nan, 0)
         x = as_matrix(X)
         if isinstance(x, Compressed):
             return x._replace(values=gaps_as_nan(self, x.values, sparse=True))
@@ -116,7 +116,7 @@ class SimpleImputer(Transformer):
         made, width = super()._transformed(X), self.n_features_in_
         if self._values is not None:
             made = made.astype(object)
-            for at, column in enumerate(split_columns(X)):
+            for at, column in enumerate(column_arrays(X)):
                 made[:, at] = column.astype(object)
                 made[self._gaps(column), at] = self._fills[at]
         if self._kept.all():

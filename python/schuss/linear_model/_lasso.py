@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._estimator import learnt
-from .._input import Data, Floats, Rows, as_matrix, as_scipy
+from .._input import Data, Floats, Rows, as_matrix, as_scipy, csr_class
 from .._native import Learner, Model
 from .._params import (
     ARRAY,
+    COUNT,
     FLAG,
     NONE,
     POSITIVE,
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 PRECOMPUTE = FLAG | one_of("auto") | ARRAY
-ALPHAS = at_least(1, whole=True) | each(at_least(0))
+ALPHAS = COUNT | each(at_least(0))
 
 
 def gradient_tolerance(tol: float) -> float:
@@ -54,7 +55,7 @@ def enet_path(
     *,
     l1_ratio: float = 0.5,
     eps: float = 1e-3,
-    alphas: Any = 100,
+    alphas: Any = None,
     Xy: Data = None,
     coef_init: Data = None,
     verbose: int = False,
@@ -62,13 +63,13 @@ def enet_path(
     check_input: bool = True,
     **params: Any,
 ) -> tuple[Any, ...]:
-    """The elastic net, without an intercept, at each of the `alphas` or at so many, from the strongest down.
+    """The elastic net, without an intercept, at each of the `alphas` or at so many (100), from the strongest down.
 
     It returns those penalties, a column of coefficients for each, and each one's duality gap. `params` are those of
     `ElasticNet`, or `n_alphas`. `Xy`, `coef_init` and `check_input` are hints.
     """
     x, count = as_scipy(as_matrix(X)), params.pop("n_alphas", 100)
-    target, alphas = as_numbers(y, x.shape[0]), count if alphas is None or count != 100 else alphas
+    target, alphas = as_numbers(y, x.shape[0]), count if alphas is None else alphas
     model = ElasticNet(l1_ratio=l1_ratio, fit_intercept=False, warm_start=True, **params)
     model._check_params()
     for name, value, allowed in (("eps", eps, POSITIVE), ("alphas", alphas, ALPHAS)):
@@ -144,9 +145,7 @@ class Lasso(LeastSquares):
     @property
     def sparse_coef_(self) -> Any:
         """`coef_` as a sparse matrix."""
-        from scipy.sparse import csr_matrix
-
-        return csr_matrix(self.coef_)
+        return csr_class()(self.coef_)
 
 
 @estimator

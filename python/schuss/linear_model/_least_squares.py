@@ -13,6 +13,7 @@ from .._input import Array, Data, Floats, Rows, as_floats, as_vector
 from .._native import Learner, Model
 from .._params import (
     ARRAY,
+    COUNT,
     FLAG,
     NONE,
     SEED,
@@ -123,7 +124,7 @@ class Ridge(LeastSquares):
     _: KW_ONLY
     fit_intercept: bool = passed(True, "intercept")
     copy_X: bool = hint(True, FLAG)
-    max_iter: int | None = own(None, "The most iterations of conjugate gradient.", at_least(1, whole=True) | NONE)
+    max_iter: int | None = own(None, "The most iterations of conjugate gradient.", COUNT | NONE)
     tol: float = _tolerance_param(1e-4)
     solver: str = hint("auto", RIDGE_SOLVERS)
     positive: bool = passed(False, "positive")

@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY
 import numpy as np
 
 from .._coefficients import Sparsifiable
-from .._estimator import ProbabilisticClassifier, learnt
-from .._input import Array, Data, Floats, Rows
+from .._estimator import learnt
+from .._input import Array, Floats, Rows
 from .._native import Learner, Model
 from .._params import (
     FLAG,
@@ -27,6 +27,7 @@ from .._params import (
     passed,
     verbose_param,
 )
+from .._probabilities import LogProbabilityClassifier
 from .._targets import ClassWeight
 from ._penalties import l1_share, set_penalty
 
@@ -44,18 +45,10 @@ def tolerance_param() -> float:
     return passed(1e-4, "tolerance", doc, at_least(0), cost_tolerance)
 
 
-class Logistic(Sparsifiable, ProbabilisticClassifier):
+class Logistic(Sparsifiable, LogProbabilityClassifier):
     """A classifier whose model is that of logistic regression."""
 
     _learner_name = "logistic"
-
-    def predict_log_proba(self, X: Data) -> Floats:
-        """The logarithm of `predict_proba`, finite even where that rounds to 0."""
-        scores = self._apply("scores", X)
-        if scores.shape[1] == 1:
-            return -np.logaddexp(0, scores * [1, -1])
-        scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
-        return scores
 
     @learnt
     def intercept_(self) -> Floats:

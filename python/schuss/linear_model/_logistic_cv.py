@@ -12,13 +12,13 @@ from .._estimator import learnt, read_archive
 from .._input import Array, Data, Floats, Rows
 from .._native import Model
 from .._params import (
+    COUNT,
     FLAG,
     NONE,
     POSITIVE,
     SEED,
     SHARE,
     RandomState,
-    at_least,
     class_weight_param,
     estimator,
     hint,
@@ -63,7 +63,7 @@ class LogisticRegressionCV(Logistic):
     """
 
     _: KW_ONLY
-    Cs: Any = own(10, "The inverse penalties, or how many from 1e-4 to 1e4.", at_least(1, whole=True) | each(POSITIVE))
+    Cs: Any = own(10, "The inverse penalties, or how many from 1e-4 to 1e4.", COUNT | each(POSITIVE))
     l1_ratios: Any = own("warn", "The L1 shares to choose from; else it is 0.", each(SHARE) | one_of("warn", None))
     fit_intercept: bool = passed(True, "intercept")
     cv: Any = cv_param("five, each with its share of every class")

@@ -1,6 +1,6 @@
 """Penalties, and the folds in which a path of them is compared."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from .._input import Array, Data, Floats, Matrix, Rows, as_scipy
 from .._native import Learner, Model, fit_folds
-from .._params import NONE, Allowed, at_least, own
+from .._params import NONE, SPLITTER, Allowed, at_least, own
 from ..metrics import get_scorer, get_scorer_names
 from ..model_selection import KFold, StratifiedKFold
 
@@ -46,11 +46,7 @@ def total_weight(rows: Rows) -> float:
 
 def cv_param(usual: str) -> Any:
     """The usual `cv`, whose None means `usual`."""
-    splits = Allowed(
-        "a splitter, or pairs of training and validation rows",
-        lambda value: not isinstance(value, str) and (hasattr(value, "split") or isinstance(value, Iterable)),
-    )
-    return own(None, f"The folds, or their number; None is {usual}.", at_least(2, whole=True) | splits | NONE)
+    return own(None, f"The folds, or their number; None is {usual}.", at_least(2, whole=True) | SPLITTER | NONE)
 
 
 def scoring_param(default: str | None, usual: str) -> Any:

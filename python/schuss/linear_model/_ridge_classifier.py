@@ -10,7 +10,7 @@ import numpy as np
 from .._estimator import Classifier, learnt
 from .._input import Array, Data, Floats, Rows, as_scipy, as_vector
 from .._native import Learner, Model, leave_one_out
-from .._params import FLAG, NONE, SEED, RandomState, at_least, class_weight_param, estimator, hint, own, passed
+from .._params import COUNT, FLAG, NONE, SEED, RandomState, at_least, class_weight_param, estimator, hint, own, passed
 from .._portable import linear
 from .._targets import ClassWeight
 from ..base import BaseEstimator, ClassifierMixin
@@ -66,7 +66,7 @@ class RidgeClassifier(_Signed):
     _: KW_ONLY
     fit_intercept: bool = passed(True, "intercept")
     copy_X: bool = hint(True, FLAG)
-    max_iter: int | None = own(None, "The most iterations of conjugate gradient.", at_least(1, whole=True) | NONE)
+    max_iter: int | None = own(None, "The most iterations of conjugate gradient.", COUNT | NONE)
     tol: float = own(1e-4, "As for `Ridge`.", at_least(0))
     class_weight: ClassWeight = class_weight_param()
     solver: str = hint("auto", RIDGE_SOLVERS)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import COUNT, require
+from .._arguments import require
 from .._input import Array, Data, Floats, as_floats
-from .._params import FLAG, one_of
+from .._params import COUNT, FLAG, one_of
 from .._signals import warn
 from ._checks import (
     INDICATORS,

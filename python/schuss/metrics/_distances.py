@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._arguments import require
-from .._input import Array, Data, Floats, as_floats, is_sparse, require_table
+from .._input import Array, Data, Floats, as_dense, as_floats, is_sparse, require_table
 from .._params import NONE, POSITIVE, one_of
 from ._checks import require_finite
 
@@ -60,11 +60,6 @@ def as_pair(X: Data, Y: Data, *, finite: bool | str = True, sparse: bool = True)
     return x, y
 
 
-def dense(table: Data) -> Floats:
-    """The table as an array."""
-    return np.asarray(table.toarray() if is_sparse(table) else table)
-
-
 def squared_lengths(x: Data) -> Floats:
     """Of each row."""
     return np.ravel(x.multiply(x).sum(axis=1) if is_sparse(x) else np.einsum("ij,ij->i", x, x))
@@ -79,7 +74,7 @@ def unit_rows(x: Data) -> Data:
 
 def difference(x: Data, y: Data) -> Data:
     """`x - y`, which is sparse if both are."""
-    return x - y if is_sparse(x) and is_sparse(y) else dense(x) - dense(y)
+    return x - y if is_sparse(x) and is_sparse(y) else as_dense(x) - as_dense(y)
 
 
 def euclidean_distances(
@@ -92,7 +87,7 @@ def euclidean_distances(
         sample = np.sort(y[:: max(1, len(y) // 32)], axis=0)
         a = x - sample[len(sample) // 2]
         b = a if y is x else y - sample[len(sample) // 2]
-    squares, own, other = dense(a @ b.T), squared_lengths(a), squared_lengths(b)
+    squares, own, other = as_dense(a @ b.T), squared_lengths(a), squared_lengths(b)
     width = int(x.getnnz(1).max() + y.getnnz(1).max()) if is_sparse(x) and is_sparse(y) else x.shape[1]
     for rows in blocks(len(own), len(other), _ROOM // 32):
         part, sizes = squares[rows], own[rows, None] + other
@@ -137,7 +132,7 @@ def manhattan_distances(X: Data, Y: Data = None) -> Floats:
 def cosine_distances(X: Data, Y: Data = None) -> Floats:
     """1 less the cosine of the angle between two rows."""
     x, y = as_pair(X, Y)
-    apart = np.clip(1 - dense(unit_rows(x) @ unit_rows(y).T), 0, 2)
+    apart = np.clip(1 - as_dense(unit_rows(x) @ unit_rows(y).T), 0, 2)
     if x is y:
         np.fill_diagonal(apart, 0)
     return np.asarray(apart)
@@ -145,7 +140,7 @@ def cosine_distances(X: Data, Y: Data = None) -> Floats:
 
 def haversine_distances(X: Data, Y: Data = None) -> Floats:
     """The angles between places on a sphere, each a latitude and a longitude in radians."""
-    x, y = map(dense, as_pair(X, Y))
+    x, y = map(as_dense, as_pair(X, Y))
     if x.shape[1] != 2:
         raise ValueError("Haversine distance only valid in 2 dimensions")
     north, east = (np.sin((x[:, at, None] - y[:, at]) / 2) ** 2 for at in (0, 1))
@@ -157,7 +152,7 @@ def _by_scipy(x: Data, y: Data, metric: str, **params: Any) -> Floats:
 
     apart = np.empty((x.shape[0], y.shape[0]))
     for runs in itertools.product(*(blocks(*own.shape) for own in (x, y))):
-        pair = dense(x[runs[0]]), dense(y[runs[1]])
+        pair = as_dense(x[runs[0]]), as_dense(y[runs[1]])
         apart[runs] = cdist(*(own != 0 if metric in _OF_FLAGS else own for own in pair), metric, **params)
     return apart
 
@@ -205,7 +200,7 @@ def _with_scales(X: Data, Y: Data, metric: Metric, params: Mapping[str, Any]) ->
         return dict(params)
     if Y is not None and Y is not X:
         raise ValueError(f"The {name!r} parameter is required for the {metric} metric when Y is passed.")
-    x = dense(as_pair(X, None)[0])
+    x = as_dense(as_pair(X, None)[0])
     return {name: x.var(axis=0, ddof=1) if name == "V" else np.linalg.inv(np.atleast_2d(np.cov(x.T))), **params}
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arguments import require, same_length
-from .._input import Array, Data, is_sparse
+from .._input import Array, Data, csr_class, is_sparse
 from .._params import at_least, one_of
 from .._signals import warn
 from ._checks import require_finite, vector
@@ -89,9 +89,7 @@ def contingency_matrix(
     if sparse:
         if eps is not None:
             raise ValueError("Cannot set 'eps' when sparse=True")
-        from scipy.sparse import csr_matrix
-
-        return csr_matrix((found.counts, (found.rows, found.columns)), shape, dtype)
+        return csr_class()((found.counts, (found.rows, found.columns)), shape, dtype)
     table = np.zeros(shape, dtype)
     table[found.rows, found.columns] = found.counts
     return table if eps is None else table + eps

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._arguments import COUNT, require
+from .._arguments import require
 from .._input import Array, Data, Floats
-from .._params import NONE, POSITIVE
+from .._params import COUNT, NONE, POSITIVE
 from ._checks import INDICATORS, kind_of_target, numbers, target, total, weights_of
 
 

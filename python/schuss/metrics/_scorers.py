@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import sys
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 from .._arguments import require
 from .._input import Data
 from .._params import FUNCTION, one_of
+from .._routing import Requests
 from ..base import is_classifier
 from . import _agreement, _confidence, _curves, _partitions, _per_class, _regression
 from ._checks import require_positive_among
@@ -59,8 +59,21 @@ def accepts_weights(scorer: Any) -> bool:
     return "sample_weight" in inspect.signature(scorer).parameters
 
 
-class Scorer:
-    """What `make_scorer` makes. Its private names are those that scikit-learn's searches read."""
+class _SingleScorer(Requests):
+    """A scorer of one number. Its private names are those that scikit-learn's searches read."""
+
+    def _accept_sample_weight(self) -> bool:
+        raise NotImplementedError
+
+    def _routed_methods(self) -> dict[str, Any]:
+        return {"score": self if self._accept_sample_weight() else None}
+
+    def _get_metadata_request(self) -> Any:
+        return self.get_metadata_routing()
+
+
+class Scorer(_SingleScorer):
+    """What `make_scorer` makes."""
 
     def __init__(
         self, score_func: Callable[..., Any], sign: int, kwargs: dict[str, Any], response_method: str | Sequence[str]
@@ -84,12 +97,6 @@ class Scorer:
     def _accept_sample_weight(self) -> bool:
         return accepts_weights(self._score_func)
 
-    def get_metadata_routing(self) -> Any:
-        """A request for nothing, for scikit-learn's estimators, which ask even when routing is off."""
-        return sys.modules["sklearn.utils.metadata_routing"].MetadataRequest(owner=type(self).__name__)
-
-    _get_metadata_request = get_metadata_routing
-
     def __repr__(self) -> str:
         parts = [getattr(self._score_func, "__name__", repr(self._score_func))]
         parts += ["greater_is_better=False"] * (self._sign < 0) + [f"response_method={self._response_method!r}"]
@@ -104,8 +111,16 @@ def positive_of(scorer: Any) -> Any:
     return None if own is None else own.default
 
 
-class OwnScorer:
+class OwnScorer(_SingleScorer):
     """The scorer that calls an estimator's own `score`."""
+
+    _takes_weights = True
+
+    def __init__(self, estimator: Any) -> None:
+        self._takes_weights = accepts_weights(estimator.score)
+
+    def _accept_sample_weight(self) -> bool:
+        return self._takes_weights
 
     def __call__(self, estimator: Any, X: Data, y_true: Data = None, sample_weight: Data = None) -> Any:
         """That score."""
@@ -249,4 +264,4 @@ def check_scoring(
         return get_scorer(scoring)
     if not hasattr(estimator, "score") and not allow_none:
         raise TypeError(f"If no scoring is specified, the estimator needs a 'score' method, which {estimator!r} lacks.")
-    return OwnScorer() if hasattr(estimator, "score") else None
+    return OwnScorer(estimator) if hasattr(estimator, "score") else None

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._arguments import COUNT, legacy_random, require, same_length
+from .._arguments import legacy_random, require, same_length
 from .._input import Array, Data, Floats, as_matrix
 from .._meta import count_rows, take_rows
-from .._params import RandomState
+from .._params import COUNT, RandomState
 from .._targets import Codes, as_labels, encode_labels
 from ._distances import Metric, as_pair, euclidean_distances, pairwise_distances_chunked
 

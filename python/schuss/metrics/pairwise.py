@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._arguments import require, same_length
-from .._input import Data, Floats
+from .._input import Data, Floats, as_dense
 from .._params import NONE, at_least, one_of
 from ._distances import (
     Metric,
@@ -17,7 +17,6 @@ from ._distances import (
     blocks,
     by_function,
     cosine_distances,
-    dense,
     difference,
     distance_metrics,
     euclidean_distances,
@@ -68,7 +67,7 @@ def _gamma(gamma: float | None, X: Data) -> float:
 def linear_kernel(X: Data, Y: Data = None, dense_output: bool = True) -> Data:
     """The dot products. Unless `dense_output`, those of two sparse tables are sparse."""
     x, y = as_pair(X, Y)
-    return dense(x @ y.T) if dense_output else x @ y.T
+    return as_dense(x @ y.T) if dense_output else x @ y.T
 
 
 def cosine_similarity(X: Data, Y: Data = None, dense_output: bool = True) -> Data:

@@ -68,3 +68,7 @@ __all__ = [
     "train_test_split",
     "validation_curve",
 ]
+
+# Pickles name a class by its module, and should outlive a private one.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import COUNT, draw_distinct, legacy_random, require
-from .._params import RandomState
+from .._arguments import draw_distinct, legacy_random, require
+from .._params import COUNT, RandomState
 from .._signals import warn
 
 

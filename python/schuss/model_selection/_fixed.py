@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import COUNT, require, same_length
+from .._arguments import require, same_length
 from .._input import Array, Data
-from .._params import NONE, RandomState, at_least
+from .._params import COUNT, NONE, RandomState, at_least
 from ..metrics._checks import kind_of_target, target, vector
 from ._folds import BaseCrossValidator, KFold, Split, StratifiedKFold, encode_groups
 
@@ -57,12 +57,16 @@ class LeavePOut(_Exhaustive):
 class LeaveOneGroupOut(_Exhaustive):
     """Each group is tested alone."""
 
+    _uses_groups = True
+
     def _units(self, X: Data, groups: Data) -> tuple[Array, int]:
         return encode_groups(groups), 1
 
 
 class LeavePGroupsOut(_Exhaustive):
     """Every choice of `n_groups` groups is tested."""
+
+    _uses_groups = True
 
     def __init__(self, n_groups: int) -> None:
         require("n_groups", n_groups, COUNT)

@@ -8,9 +8,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._arguments import COUNT, legacy_random, require, same_length
+from .._arguments import legacy_random, require, same_length
 from .._input import Array, Data
-from .._params import FLAG, RandomState, at_least
+from .._params import COUNT, FLAG, RandomState, at_least
+from .._routing import as_request
 from .._signals import warn
 from .._targets import encode_labels
 from ..metrics._checks import kind_of_target, require_finite, target, vector
@@ -31,9 +32,11 @@ def encode_groups(groups: Data) -> Array:
 class BaseCrossValidator:
     """A way to split rows for training and testing. A subclass gives `_iter_test_indices` and `get_n_splits`."""
 
+    _uses_groups = False
+
     def split(self, X: Data, y: Data = None, groups: Data = None) -> Iterator[Split]:
         """The numbers of the training rows and of the test rows, for each split."""
-        if groups is not None and "Group" not in type(self).__name__ and type(self).__module__.startswith("schuss."):
+        if groups is not None and not self._uses_groups and type(self).__module__.startswith("schuss."):
             warn(f"The groups parameter is ignored by {type(self).__name__}")
         return self._splits(X, y, groups)
 
@@ -55,6 +58,10 @@ class BaseCrossValidator:
         """The number of splits."""
         return int(vars(self)["n_splits"])
 
+    def get_metadata_routing(self) -> Any:
+        """Asks scikit-learn's routing for the groups, if they are used."""
+        return as_request(self, {"split": {"groups": True}} if self._uses_groups else {})
+
     def __repr__(self) -> str:
         names = sorted(inspect.signature(type(self)).parameters)
         return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name, None)!r}' for name in names)})"
@@ -68,10 +75,10 @@ class _Folds(BaseCrossValidator):
             raise ValueError("Setting a random_state has no effect since shuffle is False: set shuffle=True.")
         self.n_splits, self.shuffle, self.random_state = int(n_splits), shuffle, random_state
 
-    def _iter_test_masks(self, X: Data, y: Data, groups: Data) -> Iterator[Array]:
+    def _iter_test_indices(self, X: Data, y: Data, groups: Data) -> Iterator[Array]:
         self._require_enough(rows := same_length(X, y, groups), "samples")
         folds = self._deal(rows, y, groups)
-        return (folds == fold for fold in range(self.n_splits))
+        return (np.flatnonzero(folds == fold) for fold in range(self.n_splits))
 
     def _deal(self, rows: int, y: Data, groups: Data) -> Array:
         """Each row's fold."""
@@ -129,6 +136,8 @@ class StratifiedKFold(_Folds):
 class GroupKFold(_Folds):
     """`n_splits` folds of whole groups: with like numbers of rows or, if `shuffle`, of random groups."""
 
+    _uses_groups = True
+
     def _deal(self, rows: int, y: Data, groups: Data) -> Array:
         sizes = np.bincount(codes := encode_groups(groups))
         self._require_enough(len(sizes), "groups")
@@ -143,6 +152,8 @@ class GroupKFold(_Folds):
 
 class StratifiedGroupKFold(_Folds):
     """`n_splits` folds of whole groups, with the classes in shares as alike as that allows."""
+
+    _uses_groups = True
 
     def __init__(self, n_splits: int = 5, shuffle: bool = False, random_state: RandomState = None) -> None:
         super().__init__(n_splits, shuffle=shuffle, random_state=random_state)

@@ -10,10 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import COUNT, legacy_random
+from .._arguments import legacy_random
 from .._input import Array
 from .._meta import count_rows
-from .._params import FLAG, FUNCTION, NONE, Allowed, RandomState, estimator, one_of, own, random_state_param, required
+from .._params import (
+    COUNT,
+    FLAG,
+    FUNCTION,
+    NONE,
+    Allowed,
+    RandomState,
+    estimator,
+    one_of,
+    own,
+    random_state_param,
+    required,
+)
 from .._targets import encode_labels
 from ..base import is_classifier
 from ..metrics._checks import target

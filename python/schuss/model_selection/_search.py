@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY
@@ -11,16 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arguments import COUNT
 from .._input import Array, Data
 from .._meta import ESTIMATOR, Wrapper, available_if
 from .._params import (
+    COUNT,
     FLAG,
     FUNCTION,
     NONE,
     Allowed,
     RandomState,
     estimator,
+    fits_at_once_param,
     hint,
     instance_of,
     own,
@@ -30,12 +30,12 @@ from .._params import (
 )
 from .._portable import Columns, Piece, PythonOnlyError, piece_of
 from .._signals import warn
-from ..base import kind_of
-from ..metrics import MultiScorer, OwnScorer, check_scoring
+from .._tags import kind_of, with_answers_of
+from ..metrics import MultiScorer, check_scoring
 from ..metrics._scorers import accepts_weights
 from ._candidates import ParameterGrid, ParameterSampler, without_scipy
 from ._folds import Split
-from ._trials import ERROR_SCORE, JOBS, Outcome, Trials, changed, list_splits
+from ._trials import ERROR_SCORE, Outcome, Trials, changed, list_splits
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -129,7 +129,7 @@ class Search(Wrapper):
         "What is maximised; None is the estimator's `score`.",
         TEXT | FUNCTION | instance_of("several in a list or dict", list, tuple, set, Mapping) | NONE,
     )
-    n_jobs: int | None = own(None, "The fits that run at once, on threads; None is one at a time, -1 one a core.", JOBS)
+    n_jobs: int | None = fits_at_once_param()
     refit: bool | str | Callable[[dict[str, Any]], int] = own(
         True,
         "Whether to fit the best on all rows; the score that picks it; or a function of `cv_results_` that does.",
@@ -176,7 +176,7 @@ class Search(Wrapper):
         if weights is None:
             return None
         each = scorer.scorers.values() if isinstance(scorer, MultiScorer) else [scorer]
-        accepted = [accepts_weights(self.estimator.score if isinstance(one, OwnScorer) else one) for one in each]
+        accepted = list(map(accepts_weights, each))
         if not all(accepted):
             warn(f"The scoring {self.scoring} does not support sample_weight, so it counts all rows alike.")
         return weights if any(accepted) else None
@@ -246,12 +246,7 @@ class Search(Wrapper):
         return state
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if hasattr(self.estimator, "__sklearn_tags__"):
-            inner = copy.deepcopy(self.estimator.__sklearn_tags__())
-            for name in ("classifier_tags", "regressor_tags", "transformer_tags", "target_tags"):
-                setattr(tags, name, getattr(inner, name))
-        return tags
+        return with_answers_of(self.estimator, super().__sklearn_tags__())
 
 
 @estimator

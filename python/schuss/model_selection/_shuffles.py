@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import COUNT, legacy_random, require, same_length
+from .._arguments import legacy_random, require, same_length
 from .._input import Array, Data
 from .._meta import take_rows
-from .._params import FLAG, NONE, Allowed, RandomState
+from .._params import COUNT, FLAG, NONE, Allowed, RandomState
 from ..metrics._checks import target
 from ._folds import BaseCrossValidator, Split, encode_groups
 
@@ -61,6 +61,10 @@ class BaseShuffleSplit(BaseCrossValidator):
         )
 
     def _splits(self, X: Data, y: Data, groups: Data) -> Iterator[Split]:
+        return self._iter_indices(X, y, groups)
+
+    def _iter_indices(self, X: Data, y: Data, groups: Data) -> Iterator[Split]:
+        """The splits, under the name that a subclass written for scikit-learn overrides."""
         return self._draw(same_length(X, y, groups))
 
     def _draw(self, count: int) -> Iterator[Split]:
@@ -78,6 +82,7 @@ class ShuffleSplit(BaseShuffleSplit):
 class GroupShuffleSplit(BaseShuffleSplit):
     """`n_splits` random splits of whole groups. The sizes count groups; by default a fifth is tested."""
 
+    _uses_groups = True
     _default_test_size = 0.2
 
     def __init__(
@@ -90,7 +95,7 @@ class GroupShuffleSplit(BaseShuffleSplit):
     ) -> None:
         super().__init__(n_splits, test_size=test_size, train_size=train_size, random_state=random_state)
 
-    def _splits(self, X: Data, y: Data, groups: Data) -> Iterator[Split]:
+    def _iter_indices(self, X: Data, y: Data, groups: Data) -> Iterator[Split]:
         codes = encode_groups(groups)
         same_length(X, y, groups)
         for train, test in self._draw(codes.max() + 1):
@@ -110,7 +115,7 @@ def _apportion(sizes: Array, seats: int, random: np.random.RandomState) -> Array
 class StratifiedShuffleSplit(BaseShuffleSplit):
     """`n_splits` random splits, each side with the classes in the same shares. By default a tenth is tested."""
 
-    def _splits(self, X: Data, y: Data, groups: Data) -> Iterator[Split]:
+    def _iter_indices(self, X: Data, y: Data, groups: Data) -> Iterator[Split]:
         train, test = _sizes(same_length(X, y, groups), self.train_size, self.test_size, self._default_test_size)
         labels = target(y, "y")
         labels = labels if labels.ndim == 1 else np.array([" ".join(row) for row in labels.astype(str)])

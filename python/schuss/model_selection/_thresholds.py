@@ -14,13 +14,14 @@ from .._meta import ESTIMATOR, Wrapper, available_if, take_rows
 from .._parallel import map_in_threads
 from .._params import (
     ARRAY,
+    COUNT,
     FLAG,
     FUNCTION,
     SHARE,
     Allowed,
     RandomState,
-    at_least,
     estimator,
+    fits_at_once_param,
     instance_of,
     one_of,
     own,
@@ -36,7 +37,7 @@ from ..metrics._scorers import accepts_weights, first_method, positive_of, respo
 from ._folds import Split
 from ._search import SPLITS, TEXT
 from ._shuffles import StratifiedShuffleSplit
-from ._trials import JOBS, Trials, list_splits
+from ._trials import Trials, list_splits
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -171,12 +172,12 @@ class TunedThresholdClassifierCV(_Thresholded):
     scoring: Any = own(
         "balanced_accuracy", "A score of predicted classes, by name or from `make_scorer`.", TEXT | FUNCTION
     )
-    thresholds: Data = own(100, "The thresholds to try, or how many.", at_least(1, whole=True) | ARRAY)
+    thresholds: Data = own(100, "The thresholds to try, or how many.", COUNT | ARRAY)
     cv: Any = own(
         None, "The splits, the share to test in a single one, or 'prefit' for a fitted estimator.", SPLITS | SHARE
     )
     refit: bool = own(True, "Whether to fit on all rows at the end, not only on those of the single split.", FLAG)
-    n_jobs: int | None = own(None, "The fits that run at once, on threads; None is one at a time, -1 one a core.", JOBS)
+    n_jobs: int | None = fits_at_once_param()
     random_state: RandomState = random_state_param()
     store_cv_results: bool = own(False, "Whether to keep each threshold's score.", FLAG)
 

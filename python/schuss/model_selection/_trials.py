@@ -17,7 +17,8 @@ from .._arguments import indexable, require, same_length
 from .._input import Array, Data, Floats, is_sparse
 from .._meta import ESTIMATOR, count_rows, take_columns, take_params, take_rows, takes_pairs
 from .._parallel import map_in_threads
-from .._params import NONE, Allowed, instance_of, one_of
+from .._params import JOBS, NONE, instance_of, one_of
+from .._routing import is_routing
 from .._signals import warn
 from ..base import clone, is_classifier
 from ..metrics import MultiScorer, check_scoring
@@ -25,7 +26,6 @@ from ._fixed import check_cv
 from ._folds import Split
 
 ERROR_SCORE = one_of("raise") | instance_of("a number", Real)
-JOBS = Allowed("a whole number other than 0", lambda value: isinstance(value, int | np.integer) and value != 0) | NONE
 
 # What runs the trials in place of this process's threads, such as a cluster.
 elsewhere: ContextVar[Callable[..., list[Outcome]] | None] = ContextVar("elsewhere", default=None)
@@ -40,7 +40,7 @@ def list_splits(cv: Any, estimator: Any, X: Data, y: Data, groups: Data) -> list
         return np.flatnonzero(rows) if np.asarray(rows).dtype == bool else np.asarray(rows, np.intp)
 
     splitter = check_cv(cv, y, classifier=is_classifier(estimator))
-    splits = splitter.split(X, y) if groups is None else splitter.split(X, y, groups)
+    splits = splitter.split(X, y, groups=groups)
     if not (found := [(numbered(train), numbered(test)) for train, test in splits]):
         raise ValueError("No fits were performed, since cv gave no splits. Was it a generator that is used up?")
     return found
@@ -83,6 +83,11 @@ class Trials:
         require("error_score", self.error_score, ERROR_SCORE)
         require("n_jobs", self.n_jobs, JOBS)
         require("params", self.params, instance_of("a dict", Mapping) | NONE)
+        if self.params and self.scorer is not None and is_routing():
+            raise ValueError(
+                f"schuss does not route {next(iter(self.params))!r} by requests: "
+                "switch enable_metadata_routing off, or use scikit-learn's model_selection around this estimator"
+            )
         self.X = self.X.tocsr() if is_sparse(self.X) else indexable(self.X)
         self.y, self.score_weights = indexable(self.y), indexable(self.score_weights)
         self.params = {name: indexable(value) for name, value in (self.params or {}).items()}

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import COUNT, legacy_random, require
+from .._arguments import legacy_random, require
 from .._input import Array, Data, Floats, is_sparse
 from .._meta import count_rows, take_rows
 from .._parallel import map_in_threads
-from .._params import RandomState, one_of
+from .._params import COUNT, RandomState, one_of
 from .._signals import warn
 from ..base import clone, is_classifier
 from ..metrics import check_scoring

@@ -10,8 +10,9 @@ import numpy as np
 
 from .. import _native
 from .._estimator import NativeEstimator, learnt
-from .._input import Compressed, Data, Matrix, Rows
+from .._input import Compressed, Data, Matrix, Rows, csr_class
 from .._params import (
+    COUNT,
     FUNCTION,
     NONE,
     POSITIVE,
@@ -37,7 +38,6 @@ _METRICS = (
     *("braycurtis", "canberra", "correlation", "dice", "hamming", "jaccard", "rogerstanimoto", "russellrao"),
     *("sokalsneath", "yule"),
 )
-_COUNT = at_least(1, whole=True)
 
 
 def radius_param() -> float:
@@ -53,7 +53,7 @@ class Search(NativeEstimator):
 
     _: KW_ONLY
     algorithm: str = hint("auto", one_of("auto", "ball_tree", "kd_tree", "brute"))
-    leaf_size: int = hint(30, _COUNT)
+    leaf_size: int = hint(30, COUNT)
     metric: str | Callable[..., float] = own("minkowski", "How far apart two rows are.", one_of(*_METRICS) | FUNCTION)
     p: float | None = own(2, "The power of the Minkowski distance: 1 is Manhattan, 2 Euclidean.", POSITIVE | NONE)
     metric_params: dict[str, Any] | None = own(None, "The metric's parameters.", instance_of("a dict", Mapping) | NONE)
@@ -111,13 +111,11 @@ class Search(NativeEstimator):
         return found
 
     def _graph(self, found: Found, mode: str) -> Any:
-        from scipy.sparse import csr_matrix
-
         if mode not in ("connectivity", "distance"):
             raise ValueError(f"mode must be 'connectivity' or 'distance', but it is {mode!r}")
         values = found.distances if mode == "distance" else np.ones(len(found.places))
         offsets = np.concatenate([[0], np.cumsum(found.counts)])
-        return csr_matrix((values, found.places, offsets), shape=(len(found.counts), self.n_samples_fit_))
+        return csr_class()((values, found.places, offsets), shape=(len(found.counts), self.n_samples_fit_))
 
     @learnt
     def effective_metric_(self) -> Any:
@@ -145,7 +143,7 @@ class ByCount(Search):
     def _checked_count(self, n_neighbors: int | None, X: Data) -> int:
         self._require_fitted()
         count, rows = self.n_neighbors if n_neighbors is None else n_neighbors, self.n_samples_fit_ - (X is None)
-        if not (type(count) is int or _COUNT.admits(count)) or not 0 < count <= rows:
+        if not (type(count) is int or COUNT.admits(count)) or not 0 < count <= rows:
             raise ValueError(
                 f"n_neighbors must be a whole number from 1 to {rows}, the rows to choose from "
                 f"(n_samples_fit = {self.n_samples_fit_}), but it is {count!r}"

@@ -4,31 +4,19 @@ from __future__ import annotations
 
 from dataclasses import KW_ONLY
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
-from .._categories import codes, distinct, items, label_flags, split_columns
-from .._estimator import Estimator
+from .._categories import codes, column_arrays, distinct, items, label_flags
+from .._estimator_base import Estimator
 from .._input import Array, Data, Floats
 from .._native import Learner
-from .._params import (
-    ARRAY,
-    NONE,
-    Allowed,
-    at_least,
-    estimator,
-    one_of,
-    own,
-    refusal,
-)
+from .._params import ARRAY, COUNT, NONE, Allowed, estimator, one_of, own, refusal
 from .._portable import Columns, Piece, PythonOnlyError, chain, lookup, recoding
 from .._signals import warn
 from .._transformer import Transformer
 from ..base import OneToOneFeatureMixin, TransformerMixin
-
-if TYPE_CHECKING:
-    pass
 
 
 def categories_param() -> Any:
@@ -43,7 +31,7 @@ class Encoder(OneToOneFeatureMixin, TransformerMixin, Estimator):
     categories_: list[Array]
 
     def _learn_columns(self, X: Data) -> Floats:
-        columns = split_columns(X)
+        columns = column_arrays(X)
         if isinstance(self.categories, str):
             self.categories_ = list(map(distinct, columns))
         else:
@@ -61,7 +49,7 @@ class Encoder(OneToOneFeatureMixin, TransformerMixin, Estimator):
         """Learn from the places of training's cells which categories share a code."""
 
     def _encode_columns(self, X: Data) -> Floats:
-        columns = split_columns(X)
+        columns = column_arrays(X)
         # The caller names a wrong number of columns.
         if len(columns) != self.n_features_in_:
             return np.empty((0, len(columns)))
@@ -136,12 +124,10 @@ class GroupingEncoder(Encoder):
     min_frequency: float | None = own(
         None,
         "A category with fewer rows, or a smaller share of them, is infrequent.",
-        at_least(1, whole=True)
-        | Allowed("a share", lambda share: isinstance(share, Real) and 0 < float(share) < 1)
-        | NONE,
+        COUNT | Allowed("a share", lambda share: isinstance(share, Real) and 0 < float(share) < 1) | NONE,
     )
     max_categories: int | None = own(
-        None, "The most codes of a column, that of the infrequent ones included.", at_least(1, whole=True) | NONE
+        None, "The most codes of a column, that of the infrequent ones included.", COUNT | NONE
     )
 
     # For each column, which categories are infrequent; None if none can be.

@@ -30,10 +30,6 @@ from .._transformer import DTYPE
 from ._coding import GroupingEncoder, NativeEncoder, as_one_table, categories_param
 
 if TYPE_CHECKING:
-    pass
-
-
-if TYPE_CHECKING:
     from typing_extensions import Self
 
 _CODE = Allowed(

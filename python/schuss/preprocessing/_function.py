@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._estimator import Estimator
+from .._estimator_base import Estimator
 from .._frames import is_frame
-from .._input import Array, Data, is_sparse
+from .._input import Array, Data, as_dense
 from .._meta import available_if, count_rows, take_rows
 from .._params import FLAG, FUNCTION, NONE, estimator, instance_of, one_of, own
 from .._portable import Columns, Piece, PythonOnlyError, recoding
@@ -67,7 +67,7 @@ class FunctionTransformer(TransformerMixin, Estimator):
         count = count_rows(x)
         some = take_rows(x, np.arange(0, count, max(1, count // 100)))
         back = self.inverse_transform(self.func(copy.deepcopy(some), **self.kw_args or {}))
-        before, after = (np.asarray(own.toarray() if is_sparse(own) else own) for own in (some, back))
+        before, after = (as_dense(own) for own in (some, back))
         try:
             before, after = before.astype(np.float64), after.astype(np.float64)
         except (TypeError, ValueError):

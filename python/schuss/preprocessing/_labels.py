@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._categories import codes, distinct, items
-from .._estimator import Estimator
-from .._input import Array, Data, is_sparse
+from .._estimator_base import Estimator
+from .._input import Array, Data, as_dense, is_sparse
 from .._meta import count_rows
 from .._params import FLAG, NONE, estimator, instance_of, own, refusal
 from .._signals import warn
@@ -50,10 +50,6 @@ def _indicators(rows: Array, places: Array, shape: tuple[int, int], sparse: bool
     table = np.full(shape, off)
     table[rows, places] = on
     return table
-
-
-def _dense(Y: Data) -> Array:
-    return np.asarray(Y.toarray() if is_sparse(Y) else Y)
 
 
 def _is_table(y: Data) -> bool:
@@ -159,7 +155,7 @@ class LabelBinarizer(_OfTargets):
     def inverse_transform(self, Y: Data, threshold: float | None = None) -> Data:
         """The class of each row's highest score or, with two classes or several labels, those above `threshold`."""
         self._require_fitted()
-        scores, count = _dense(Y), len(self.classes_)
+        scores, count = as_dense(Y), len(self.classes_)
         scores = scores[:, None] if scores.ndim == 1 else scores
         if scores.ndim != 2 or scores.shape[1] not in ((1, 2) if self.y_type_ == "binary" else (count,)):
             raise ValueError(f"Y has the shape {scores.shape}, but there are {count} classes")
@@ -212,7 +208,7 @@ class MultiLabelBinarizer(_OfTargets):
     def inverse_transform(self, yt: Data) -> list[tuple[Any, ...]]:
         """Each row's labels."""
         self._require_fitted()
-        marks = _dense(yt)
+        marks = as_dense(yt)
         if marks.shape[1:] != self.classes_.shape or not np.isin(marks, (0, 1)).all():
             raise ValueError(f"Expected only 0s and 1s, in a column for each of the {len(self.classes_)} classes")
         return [tuple(self.classes_[row].tolist()) for row in marks == 1]

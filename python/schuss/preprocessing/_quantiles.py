@@ -10,6 +10,7 @@ import numpy as np
 from .._input import Array, Data, Floats, is_sparse
 from .._params import (
     ARRAY,
+    COUNT,
     FLAG,
     NONE,
     Allowed,
@@ -47,7 +48,7 @@ _OTHER_METHODS = (
 
 
 def _subsample_param(default: int) -> int | None:
-    return own(default, "The most rows that are looked at; None is all.", at_least(1, whole=True) | NONE)
+    return own(default, "The most rows that are looked at; None is all.", COUNT | NONE)
 
 
 def weighted_quantiles(values: Floats, weights: Floats, shares: Floats, *, averaged: bool = False) -> Floats:
@@ -71,7 +72,7 @@ class QuantileTransformer(PythonTransformer):
     _takes_sparse = True
 
     _: KW_ONLY
-    n_quantiles: int = own(1000, "The number of landmarks, at most that of the rows.", at_least(1, whole=True))
+    n_quantiles: int = own(1000, "The number of landmarks, at most that of the rows.", COUNT)
     output_distribution: str = own("uniform", "The shape of the result.", one_of("uniform", "normal"))
     ignore_implicit_zeros: bool = own(False, "Whether only the stored cells of a sparse matrix count.", FLAG)
     subsample: int | None = _subsample_param(10_000)

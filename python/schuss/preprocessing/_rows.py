@@ -51,6 +51,7 @@ class Normalizer(_Stateless):
         return _divided(x, self._lengths(x))
 
     def _portable(self, columns: Columns) -> Piece:
+        self._require_fitted()
         width = self.n_features_in_
         if self.norm != "l2" or width > _WIDEST_PORTABLE:
             raise PythonOnlyError(f"a Normalizer of {width} columns with norm={self.norm!r}")

@@ -16,7 +16,7 @@ from .._params import (
     FLAG,
     NONE,
     SEED,
-    Allowed,
+    SPLITTER,
     at_least,
     estimator,
     one_of,
@@ -61,10 +61,7 @@ class TargetEncoder(NativeEncoder):
     cv: Any = own(
         5,
         "The number of folds of `fit_transform`, or a splitter, or its splits.",
-        at_least(2, whole=True)
-        | Allowed(
-            "a splitter", lambda cv: not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable))
-        ),
+        at_least(2, whole=True) | SPLITTER,
     )
     shuffle: bool | str = own(
         "deprecated", "Whether the rows are dealt into folds at random.", FLAG | one_of("deprecated")

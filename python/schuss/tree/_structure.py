@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._input import Array, Floats
+from .._input import Array, Floats, csr_class
 
 
 class Tree:
@@ -60,14 +60,12 @@ class Tree:
 
     def _paths(self, leaves: Array) -> Any:
         """A sparse row of the nodes on the way to each of these leaves."""
-        from scipy.sparse import csr_matrix
-
         parents, offsets = self._parents(), np.r_[0, np.cumsum(self._depths[leaves] + 1)]
         nodes, places = np.empty(offsets[-1], np.intp), offsets[1:] - 1
         while len(leaves):
             nodes[places] = leaves
             leaves, places = parents[leaves[leaves > 0]], places[leaves > 0] - 1
-        return csr_matrix((np.ones(len(nodes), np.intp), nodes, offsets), (len(offsets) - 1, self.node_count))
+        return csr_class()((np.ones(len(nodes), np.intp), nodes, offsets), (len(offsets) - 1, self.node_count))
 
     def _pruning_path(self) -> tuple[Floats, Floats]:
         """Each cost of a leaf at which the weakest branch is cut, and the leaves' mean impurity from there on."""

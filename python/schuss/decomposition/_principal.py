@@ -1,22 +1,19 @@
-"""Principal components, the truncated singular value decomposition, and independent components."""
+"""Principal components, and the truncated singular value decomposition."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import KW_ONLY
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _native
-from ._estimator import NativeEstimator, learnt, read_archive
-from ._input import Data, Floats, Matrix, Rows, as_floats, as_matrix
-from ._params import (
-    ARRAY,
+from .. import _native
+from .._estimator import learnt, read_archive
+from .._input import Data, Floats, Matrix, Rows, as_floats
+from .._params import (
+    COUNT,
     FLAG,
-    NONE,
     Allowed,
     RandomState,
     at_least,
@@ -27,65 +24,13 @@ from ._params import (
     passed,
     random_state_param,
 )
-from ._signals import warn
-from .base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from ._projection import Projection
 
-if TYPE_CHECKING:
-    from typing_extensions import Self
-
-__all__ = ["PCA", "FastICA", "TruncatedSVD"]
-
-_COUNT = at_least(1, whole=True)
 _SHARE = Allowed("a share between 0 and 1", lambda value: isinstance(value, Real) and 0 < float(value) < 1)
 _NORMALIZERS = one_of("auto", "QR", "LU", "none")
-_ALPHA = Allowed("a dict that holds 'alpha'", lambda value: isinstance(value, Mapping) and set(value) <= {"alpha"})
 
 
-class _Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NativeEstimator):
-    """An estimator whose model is a projection."""
-
-    _is_random = True
-
-    n_samples_: int
-
-    def fit(self, X: Data, y: Data = None) -> Self:
-        """Find the components of the rows of `X`. `y` is not used."""
-        with self._fitting(X) as (learner, x):
-            self.n_samples_ = x.shape[0]
-            self._configure(learner, x)
-            self._model = self._train(learner, Rows(x))
-        return self
-
-    def _configure(self, learner: _native.Learner, x: Matrix) -> None:
-        """Set the parameters that depend on each other or on the shape of the rows."""
-        raise NotImplementedError
-
-    def _require_room(self, count: int) -> int:
-        shape = f"n_samples={self.n_samples_}, n_features={self.n_features_in_}"
-        if count > min(self.n_samples_, self.n_features_in_):
-            raise ValueError(f"n_components={count} must be at most the smaller of {shape}")
-        return count
-
-    def transform(self, X: Data) -> Data:
-        """Each row's coordinates."""
-        return self._contain(self._apply("embedding", X), X)
-
-    def inverse_transform(self, X: Data) -> Floats:
-        """The rows that have these coordinates."""
-        self._require_fitted()
-        rows: Floats = _native.transform(self._model, as_matrix(X), True)
-        return rows
-
-    def _count_outputs(self) -> int:
-        return len(self.components_)
-
-    @learnt
-    def components_(self) -> Floats:
-        """A row for each component."""
-        return np.reshape(self._archive["components"], (-1, self.n_features_in_))
-
-
-class _Principal(_Decomposition):
+class _Principal(Projection):
     """A decomposition into orthonormal components."""
 
     @staticmethod
@@ -124,7 +69,7 @@ class PCA(_Principal):
     n_components: int | float | str | None = own(
         None,
         "How many components are kept, the share of the variance that they keep, or 'mle' for Minka's choice.",
-        _COUNT | _SHARE | one_of("mle", None),
+        COUNT | _SHARE | one_of("mle", None),
     )
     _: KW_ONLY
     copy: bool = hint(True, FLAG)
@@ -280,69 +225,3 @@ class TruncatedSVD(_Principal):
     def explained_variance_(self) -> Floats:
         """The variance of the training rows' coordinates, as `numpy.var` gives it."""
         return np.asarray(self._archive["variances"] * (1 - 1 / self.n_samples_))
-
-
-@estimator
-class FastICA(_Decomposition):
-    """Independent component analysis: the unmixing whose sources are least Gaussian.
-
-    Attributes
-    ----------
-    components_, mixing_, mean_, whitening_, n_iter_, n_features_in_, feature_names_in_
-    """
-
-    _learner_name = "ica"
-
-    n_components: int | None = own(None, "The number of sources; None is as many as the columns hold.", _COUNT | NONE)
-    _: KW_ONLY
-    algorithm: str = passed("parallel", "algorithm", allowed=one_of("parallel", "deflation"))
-    whiten: str | bool = passed(
-        "unit-variance",
-        "whiten",
-        "Either word gives sources of variance 1; False takes the rows to be white already.",
-        one_of("unit-variance", "arbitrary-variance", False),
-        bool,
-    )
-    fun: str = passed("logcosh", "contrast", allowed=one_of("logcosh", "exp", "cube"))
-    fun_args: Mapping[str, float] | None = own(None, "The sharpness of 'logcosh', from 1 to 2.", _ALPHA | NONE)
-    max_iter: int = passed(200, "max_iterations")
-    tol: float = passed(1e-4, "tolerance")
-    w_init: Any = own(None, "The first unmixing of the whitened rows; None is a random one.", ARRAY | NONE)
-    whiten_solver: str = hint("svd", one_of("svd", "eigh"))
-    random_state: RandomState = random_state_param()
-
-    def _configure(self, learner: _native.Learner, x: Matrix) -> None:
-        if x.shape[0] < 2:
-            raise ValueError("1 sample holds no sources: FastICA needs at least 2")
-        count = self.n_components
-        if count is not None and not self.whiten:
-            warn("n_components is ignored, since whiten is False", None)
-            count = None
-        elif count is not None and count > min(x.shape):
-            warn(f"n_components is too large: it will be set to {min(x.shape)}", None)
-            count = min(x.shape)
-        learner.set("components", count)
-        self._pass_on(learner, "fun_args", "sharpness", (self.fun_args or {}).get("alpha", 1.0))
-        if self.w_init is not None:
-            self._pass_on(learner, "w_init", "start", as_floats(self.w_init, "w_init").ravel().tolist())
-
-    @learnt
-    def mixing_(self) -> Floats:
-        """A column for each source: what it adds to a row."""
-        return np.reshape(self._archive["patterns"], (-1, self.n_features_in_)).T
-
-    @learnt
-    def mean_(self) -> Floats:
-        """The mean of each column."""
-        return np.asarray(self._archive["mean"])
-
-    @learnt
-    def whitening_(self) -> Floats:
-        """The principal components, each divided by its singular value."""
-        axes, spreads, _ = np.linalg.svd(self.mixing_, full_matrices=False)
-        return np.asarray((axes * np.copysign(1, axes[0]) / (spreads * np.sqrt(self.n_samples_))).T)
-
-    @learnt
-    def n_iter_(self) -> int:
-        """The number of steps; with deflation, the most that any source took."""
-        return self._model.iterations
