@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import uuid
+import warnings
 
 import dask.array as da
 import dask.dataframe as dd
@@ -26,6 +27,7 @@ from schuss.dask import _client, _crew
 from schuss.decomposition import PCA, TruncatedSVD
 from schuss.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor, RandomForestRegressor
 from schuss.exceptions import ConvergenceWarning
+from schuss.feature_extraction.text import TfidfVectorizer
 from schuss.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from schuss.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from schuss.naive_bayes import BernoulliNB, ComplementNB, GaussianNB, MultinomialNB
@@ -35,6 +37,7 @@ from schuss.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 pytestmark = pytest.mark.filterwarnings("ignore:the network did not converge")
 
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 # The second partition is empty. The rows are sorted by class, so most partitions lack some.
 HEIGHTS = (5000, 0, 1, 7999, 3000)
 RNG = np.random.default_rng(0)
@@ -47,8 +50,10 @@ WEIGHTS = RNG.exponential(size=len(X)) * (RNG.random(len(X)) > 0.1) * (np.arange
 
 @pytest.fixture(scope="module", autouse=True)
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, cluster.get_client() as own:
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
+        cluster.get_client() as own,
+    ):
         yield own
 
 
@@ -162,6 +167,34 @@ def test_a_pipeline_is_fitted_and_applied_by_partitions():
     np.testing.assert_allclose(chances.compute(), here.predict_proba(X), atol=1e-6)
 
 
+def test_rows_stay_with_their_targets_when_their_order_is_left_to_chance():
+    frame = pd.DataFrame({"a": X[:400, 0], "y": 2 * X[:400, 0]})
+    parts = dd.from_pandas(frame, 2).map_partitions(lambda own: own.sample(frac=1))
+    x, y = parts[["a"]], parts.y
+    pipeline = schuss.dask.fit(make_pipeline(StandardScaler(), LinearRegression()), x, y)
+    assert pipeline.score(frame[["a"]], frame.y) == pytest.approx(1)
+    assert schuss.dask.cross_val_score(LinearRegression(), x, y, cv=2) == pytest.approx(1)
+    assert schuss.dask.fit(GridSearchCV(Ridge(), {"alpha": [0]}, cv=2), x, y).best_score_ == pytest.approx(1)
+
+
+def test_lazy_predictions_are_those_of_the_estimator_as_it_was(client):
+    line, before = LinearRegression().fit(X, NUMBERS), set(client.who_has())
+    lazy, expected = schuss.dask.predict(line, X), line.predict(X)
+    wait_until(lambda: set(client.who_has()) <= before)
+    line.fit(X, -NUMBERS)
+    np.testing.assert_allclose(lazy.compute(), expected)
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda texts: da.from_array(texts, 3), lambda texts: pd.Series(texts, ["a", None] * 4)]
+)
+def test_rows_of_one_dimension_give_a_table(wrap):
+    texts = np.array(["win cash", "lunch notes"] * 4, object)
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, [1, 0] * 4)
+    np.testing.assert_array_equal(schuss.dask.predict(model, wrap(texts)).compute(), model.predict(texts))
+    np.testing.assert_allclose(schuss.dask.predict_proba(model, wrap(texts)).compute(), model.predict_proba(texts))
+
+
 def test_only_sums_travel_and_workers_forget(client, monkeypatch):
     sizes, ask = [], _crew.Crew.ask
     monkeypatch.setattr(_crew.Crew, "ask", lambda crew, question: sizes.append(len(own := ask(crew, question))) or own)
@@ -222,6 +255,29 @@ def test_searches_and_cross_validation_run_on_the_workers(client):
     assert set(places["test_score"]) == set(client.run(os.getpid).values())
 
 
+def test_warnings_still_show_after_tasks_that_overlap(tmp_path):
+    def first_in_first_out(estimator, x, y):
+        try:
+            (tmp_path / "first").touch(exist_ok=False)
+            order = 0
+        except FileExistsError:
+            order = 1
+        (tmp_path / f"in{order}").touch()
+        wait_until((tmp_path / ("out0" if order else "in1")).exists)
+        warnings.warn(f"task {order}", stacklevel=1)
+        time.sleep(0.2 * order)
+        (tmp_path / f"out{order}").touch()
+        return 0
+
+    with (
+        distributed.Client(processes=False, n_workers=1, threads_per_worker=2, protocol="tcp", **LOOPBACK),
+        pytest.warns(UserWarning) as caught,
+    ):
+        schuss.dask.cross_val_score(Ridge(), X, NUMBERS, cv=2, scoring=first_in_first_out)
+        warnings.warn("later", stacklevel=1)
+    assert {"task 0", "task 1", "later"} <= {str(own.message) for own in caught}
+
+
 def test_a_search_outlives_a_killed_worker(tmp_path):
     def score_or_die(estimator, x, y):
         try:
@@ -264,8 +320,7 @@ def test_a_failing_partition_and_a_cluster_without_workers_are_errors(monkeypatc
     with pytest.raises(ZeroDivisionError):
         schuss.dask.fit(PCA(), spread(X).map_blocks(lambda block: 1 // 0, meta=X[:0]))
     monkeypatch.setattr(_client, "DESERTED_SECONDS", 0.1)
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
-    with distributed.Client(n_workers=0, **options), pytest.raises(RuntimeError, match="has had no worker"):
+    with distributed.Client(n_workers=0, **LOOPBACK), pytest.raises(RuntimeError, match="has had no worker"):
         schuss.dask.fit(PCA(), X)
 
 

@@ -18,7 +18,9 @@ from .._input import Data, Floats
 from ..model_selection._search import Search
 from ..pipeline import Pipeline, _is_skipped
 from ._applying import apply
+from ._client import current_client
 from ._fitting import fit_partitions
+from ._partitions import persisted
 from ._trials import computed, trials_on_workers
 
 __all__ = ["cross_val_score", "cross_validate", "fit", "predict", "predict_proba", "transform"]
@@ -34,8 +36,9 @@ def fit(estimator: Fitted, X: Data, y: Data = None, sample_weight: Data = None, 
     """
     if isinstance(estimator, Search):
         params |= {} if sample_weight is None else {"sample_weight": sample_weight}
+        X, y, *values = computed(X, y, *params.values())
         with trials_on_workers():
-            estimator.fit(*computed(X, y), **dict(zip(params, computed(*params.values()), strict=True)))
+            estimator.fit(X, y, **dict(zip(params, values, strict=True)))
     elif params:
         raise TypeError(f"only a search takes the argument {next(iter(params))!r}")
     elif isinstance(estimator, Pipeline):
@@ -44,6 +47,7 @@ def fit(estimator: Fitted, X: Data, y: Data = None, sample_weight: Data = None, 
         estimator._check_params()
         estimator._check_names()
         steps = [step for _, step in estimator.steps if not _is_skipped(step)]
+        X, y = persisted(current_client(), X, y)
         for place, step in enumerate(steps, 1):
             fit(step, X, y)
             X = transform(step, X) if place < len(steps) else X

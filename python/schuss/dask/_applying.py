@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import dask
@@ -32,13 +33,14 @@ def apply(estimator: Any, method: str, X: Data) -> Any:
     getattr(estimator, method)
     client = current_client()
     X = as_collection(X, max(1, len(client.nthreads())))
-    # One task holds the estimator, so that it goes to each worker once.
-    held = dask.delayed(estimator, traverse=False)
+    # One task holds the estimator, so that it goes to each worker once. It is a copy, which a later `fit` leaves alone.
+    held = dask.delayed(copy.deepcopy(estimator), traverse=False)
     tried = (dask.delayed(_no_rows)(block, held, method).compute() for block in np.ravel(np.array(X.to_delayed())))
     empty = next((own for own in tried if own is not None), None)
     if empty is None:
         raise ValueError("X has 0 sample(s) in all its partitions, while a minimum of 1 is required.")
     if not isinstance(X, dask.array.Array):
         return X.map_partitions(_applied, held, method, empty, meta=empty, enforce_metadata=False)
-    shape = {"chunks": (X.chunks[0], *empty.shape[1:]), "drop_axis": [1] if empty.ndim == 1 else []}
-    return X.map_blocks(lambda block, own: _applied(block, own, method, empty), held, meta=empty, **shape)
+    axes = {"drop_axis": list(range(empty.ndim, X.ndim)), "new_axis": list(range(X.ndim, empty.ndim))}
+    shape = {"chunks": (X.chunks[0], *empty.shape[1:]), "meta": empty, **axes}
+    return X.map_blocks(lambda block, own: _applied(block, own, method, empty), held, **shape)

@@ -20,7 +20,7 @@ def as_collection(data: Data, parts: int = 1) -> Any:
         from dask.dataframe import from_pandas
 
         with dask.config.set({"dataframe.convert-string": False}):
-            return from_pandas(data, parts, sort=False)
+            return from_pandas(data.reset_index(drop=True), parts, sort=False)
     if not dask.is_dask_collection(data):
         data = data.tocsr() if is_sparse(data) else np.asarray(data)
         if data.ndim == 0:
@@ -28,23 +28,30 @@ def as_collection(data: Data, parts: int = 1) -> Any:
         chunks = (max(1, -(-data.shape[0] // parts)), *data.shape[1:])
         return dask.array.from_array(data, chunks, name=False, asarray=False)
     if isinstance(data, dask.array.Array):
-        return data.rechunk({1: -1}) if data.ndim == 2 and data.numblocks[1] > 1 else data
+        return data.rechunk({axis: -1 for axis in range(1, data.ndim) if data.numblocks[axis] > 1})
     if not hasattr(data, "map_partitions") or not hasattr(data, "index"):
         raise TypeError(f"a Dask array or data frame is needed, not a {type(data).__name__}")
     return data
 
 
-def place(client: Any, *data: Data) -> list[list[Any] | None]:
-    """For each of some collections, the futures of its partitions in order. What they have in common is done once."""
-    workers = max(1, len(client.nthreads()))
-    given = {at: as_collection(own, workers) for at, own in enumerate(data) if own is not None}
-    placed = {}
+def persisted(client: Any, *data: Data) -> list[Data]:
+    """The same data, with Dask's collections on the workers.
+
+    What they have in common is done once. Done twice, a shuffle could give X and y different orders.
+    """
+    lazy = {at: own for at, own in enumerate(data) if dask.is_dask_collection(own)}
     # Dask cannot optimise arrays and frames together.
     for are_arrays in (True, False):
-        alike = {at: own for at, own in given.items() if isinstance(own, dask.array.Array) == are_arrays}
-        for at, own in zip(alike, client.persist(list(alike.values())) if alike else (), strict=True):
-            placed[at] = sorted(client.futures_of(own), key=lambda future: future.key[1:])
-    return [placed.get(at) for at in range(len(data))]
+        if alike := [at for at, own in lazy.items() if isinstance(own, dask.array.Array) == are_arrays]:
+            lazy.update(zip(alike, client.persist([lazy[at] for at in alike]), strict=True))
+    return [lazy.get(at, own) for at, own in enumerate(data)]
+
+
+def place(client: Any, *data: Data) -> list[list[Any] | None]:
+    """For each of some collections, the futures of its partitions in order."""
+    workers = max(1, len(client.nthreads()))
+    placed = persisted(client, *(None if own is None else as_collection(own, workers) for own in data))
+    return [None if own is None else sorted(client.futures_of(own), key=lambda part: part.key[1:]) for own in placed]
 
 
 def _joined(stretches: list[tuple[int, int]], *parts: Data) -> Array:

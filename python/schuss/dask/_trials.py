@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import dask
@@ -14,6 +15,7 @@ from .._input import Data
 from ..model_selection._folds import Split
 from ..model_selection._trials import Outcome, Trials, elsewhere
 from ._client import DESERTED_SECONDS, current_client, results
+from ._partitions import persisted
 
 # How often the rows are sent again after they were lost with their worker.
 _MOST_SENDINGS = 4
@@ -21,8 +23,7 @@ _MOST_SENDINGS = 4
 
 def computed(*data: Data) -> list[Data]:
     """The same data in memory."""
-    current_client()
-    return list(dask.compute(*data, traverse=False))
+    return [own.compute() if dask.is_dask_collection(own) else own for own in persisted(current_client(), *data)]
 
 
 @contextmanager
@@ -35,6 +36,36 @@ def trials_on_workers() -> Iterator[None]:
         elsewhere.reset(token)
 
 
+class _Recorder:
+    """One `catch_warnings` for all tasks of a process. Several that overlap would leave it without warnings."""
+
+    def __init__(self) -> None:
+        self.lock, self.tasks, self.stack = threading.Lock(), 0, ExitStack()
+        self.caught: list[warnings.WarningMessage] = []
+
+    @contextmanager
+    def recording(self) -> Iterator[list[Warning | str]]:
+        """A list that gets, at the end, the warnings that no other task has taken."""
+        with self.lock:
+            if not self.tasks:
+                self.caught = self.stack.enter_context(warnings.catch_warnings(record=True))
+                warnings.simplefilter("always")
+            self.tasks += 1
+        messages: list[Warning | str] = []
+        try:
+            yield messages
+        finally:
+            with self.lock:
+                while self.caught:
+                    messages.append(self.caught.pop(0).message)
+                self.tasks -= 1
+                if not self.tasks:
+                    self.stack.close()
+
+
+_RECORDER = _Recorder()
+
+
 class _Work:
     """All that the tasks need, which goes to each worker once."""
 
@@ -43,10 +74,9 @@ class _Work:
 
     def attempt(self, number: int) -> tuple[Outcome, list[Warning | str]]:
         """One task's outcome and warnings."""
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
+        with _RECORDER.recording() as messages:
             outcome = self.trials.attempt(self.estimator, *self.tasks[number])
-        return outcome, [own.message for own in caught]
+        return outcome, messages
 
 
 def _run(trials: Trials, estimator: Any, tasks: list[tuple[Mapping[str, Any], Split]]) -> list[Outcome]:
