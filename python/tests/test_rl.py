@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+from fractions import Fraction
 
 import gymnasium as gym
 import numpy as np
@@ -73,7 +74,7 @@ def test_the_built_in_cart_pole_moves_as_gymnasiums():
     ours, theirs, rng = CartPole(), gym.make("CartPole-v1"), np.random.default_rng(0)
     for seed in range(20):
         theirs.reset()
-        seen = theirs.unwrapped.state = ours.reset(seed=seed)[0]
+        seen = theirs.unwrapped.state = ours.reset(seed=seed, options=None)[0]
         over = False
         while not over:
             action = int(seen @ [0.1, 0.3, 3, 1] > 0) if seed == 0 else rng.integers(2)
@@ -205,6 +206,28 @@ def test_an_environment_that_never_ends_is_cut_with_a_warning():
     assert agent.episodes_.returns.tolist() == agent.evaluate(env, 2).tolist() == [700, 700]
 
 
+def test_a_time_limit_counts_although_the_environment_has_no_spec():
+    env = Bandit(spaces.Discrete(1))
+    env.step = lambda action: (0, 1.0, False, False, {})
+    limited = gym.wrappers.RecordEpisodeStatistics(gym.wrappers.TimeLimit(env, 1500))
+    assert QLearning().fit(limited, 3000).episodes_.steps.tolist() == [1500, 3000]
+
+
+def test_a_reward_is_anything_that_has_a_float():
+    env = Bandit(spaces.Discrete(1), pay=lambda seen, action: Fraction(1, 4))
+    assert QLearning().fit(env, 2).episodes_.returns.tolist() == [0.25, 0.25]
+
+
+def test_an_equal_dict_in_another_order_is_seen_alike():
+    parts = [("a", spaces.Discrete(2)), ("b", spaces.Discrete(2))]
+    one, other = (
+        Bandit(spaces.Tuple([spaces.Dict(own)]), pay=lambda seen, action: action == seen[0]["a"])
+        for own in (parts, parts[::-1])
+    )
+    assert one.observation_space == other.observation_space
+    assert QLearning(random_state=0).fit(one, 500).evaluate(other, 30).all()
+
+
 def test_wrong_calls_are_refused():
     agent = DQN(**SMALL).fit(CartPole(), 50)
     calls = [
@@ -218,6 +241,8 @@ def test_wrong_calls_are_refused():
         (lambda: agent.predict([0, 0, 0, np.inf]), "number 3 of the observation is inf"),
         (lambda: agent.evaluate(Rover()), "other observations"),
         (lambda: Rover().step(2), "no action 2"),
+        (lambda: CartPole().reset(options={"low": 0}), "no options"),
+        (lambda: MDP.from_env(gym.make("Taxi-v4", fickle_passenger=True)), "fickle"),
         (lambda: MDP(np.ones((2, 1, 2)), [0, 0]), "sum to 2"),
         (lambda: MDP([[0.5], [0]], [0, 0]), "transitions must list"),
         (lambda: MDP([[0], [0]], [0, 0, 0]), "rewards must have the shape"),

@@ -27,7 +27,7 @@ from .._params import (
 from .._signals import not_fitted
 from .._tables import Path
 from ..base import BaseEstimator
-from ._spaces import Adapter, Layout
+from ._spaces import Adapter, Layout, Space
 from ._worlds import BuiltIn, QTable
 
 if TYPE_CHECKING:
@@ -79,10 +79,10 @@ def _setting(learner: str, name: str) -> Any:
     return dataclasses.field(default=_frozen(default), metadata={Param: param})
 
 
-def _source(env: Any) -> tuple[_native.World | Adapter, Layout]:
+def _source(env: Any, seen: Space | None = None) -> tuple[_native.World | Adapter, Layout]:
     if isinstance(env, BuiltIn):
         return env._world, env._layout
-    adapter = Adapter(env)
+    adapter = Adapter(env, seen)
     return adapter, adapter.layout
 
 
@@ -144,8 +144,8 @@ class Agent(BaseEstimator):
 
     def evaluate(self, env: Any, episodes: int = 20, *, random_state: RandomState = 0) -> Floats:
         """The return of each of some new episodes, which it plays without exploring."""
-        source, _ = _source(env)
-        return np.array(self._agent.evaluate(source, _count("episodes", episodes), to_seed(random_state)))
+        agent, (source, _) = self._agent, _source(env, self._fitted[1].observations)
+        return np.array(agent.evaluate(source, _count("episodes", episodes), to_seed(random_state)))
 
     def save(self, path: Path) -> None:
         """Write the model file, which `schuss.load` turns back into this agent."""

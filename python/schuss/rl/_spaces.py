@@ -67,6 +67,13 @@ class Space(NamedTuple):
         inner = None if parts is None else [(key, cls.read(own)) for key, own in parts]
         return cls(tuple(shape), dtype, starts, counts, inner)
 
+    def ordered_like(self, other: Space) -> Space:
+        """With the keys of each dict in the other's order. To Gymnasium, dicts in any order are equal."""
+        own = dict(self.parts or ())
+        if not other.parts or own.keys() != dict(other.parts).keys():
+            return self
+        return self._replace(parts=[(key, own[key].ordered_like(part)) for key, part in other.parts])
+
     @property
     def size(self) -> int:
         """The length of a flat observation."""
@@ -151,10 +158,26 @@ class Layout(NamedTuple):
         raise ValueError("the model is inconsistent: its spaces do not fit its agent")
 
 
-class Adapter:
-    """An environment with Gymnasium's interface, as the native module calls it."""
+def _time_limit(env: Any) -> int | None:
+    limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
+    # Only `gymnasium.make` gives a spec, and without one a `TimeLimit` shows its limit nowhere else.
+    if not limit and hasattr(env, "has_wrapper_attr") and env.has_wrapper_attr("_max_episode_steps"):
+        limit = env.get_wrapper_attr("_max_episode_steps")
+    return int(limit) if limit else None
 
-    def __init__(self, env: Any) -> None:
+
+def _reward(given: Any) -> float:
+    if (array := np.asarray(given)).size == 1:
+        number = array.item()
+        if array.dtype.kind in "biufO" and hasattr(number, "__float__"):
+            return float(number)
+    raise ValueError(f"the reward from env.step must be one number, but it is {given!r:.80}")
+
+
+class Adapter:
+    """An environment with Gymnasium's interface, as the native module calls it. Its dicts are ordered as in `seen`."""
+
+    def __init__(self, env: Any, seen: Space | None = None) -> None:
         if absent := [
             name for name in ("observation_space", "action_space", "reset", "step") if not hasattr(env, name)
         ]:
@@ -162,8 +185,8 @@ class Adapter:
             raise TypeError(f"{type(env).__name__} is no environment: it has no {absent[0]}{hint}")
         if hasattr(env, "single_action_space"):
             raise TypeError("a vector environment is not supported: give one environment")
-        self.env = env
-        self.layout = Layout(Space.of(env.observation_space, acting=False), Space.of(env.action_space, acting=True))
+        self.env, observations = env, Space.of(env.observation_space, acting=False)
+        self.layout = Layout(observations.ordered_like(seen or observations), Space.of(env.action_space, acting=True))
         actions: dict[str, object]
         if (counts := self.layout.actions.counts) is not None:
             actions = {"discrete": min(math.prod(counts), 2**63)}
@@ -172,8 +195,7 @@ class Adapter:
             if not np.isfinite(bounds).all():
                 raise ValueError(f"the action space {env.action_space!r} has no bounds to be cut into levels between")
             actions = {"continuous": bounds.tolist()}
-        limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
-        self.spaces = json.dumps([self.layout.observations.features(), actions, int(limit) if limit else None])
+        self.spaces = json.dumps([self.layout.observations.features(), actions, _time_limit(env)])
 
     def reset(self, seed: int) -> list[float]:
         answer = self.env.reset(seed=seed)
@@ -190,8 +212,5 @@ class Adapter:
         except (TypeError, ValueError):
             expected = "(observation, reward, terminated, truncated, info)"
             raise TypeError(f"env.step must return {expected}, but it returned {answer!r:.80}") from None
-        if not isinstance(reward, float):
-            if (array := np.asarray(reward)).size != 1 or array.dtype.kind not in "biuf":
-                raise ValueError(f"the reward from env.step must be one number, but it is {reward!r:.80}")
-            reward = array.item()
+        reward = reward if isinstance(reward, float) else _reward(reward)
         return seen.flatten(observation, "the observation from env.step"), reward, terminated, truncated

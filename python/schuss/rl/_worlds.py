@@ -55,8 +55,10 @@ class BuiltIn:
     def _seen(self, values: list[float]) -> int | Floats:
         return np.array(values) if self._layout.observations.shape else int(values[0])
 
-    def reset(self, *, seed: int | None = None) -> tuple[int | Floats, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: object = None) -> tuple[int | Floats, dict[str, Any]]:
         """Begin an episode, and return its first observation and an empty dict."""
+        if options:
+            raise ValueError(f"{type(self).__name__} has no options, but was given {options!r:.80}")
         return self._seen(self._world.reset(seed)), {}
 
     def step(self, action: Any) -> tuple[int | Floats, float, bool, bool, dict[str, Any]]:
@@ -132,6 +134,8 @@ class MDP(BuiltIn):
         inner = getattr(env, "unwrapped", env)
         if not hasattr(inner, "P"):
             raise TypeError(f"{type(inner).__name__} does not list its rules in P: train an agent in it instead")
+        if getattr(inner, "fickle_passenger", False):
+            raise ValueError("P does not list a fickle passenger's changes of mind: train an agent in it instead")
         states, actions = len(inner.P), len(inner.P[0])
         outcomes = [
             [(chance, None if ends else int(then), reward) for chance, then, reward, ends in inner.P[state][action]]
