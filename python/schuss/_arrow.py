@@ -22,14 +22,31 @@ class ArrowFrame:
         self.dtypes = ["category" if pyarrow.types.is_dictionary(kind) else str(kind) for kind in types]
 
     def __getitem__(self, key: str | tuple[slice, int]) -> NDArray[Any]:
-        column = self._table.column(key if isinstance(key, str) else key[1])
-        return np.asarray(column.cast(getattr(column.type, "value_type", column.type)))
+        return _to_array(self._table.column(key if isinstance(key, str) else key[1]))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         columns = [self[:, place] for place in range(self.shape[1])]
         # Beside other types, NumPy would turn a date into a number or a number into text.
         alike = all(column.dtype.kind in "biuf" for column in columns) or len({c.dtype for c in columns}) == 1
         return np.array(columns if alike else [column.astype(object) for column in columns], dtype).T
+
+
+def _to_array(column: Any) -> NDArray[Any]:
+    import pyarrow.compute  # type: ignore[import-untyped]
+
+    if pyarrow.types.is_run_end_encoded(column.type):
+        column = pyarrow.compute.run_end_decode(column)
+    if pyarrow.types.is_dictionary(column.type):
+        # pyarrow cannot decode a dictionary of views, which is what Polars exports.
+        if pyarrow.types.is_string_view(column.type.value_type):
+            column = column.cast(pyarrow.dictionary(column.type.index_type, pyarrow.large_string()))
+        column = column.cast(column.type.value_type)
+    array = np.asarray(column)
+    # Integers with gaps become floats, which would round long keys into one another.
+    is_rounded = pyarrow.types.is_integer(column.type) and array.dtype.kind == "f" and (np.abs(array) >= 2**53).any()
+    if is_rounded or column.type == pyarrow.uuid():
+        return np.array(column.to_pylist(), object)
+    return array
 
 
 def as_frame(X: Any) -> Any:

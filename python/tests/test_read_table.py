@@ -2,11 +2,14 @@
 
 import datetime
 import gc
+import uuid
 
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import schuss
+from schuss._tables import training_table
 
 TEXT = """customer_id,size,town,day,note,blank
 c1,0.1,Graz,2024-03-01,,
@@ -49,6 +52,25 @@ def test_polars_gets_every_cell_and_keeps_it_after_the_table_is_gone(file):
 
 def test_a_category_of_nothing_but_gaps_is_exported(file):
     assert pl.DataFrame(schuss.read_table(file, kind={"blank": "category"}))["blank"].to_list() == [None] * 3
+
+
+def test_the_export_is_valid_arrow(file):
+    pa.table(schuss.read_table(file, kind={"note": "text", "blank": "category"})).validate(full=True)
+
+
+def taken_in(column):
+    return pa.table(training_table(pa.table({"c": column}), None, {}, 0, 1))["c"].to_pylist()
+
+
+def test_the_encodings_of_arrow_are_taken_in():
+    views = pa.table(pl.DataFrame({"c": ["a", None, "b"]}, {"c": pl.Categorical}))["c"]
+    assert taken_in(views) == ["a", None, "b"]
+    assert taken_in(pa.RunEndEncodedArray.from_arrays([2, 3], [1.5, None])) == [1.5, 1.5, None]
+    assert taken_in([2**60 + 1, 2**60 + 2, None]) == [str(2**60 + 1), str(2**60 + 2), None]
+    keys = [uuid.UUID(int=7 << shift) for shift in (0, 100)]
+    assert taken_in(pa.array([key.bytes for key in keys], pa.uuid())) == list(map(str, keys))
+    with pytest.raises(TypeError, match="column 'c' must hold numbers, text or dates"):
+        taken_in([[1], [2, 3]])
 
 
 def test_the_reading_options_act(tmp_path):
