@@ -14,6 +14,7 @@ const MOST_CLASSES: usize = 1000;
 const LARGEST_NUMBER: f64 = 1e100;
 /// Two classes are skewed if the rarer has less than this share.
 const SKEWED_SHARE: f64 = 0.2;
+const YES: [&str; 6] = ["yes", "y", "true", "t", "positive", "pos"];
 
 /// What a model predicts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,11 +73,15 @@ impl Outcome {
             |label: &str| label.parse::<f64>().ok().filter(|number| number.is_finite()).unwrap_or(f64::INFINITY);
         seen.sort_by(|a, b| number(&a.0).total_cmp(&number(&b.0)).then_with(|| a.0.cmp(&b.0)));
         let (mut positive, mut skewed) = (1, false);
-        if let [(_, first_rows), (second, second_rows)] = &seen[..] {
+        if let [(first, first_rows), (second, second_rows)] = &seen[..] {
             skewed = (*first_rows.min(second_rows) as f64) < SKEWED_SHARE * rows as f64;
-            let says_yes = ["1", "1.0", "+1", "yes", "y", "true", "t", "positive", "pos"]
-                .contains(&second.to_lowercase().as_str());
-            positive = usize::from(second_rows <= first_rows || (says_yes && !skewed));
+            let says_yes = |label: &str| YES.contains(&label.to_lowercase().as_str());
+            positive = match skewed {
+                // A 1 is a yes only as the greater number: beside 2 it is a mere code.
+                false if says_yes(second) || ["1", "1.0", "+1"].contains(&second.as_str()) => 1,
+                false if says_yes(first) => 0,
+                _ => usize::from(second_rows <= first_rows),
+            };
         }
         Ok(Self {
             spec: labels.spec().clone(),
@@ -185,8 +190,9 @@ impl Outcome {
         let unknown: Vec<usize> = rows.extract_if(.., |row| class(*row) == GAP).collect();
         if let Some(&row) = unknown.first() {
             let (strays, example, place) = (count(unknown.len()), shorten(label(row), 40), table.place(row));
+            let have = if unknown.len() == 1 { "row has" } else { "rows have" };
             let cause = format!(
-                "{strays} rows have a label in {:?} that training did not, such as {example:?} on {place}",
+                "{strays} {have} a label in {:?} that training did not, such as {example:?} on {place}",
                 self.name()
             );
             if whole && unknown.len() >= rows.len() {
@@ -194,7 +200,7 @@ impl Outcome {
                     .suggesting(&example, self.classes.iter().map(String::as_str)));
             }
             let message = format!(
-                "{cause}. The model can never predict it. They are left out of the scores, which are therefore too good."
+                "{cause}. The model can never predict it. Such rows are left out of the scores, which are therefore too good."
             );
             findings.push(Finding {
                 severity: schuss_core::summary::Severity::Problem,
@@ -241,4 +247,26 @@ fn guess_task(column: &Column) -> (Task, Option<String>) {
     };
     let holds = format!("{:?} holds {kinds} whole numbers from {least} to {greatest}", column.name());
     (task, Some(format!("{holds}, which were taken as {taken_as}. If that is wrong, add --task {other}.")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_yes_is_looked_for_wherever_it_sorts_unless_the_other_class_is_rare() {
+        for (common, rows, other, expected) in [
+            ("yes", 70, "no", "yes"),
+            ("Yes", 70, "no", "Yes"),
+            ("true", 70, "unknown", "true"),
+            ("1", 70, "0", "1"),
+            ("1", 70, "2", "2"),
+            ("cat", 70, "dog", "dog"),
+            ("Yes", 90, "no", "no"),
+        ] {
+            let labels = Column::categories("y", (0..100).map(|row| if row < rows { common } else { other }));
+            let outcome = Outcome::of_classes(&labels).unwrap();
+            assert_eq!(outcome.classes()[outcome.positive()], expected);
+        }
+    }
 }
