@@ -1,6 +1,6 @@
 //! What a training column looked like, kept to notice when new rows differ.
 
-use foldhash::HashMap;
+use foldhash::HashSet;
 use schuss_core::summary::{count, figure};
 use serde::{Deserialize, Serialize};
 
@@ -76,8 +76,8 @@ impl Profile {
         let (Kind::Category, Cells::Labels { codes, levels }) = (self.spec.kind, column.cells()) else {
             return Vec::new();
         };
-        let known: HashMap<&str, usize> = self.levels.iter().map(|(name, rows)| (name.as_str(), *rows)).collect();
-        let unseen: Vec<bool> = levels.iter().map(|level| !known.contains_key(level.as_str())).collect();
+        let known: HashSet<&str> = self.levels.iter().map(|(name, _)| name.as_str()).collect();
+        let unseen: Vec<bool> = levels.iter().map(|level| !known.contains(level.as_str())).collect();
         (0..codes.len()).filter(|&row| codes[row] != GAP && unseen[codes[row] as usize]).collect()
     }
 

@@ -51,7 +51,7 @@ fn files_have_their_published_shapes_and_read_the_same_by_their_own_specs() {
 
         let table = table.retain(|column| column.kind().is_feature());
         let specs: Vec<_> = table.columns().map(|column| column.spec().clone()).collect();
-        let again = ReadOptions::default().read_as(shared_data(file).unwrap(), &specs, &[], &Run::new()).unwrap();
+        let again = ReadOptions::default().sample_as(shared_data(file).unwrap(), &specs, &[], &Run::new()).unwrap();
         assert_eq!(again.lines(), table.lines(), "{file}");
         for (first, second) in table.columns().zip(again.columns()) {
             assert!((0..rows).all(|row| first.key(row) == second.key(row)), "{file}: {}", first.name());
@@ -101,7 +101,7 @@ fn test_labels_with_a_full_stop_are_matched_to_the_training_labels() {
     let Some(train) = table("tables/adult.data") else { return };
     let specs: Vec<_> = train.columns().map(|column| column.spec().clone()).collect();
     let path = shared_data("tables/adult.test").unwrap();
-    let test = ReadOptions::default().read_as(path, &specs[..14], &specs[14..], &Run::new()).unwrap();
+    let test = ReadOptions::default().sample_as(path, &specs[..14], &specs[14..], &Run::new()).unwrap();
     assert_eq!((test.rows(), test.column("column_15").unwrap().text(0).as_str()), (16281, "<=50K"));
     assert!(test.notes().iter().any(|note| note.message.contains("\"<=50K.\" as \"<=50K\"")));
 }

@@ -2,6 +2,8 @@
 
 use schuss_core::{AnyModel, Archive, Loader, Matrix, Model, Output, Result, Run};
 
+use crate::statistics::greatest;
+
 /// The weighted mean of some models' numbers or probabilities or, if `hard`, each class's share of their votes.
 #[derive(Clone, Debug)]
 pub struct Committee {
@@ -60,8 +62,7 @@ impl Model for Committee {
             (Output::Prediction | Output::Scores, None) => Matrix::new(x.rows(), 1, self.mean(x, run)?),
             (Output::Probabilities, Some(classes)) => Matrix::new(x.rows(), classes, self.mean(x, run)?),
             (Output::Prediction, Some(classes)) => {
-                let first_best =
-                    |row: &[f64]| (0..classes).fold(0, |best, k| if row[k] > row[best] { k } else { best }) as f64;
+                let first_best = |row: &[f64]| greatest(row) as f64;
                 Matrix::new(x.rows(), 1, Vec::from_iter(self.mean(x, run)?.chunks_exact(classes).map(first_best)))
             }
             _ => Err(want.refused_by("this committee")),

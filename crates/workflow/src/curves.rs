@@ -4,6 +4,7 @@ use schuss_core::summary::{CurvePoint, Metric};
 use schuss_core::{Result, Run};
 
 use crate::split::{Fold, Splitter};
+use crate::statistics::{pick, thinned};
 use crate::validation::{in_parallel, score, validation_rows};
 use crate::{Labelled, Predictions, Trainer};
 
@@ -34,7 +35,7 @@ pub fn learning_curve<D: Labelled>(
             return Ok(fold.clone());
         }
         let kept = Splitter::of(&data.subset(&fold.train)).seed(run.seed() ^ seed).holdout(share)?.validation;
-        Ok(Fold { train: kept.into_iter().map(|i| fold.train[i]).collect(), validation: fold.validation.clone() })
+        Ok(Fold { train: pick(&fold.train, &kept), validation: fold.validation.clone() })
     };
     let setting = |&share: &f64| {
         let folds: Vec<Fold> = folds.iter().zip(0..).map(|fold| smaller(share, fold)).collect::<Result<_>>()?;
@@ -69,8 +70,7 @@ fn measure<D: Labelled>(
     let tasks = settings.iter().flat_map(|(_, trainer, folds)| folds.iter().map(move |fold| (*trainer, fold)));
     let results = in_parallel(tasks, run, |(trainer, fold), run| {
         let model = trainer.trained_on(&data.subset(&fold.train), run)?;
-        let seen: Vec<usize> =
-            run.rng(0).sample(fold.train.len(), SCORED_TRAINING_ROWS).into_iter().map(|i| fold.train[i]).collect();
+        let seen = thinned(&fold.train, SCORED_TRAINING_ROWS, run.rng(0));
         let on_seen = model.predictions(&data.subset(&seen), run)?;
         Ok((seen, on_seen, model.predictions(&data.subset(&fold.validation), run)?))
     })?;

@@ -2,6 +2,7 @@
 //! split, curve and search works alike on a matrix, on a table, and on another library's model.
 
 use schuss_core::{Learner, Matrix, Model, Result, Rows, Run, Target};
+use schuss_kernels::distances::Compressed;
 
 use crate::Predictions;
 
@@ -108,10 +109,7 @@ fn rearranged(x: &Matrix<'_>, columns: &[usize], source: impl Fn(usize, usize) -
     if !x.is_sparse() {
         return Matrix::new(x.rows(), columns.len(), (0..x.rows()).flat_map(cells).collect::<Vec<_>>());
     }
-    let (mut offsets, mut stored) = (vec![0], (Vec::new(), Vec::new()));
-    for row in 0..x.rows() {
-        stored.extend((0_u32..).zip(cells(row)).filter(|(_, value)| *value != 0.0));
-        offsets.push(stored.0.len());
-    }
-    Matrix::sparse(columns.len(), offsets, stored.0, stored.1)
+    let mut rows = Compressed::default();
+    (0..x.rows()).for_each(|row| rows.push(cells(row).enumerate()));
+    Matrix::sparse(columns.len(), rows.offsets, rows.indices, rows.values)
 }

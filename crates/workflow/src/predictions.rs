@@ -4,6 +4,8 @@ use schuss_core::{Error, Matrix, Model, Output, Result, Run, Target};
 use schuss_kernels::transcendental::{exp, sigmoid};
 use serde::{Deserialize, Serialize};
 
+use crate::statistics::greatest;
+
 /// Log loss counts a probability as at least this, so that one row cannot make it infinite.
 const LEAST_PROBABILITY: f64 = 1e-15;
 
@@ -150,7 +152,7 @@ impl Predictions {
         match p.len() {
             2 if p[positive] > above => positive,
             2 => 1 - positive,
-            classes => (0..classes).fold(0, |best, class| if p[class] > p[best] { class } else { best }),
+            _ => greatest(p),
         }
     }
 

@@ -121,17 +121,9 @@ impl<'a> Splitter<'a> {
         Ok((usize::from(in_time)..parts.len()).map(fold).collect())
     }
 
-    fn too_few(&self, found: usize, noun: &str, parts: usize) -> Result<()> {
-        if found < parts {
-            Err(Error::data(format!("{parts} parts need at least {parts} {noun}, but there are {found}")))
-        } else {
-            Ok(())
-        }
-    }
-
     /// Deals units in random order, each to the part that is furthest short of its class.
     fn deal(&self, units: &[Unit], shares: &[f64]) -> Result<Vec<usize>> {
-        self.too_few(
+        require_enough(
             units.len(),
             if self.groups.is_some() { "different rows or groups" } else { "rows" },
             shares.len(),
@@ -162,7 +154,7 @@ impl<'a> Splitter<'a> {
         let mut order: Vec<usize> = (0..units.len()).collect();
         order.sort_by(|&a, &b| units[a].time.total_cmp(&units[b].time));
         let moments: Vec<&[usize]> = order.chunk_by(|&a, &b| units[a].time == units[b].time).collect();
-        self.too_few(moments.len(), "different times", shares.len())?;
+        require_enough(moments.len(), "different times", shares.len())?;
         let (mut part_of_unit, mut part, mut before, mut end) = (vec![0; units.len()], 0, 0.0, shares[0]);
         for (i, moment) in moments.iter().enumerate() {
             let share = moment.iter().map(|&unit| units[unit].rows).sum::<usize>() as f64 / self.rows as f64;
@@ -175,6 +167,14 @@ impl<'a> Splitter<'a> {
             moment.iter().for_each(|&unit| part_of_unit[unit] = part);
         }
         Ok(part_of_unit)
+    }
+}
+
+fn require_enough(found: usize, noun: &str, parts: usize) -> Result<()> {
+    if found < parts {
+        Err(Error::data(format!("{parts} parts need at least {parts} {noun}, but there are {found}")))
+    } else {
+        Ok(())
     }
 }
 

@@ -1,6 +1,7 @@
-//! Means with their uncertainty, for deciding whether a difference is real.
+//! Means with their uncertainty, for deciding whether a difference is real, and what is done with lists of values.
 
 use foldhash::HashMap;
+use schuss_core::Rng;
 
 /// The 97.5% point of the normal distribution.
 pub const Z_95: f64 = 1.959_963_984_540_054;
@@ -97,6 +98,21 @@ pub(crate) fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     let mut values: Vec<f64> = values.into_iter().collect();
     values.sort_unstable_by(f64::total_cmp);
     values
+}
+
+/// The place of the first of the greatest values.
+pub(crate) fn greatest(values: &[f64]) -> usize {
+    (0..values.len()).fold(0, |best, at| if values[at] > values[best] { at } else { best })
+}
+
+/// The values at these places.
+pub(crate) fn pick<T: Copy>(values: &[T], places: &[usize]) -> Vec<T> {
+    places.iter().map(|&at| values[at]).collect()
+}
+
+/// At most `most` of the `rows`, at random and in their order.
+pub(crate) fn thinned(rows: &[usize], most: usize, mut rng: Rng) -> Vec<usize> {
+    pick(rows, &rng.sample(rows.len(), most))
 }
 
 #[cfg(test)]

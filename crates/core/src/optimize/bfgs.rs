@@ -2,8 +2,7 @@
 
 use schuss_kernels::dense::{add_scaled, dot, times_vector};
 
-use super::lbfgs::Secant;
-use super::steering::{Heading, Limits, Steering};
+use super::steering::{Heading, Limits, Secant, Steering};
 use super::{Minimum, Objective, Optimizer, Point, require_few};
 use crate::{Result, Run};
 

@@ -2,9 +2,8 @@
 
 use schuss_kernels::dense::{add_scaled, dot};
 
-use super::lbfgs::Secant;
 use super::line_search::Wolfe;
-use super::steering::{Heading, Limits, Steering};
+use super::steering::{Heading, Limits, Secant, Steering};
 use super::{Minimum, Objective, Optimizer, Point};
 use crate::{Result, Run};
 

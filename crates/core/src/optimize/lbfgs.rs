@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use schuss_kernels::dense::{add_scaled, dot};
 
-use super::steering::{Heading, Limits, Steering};
-use super::{Minimum, Objective, Optimizer, Point, difference};
+use super::steering::{Heading, Limits, Secant, Steering};
+use super::{Minimum, Objective, Optimizer, Point};
 use crate::{Result, Run};
 
 const REMEMBERED_STEPS: usize = 12;
@@ -43,7 +43,7 @@ impl Lbfgs {
     /// Minimises `objective`, beginning at `start`.
     pub fn minimize(&self, objective: &mut dyn Objective, start: Vec<f64>, run: &Run) -> Result<Minimum> {
         let Self { tolerance, max_iterations, low_enough } = *self;
-        Limits { tolerance, max_iterations, low_enough }.minimize(Memory::default(), objective, start, run)
+        Limits { tolerance, max_iterations, low_enough }.minimize(RecentSteps::default(), objective, start, run)
     }
 }
 
@@ -53,30 +53,14 @@ impl Optimizer for Lbfgs {
     }
 }
 
-/// A step, the change in gradient that it caused, and their inner product.
-pub(super) struct Secant {
-    pub step: Vec<f64>,
-    pub change: Vec<f64>,
-    pub curvature: f64,
-}
-
-impl Secant {
-    /// `None` unless the cost bends upwards along the step.
-    pub fn between(from: &Point, to: &Point) -> Option<Self> {
-        let (step, change) = (difference(&to.theta, &from.theta), difference(&to.gradient, &from.gradient));
-        let curvature = dot(&step, &change);
-        (curvature > 0.0).then_some(Self { step, change, curvature })
-    }
-}
-
 #[derive(Default)]
-struct Memory {
+struct RecentSteps {
     secants: VecDeque<Secant>,
     /// The cost at which the objective last measured its curvature.
     measured_at: Option<f64>,
 }
 
-impl Steering for Memory {
+impl Steering for RecentSteps {
     /// Minus the inverse Hessian times the gradient, by the two-loop recursion.
     fn heading(&mut self, point: &Point, objective: &mut dyn Objective, _: &Run) -> Result<Heading> {
         if self.measured_at.is_none_or(|then| then - point.cost > objective.curvature_lasts() * then.abs()) {

@@ -3,7 +3,7 @@
 use schuss_kernels::dense::{add_scaled, dot};
 
 use super::line_search::{self, Found, Wolfe};
-use super::{Minimum, Objective, Point, largest, require};
+use super::{Minimum, Objective, Point, difference, largest, require};
 use crate::{Error, Result, Run};
 
 /// A cost below this is taken to have no minimum; a little further, its arithmetic overflows.
@@ -24,6 +24,22 @@ impl Heading {
         let scale = (0.01 * largest(&point.theta)).max(1.0) / dot(&step, &step).sqrt().max(1.0);
         step.iter_mut().for_each(|value| *value *= scale);
         Self { step, informed: false }
+    }
+}
+
+/// A step, the change in gradient that it caused, and their inner product.
+pub(super) struct Secant {
+    pub step: Vec<f64>,
+    pub change: Vec<f64>,
+    pub curvature: f64,
+}
+
+impl Secant {
+    /// `None` unless the cost bends upwards along the step.
+    pub fn between(from: &Point, to: &Point) -> Option<Self> {
+        let (step, change) = (difference(&to.theta, &from.theta), difference(&to.gradient, &from.gradient));
+        let curvature = dot(&step, &change);
+        (curvature > 0.0).then_some(Self { step, change, curvature })
     }
 }
 

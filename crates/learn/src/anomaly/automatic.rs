@@ -6,7 +6,8 @@ use schuss_core::{Abilities, Choice, Learner, Matrix, Params, Result, Rows, Run}
 
 use super::consensus::{Consensus, Measures};
 use super::detector::SCORED_ROWS;
-use super::encoding::{Encoded, Encoding};
+use super::encoded::Encoded;
+use super::encoding::Encoding;
 use super::reshaping::Reshaped;
 use super::sampling::sample;
 use super::threshold::Ranked;

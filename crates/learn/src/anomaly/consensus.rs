@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schuss_core::{Archive, Matrix, Result, Run};
 use schuss_kernels::dense::add_scaled;
 
-use super::detector::{Measure, open, to_shares};
+use super::measure::{Measure, open, to_shares};
 use super::threshold::Ranked;
 
 /// Distances well below this many deviations are all alike: they are no sign of anything.

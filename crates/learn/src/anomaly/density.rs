@@ -10,7 +10,7 @@ use schuss_kernels::gram::Gram;
 use schuss_kernels::product::{Strided, add_product, padded};
 use serde::Serialize;
 
-use super::detector::Measure;
+use super::measure::Measure;
 use super::{Covariance, standardised};
 use crate::features::{Scaler, Statistics};
 

@@ -5,11 +5,8 @@
 //! where `p` is the share of rows whose level is no commoner: one typing mistake among three levels
 //! is rare, but one village among a thousand is not. One more feature is the rarity of a row's gaps.
 
-use std::sync::Arc;
-
 use schuss_core::{Archive, Matrix, Result, Rows, Run};
 
-use super::detector::{Measure, open};
 use super::{Density, FARTHEST, standardised};
 
 /// The most levels of a column that have flags, and the share of rows that may go without one.
@@ -141,6 +138,10 @@ impl Encoding {
         })
     }
 
+    pub fn inputs(&self) -> usize {
+        self.numbers.len() + self.categories.len()
+    }
+
     /// How many of the first features are numbers.
     pub fn numbers(&self) -> usize {
         self.numbers.len()
@@ -190,8 +191,23 @@ impl Encoding {
         Matrix::new(x.rows(), self.width(), features)
     }
 
+    /// What each number of the row would be filled with by `filler`, if it were a gap.
+    pub fn expected(&self, row: &[f64], filler: &Density) -> Vec<Option<f64>> {
+        let mut expected = vec![None; row.len()];
+        let features = Matrix::new(1, row.len(), row).and_then(|x| self.apply(&x, Some(filler)));
+        if let Ok(features) = features.map(Matrix::into_vec) {
+            for (feature, number) in self.numbers.iter().enumerate() {
+                let mut features = features.clone();
+                filler.complete(&mut features, &[feature]);
+                expected[number.input] =
+                    Some(number.median + number.spread * features[feature]).filter(|x| x.is_finite());
+            }
+        }
+        expected
+    }
+
     /// Hands the blame of one row's features back to its inputs.
-    fn trace(&self, row: &[f64], of_features: &[f64], of_inputs: &mut [f64]) {
+    pub fn trace(&self, row: &[f64], of_features: &[f64], of_inputs: &mut [f64]) {
         let rarity = |number: &Number| number.rarities[usize::from(!row[number.input].is_nan())].powi(2);
         let total = self.numbers.iter().map(rarity).sum::<f64>().max(f64::MIN_POSITIVE);
         let (of_gaps, mut rest) = (of_features[of_features.len() - 1], of_features.iter());
@@ -204,7 +220,7 @@ impl Encoding {
         }
     }
 
-    fn save(&self, archive: Archive) -> Archive {
+    pub fn save(&self, archive: Archive) -> Archive {
         let numbers = self.numbers.iter().flat_map(|n| [n.median, n.spread, n.rarities[0], n.rarities[1]]);
         let sizes =
             self.categories.iter().flat_map(|c| [c.input, c.levels.len(), c.flagged.len()].map(|size| size as u32));
@@ -215,7 +231,7 @@ impl Encoding {
             .with_array("levels", levels.copied().collect())
     }
 
-    fn load(archive: &Archive) -> Result<Self> {
+    pub fn load(archive: &Archive) -> Result<Self> {
         let (inputs, sizes) = (archive.array::<u32>("number_inputs")?, archive.array::<u32>("categories")?);
         let sizes: Vec<[usize; 3]> = sizes.as_chunks().0.iter().map(|sizes| sizes.map(|size| size as usize)).collect();
         let number = |(&input, &[median, spread, gap, value]): (&u32, &[f64; 4])| Number {
@@ -244,72 +260,5 @@ impl Encoding {
         archive
             .require(each_once && numbers.iter().all(|number| number.spread > 0.0), "each input needs one encoding")?;
         Ok(Self { numbers, categories })
-    }
-}
-
-/// A measure of the encoded rows.
-#[derive(Clone, Debug)]
-pub(super) struct Encoded {
-    pub encoding: Encoding,
-    /// How the features go together.
-    pub filler: Density,
-    pub measure: Arc<dyn Measure>,
-}
-
-impl Encoded {
-    pub const NAME: &str = "encoded";
-
-    pub fn load(archive: &Archive) -> Result<Self> {
-        let [filler, measure] = archive.parts() else { return Err(archive.inconsistent("a measure is absent")) };
-        let (encoding, filler, measure) = (Encoding::load(archive)?, Density::load(filler)?, open(measure)?);
-        archive
-            .require([filler.inputs(), measure.inputs()] == [encoding.width(); 2], "a measure takes other features")?;
-        Ok(Self { encoding, filler, measure })
-    }
-
-    /// What each number of the row would be filled with, if it were a gap.
-    pub fn expected(&self, row: &[f64]) -> Vec<Option<f64>> {
-        let mut expected = vec![None; row.len()];
-        let features = Matrix::new(1, row.len(), row).and_then(|x| self.encoding.apply(&x, Some(&self.filler)));
-        if let Ok(features) = features.map(Matrix::into_vec) {
-            for (feature, number) in self.encoding.numbers.iter().enumerate() {
-                let mut features = features.clone();
-                self.filler.complete(&mut features, &[feature]);
-                expected[number.input] =
-                    Some(number.median + number.spread * features[feature]).filter(|x| x.is_finite());
-            }
-        }
-        expected
-    }
-}
-
-impl Measure for Encoded {
-    fn inputs(&self) -> usize {
-        self.encoding.numbers.len() + self.encoding.categories.len()
-    }
-
-    fn takes_gaps(&self) -> bool {
-        true
-    }
-
-    fn distances(&self, x: &Matrix<'_>, run: &Run) -> Result<Vec<f64>> {
-        self.measure.distances(&self.encoding.apply(x, Some(&self.filler))?, run)
-    }
-
-    fn blame(&self, x: &Matrix<'_>, run: &Run) -> Result<Vec<f64>> {
-        let of_features = self.measure.blame(&self.encoding.apply(x, Some(&self.filler))?, run)?;
-        let (mut blame, mut scratch) = (vec![0.0; x.rows() * x.columns()], Vec::new());
-        let rows = x.dense_block(0..x.rows(), &mut scratch).chunks_exact(x.columns());
-        for ((row, of_inputs), of_features) in
-            rows.zip(blame.chunks_exact_mut(x.columns())).zip(of_features.chunks_exact(self.encoding.width()))
-        {
-            self.encoding.trace(row, of_features, of_inputs);
-        }
-        Ok(blame)
-    }
-
-    fn save(&self, archive: Archive) -> Archive {
-        (self.encoding.save(archive.with_field("measure", Self::NAME)))
-            .with_parts([self.filler.to_part(), self.measure.to_part()])
     }
 }

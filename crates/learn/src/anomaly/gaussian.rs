@@ -6,7 +6,8 @@ use schuss_core::{Abilities, Choice, Learner, Params, Result, Rows, Run};
 use serde::{Deserialize, Serialize};
 
 use super::density::statistics;
-use super::detector::{Measure, SCORED_ROWS};
+use super::detector::SCORED_ROWS;
+use super::measure::Measure;
 use super::reshaping::Reshaped;
 use super::sampling::Urn;
 use super::spread::sampled_distances;

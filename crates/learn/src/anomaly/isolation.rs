@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use schuss_core::{Abilities, Archive, Error, Learner, Matrix, Params, Result, Rng, Rows, Run};
 
-use super::detector::Measure;
+use super::measure::Measure;
 use super::sampling::Urn;
 use super::{DETECTOR, Detector};
 use crate::features::refuse_infinity;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use schuss_core::{Abilities, Archive, Learner, Matrix, Model, Params, Result, Rows, Run};
 
-use super::detector::Measure;
+use super::measure::Measure;
 use super::sampling::sample;
 use super::{DETECTOR, Detector};
 use crate::neighbors::{NearestNeighbors, Neighborhood};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schuss_core::{Abilities, Archive, Error, Learner, Matrix, Model, Params, Result, Rows, Run};
 
 use super::density::statistics;
-use super::detector::Measure;
+use super::measure::Measure;
 use super::{DETECTOR, Detector};
 use crate::decompose::{Pca, Projection};
 

@@ -3,7 +3,7 @@
 use schuss_core::{Archive, Learner, Matrix, Model, Output, Result, Rows, Run};
 
 use super::density::statistics;
-use super::detector::Measure;
+use super::measure::Measure;
 use super::{Density, standardised};
 use crate::features::{Power, PowerCurves, Statistics};
 

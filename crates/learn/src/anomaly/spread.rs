@@ -3,7 +3,8 @@
 use schuss_core::{Archive, Result, Run};
 use serde::{Deserialize, Serialize};
 
-use super::detector::{Measure, SCORED_ROWS, open};
+use super::detector::SCORED_ROWS;
+use super::measure::{Measure, open};
 use super::sampling::Urn;
 use crate::distributed::{Gathered, Handler, Question, Spread, Turn};
 

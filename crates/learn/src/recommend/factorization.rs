@@ -1,15 +1,13 @@
-//! Low-rank factors of ratings, likes and clicks.
+//! Low-rank factors of ratings and likes.
 
 use schuss_core::optimize::{Lbfgs, Optimizer};
-use schuss_core::summary::Feedback;
-use schuss_core::{Choice, Learner, Matrix, Params, Result, Rows, Run};
-use schuss_kernels::dense::dot;
+use schuss_core::{Choice, Params, Result, Run};
 
-use super::content::describe_newcomers;
-use super::equations::{Equations, Prior, working};
-use super::taste::{Loss, confidence};
-use super::vectors::BLOCK;
-use super::{CollaborativeCost, ImplicitAls, Interactions, Taste, TasteLearner, Training, Vectors};
+use super::equations::Prior;
+use super::newcomers::describe_newcomers;
+use super::sweep::Sweep;
+use super::taste::Loss;
+use super::{CollaborativeCost, Taste, TasteLearner, Training, Vectors};
 
 /// What is added to the inner product of a user's and an item's factors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
@@ -67,40 +65,6 @@ pub struct MatrixFactorization {
     /// How many times the users and then the items are fitted. L-BFGS takes up to ten steps for each.
     #[param(default = 15, min = 1, max = 1_000_000)]
     iterations: usize,
-}
-
-/// What stays the same while one side's vectors are fitted to the other's. Each vector begins with its bias.
-#[derive(Clone, Copy)]
-pub(super) struct Sweep {
-    pub level: f32,
-    /// 1 if biases are learnt, and 0 if they are held.
-    pub first: f32,
-    pub logistic: bool,
-}
-
-impl Sweep {
-    /// Makes each of `own` the best for its row of `pairs`; for likes, takes a step towards that.
-    pub fn fit(self, pairs: &Interactions, own: &mut Vectors, fixed: &Vectors, prior: &Prior, run: &Run) -> Result<()> {
-        let width = own.width();
-        run.try_map(own.values.chunks_mut(BLOCK * width).enumerate(), |(block, vectors)| {
-            let mut equations = Equations::new(width);
-            for (row, vector) in (block * BLOCK..).zip(vectors.chunks_mut(width)) {
-                let held = (1.0 - self.first) * vector[0];
-                equations.clear();
-                for (partner, value) in pairs.row(row) {
-                    let partner = fixed.row(partner);
-                    let now =
-                        if self.logistic { self.first * vector[0] + dot(&vector[1..], &partner[1..]) } else { 0.0 };
-                    let (weight, residual) = working(self.logistic, self.level + held + partner[0] + now, value);
-                    equations.add(self.first, &partner[1..], now + residual, weight);
-                }
-                vector.iter_mut().zip(equations.solve(prior)?.0).for_each(|(out, value)| *out = value as f32);
-                vector[0] += held;
-            }
-            Ok(())
-        })?;
-        Ok(())
-    }
 }
 
 impl MatrixFactorization {
@@ -169,45 +133,5 @@ impl TasteLearner for MatrixFactorization {
         data.check(self.factors + 1)?;
         let (sweep, sides) = self.alternate(data, run)?;
         self.finish(sweep, sides, data)
-    }
-}
-
-/// [`ImplicitAls`] on counts of clicks, plays or purchases.
-///
-/// A count `n` has the confidence `confidence · log₂(1 + n)`. Of ratings or likes, each pair counts once.
-#[derive(Clone, Debug, Params)]
-#[params(name = "implicit_factors")]
-pub struct ImplicitFactors {
-    /// The length of each user's and item's vector.
-    #[param(default = 32, min = 1, max = 2048, raises = Variance)]
-    factors: usize,
-    /// The penalty on the sum of all squared factors.
-    #[param(default = 10.0, min = 0, search = Log(0.01, 1000.0), raises = Bias)]
-    l2: f64,
-    /// How much more a pair that was seen once weighs than one that was not.
-    #[param(default = 2.0, above = 0, max = 1e6)]
-    confidence: f64,
-    /// How many times the users and then the items are fitted.
-    #[param(default = 15, min = 1)]
-    iterations: usize,
-}
-
-impl TasteLearner for ImplicitFactors {
-    fn fit(&self, data: Training<'_>, run: &Run) -> Result<Taste> {
-        self.check()?;
-        data.check(self.factors)?;
-        let (pairs, scale) = (data.pairs, self.confidence as f32);
-        let weigh = |&value| scale * if data.feedback == Feedback::Implicit { confidence(value) } else { 1.0 };
-        let confidences: Vec<f32> = pairs.values().iter().map(weigh).collect();
-        let x = Matrix::sparse(pairs.items(), &pairs.starts[..], &pairs.items[..], confidences)?;
-        let learner = ImplicitAls::new().factors(self.factors).l2(self.l2).iterations(self.iterations);
-        let model = learner.train(&Rows::new(x), None, run)?;
-        let side = |known: &[f32]| Vectors::new(self.factors, [known, &vec![0.0; self.factors]].concat());
-        let (users, items) = (side(model.user_factors())?, side(model.item_factors())?);
-        let offsets = vec![0.0; items.rows()];
-        describe_newcomers(
-            Taste::new(users, items, offsets, Loss::Confident(scale), vec![self.l2; self.factors])?,
-            data,
-        )
     }
 }

@@ -5,8 +5,8 @@ use schuss_core::{Error, Params, Result, Rng, Run};
 use schuss_kernels::dense::dot;
 use schuss_kernels::factor::symmetric_eigen;
 
-use super::content::describe_newcomers;
 use super::equations::{Equations, Prior, diverged, perturb};
+use super::newcomers::describe_newcomers;
 use super::taste::Loss;
 use super::vectors::BLOCK;
 use super::{Interactions, Taste, TasteLearner, Training, Vectors};

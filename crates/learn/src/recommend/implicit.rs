@@ -5,9 +5,7 @@ use schuss_core::{Abilities, Error, Learner, Params, Reach, Result, Rows, Run, T
 use super::Factors;
 use super::confidences::{by_item, require_confidences};
 use super::side::Side;
-
-/// The most numbers in the vectors of all users and items.
-const MOST_NUMBERS: usize = 1 << 31;
+use super::training::MOST_NUMBERS;
 
 /// Finds a vector for each user and item from clicks, plays or purchases, by alternating least squares.
 ///

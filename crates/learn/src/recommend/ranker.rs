@@ -32,8 +32,15 @@ pub struct Ranker {
     pub(super) counts: Vec<u32>,
     /// The items, most pairs first.
     popular: Vec<u32>,
-    /// The items that are not linked, those that have no pairs, and the retriever's.
-    shelves: Arc<[OnceLock<Shelf>; 3]>,
+    shelves: Arc<Shelves>,
+}
+
+/// The sets of items that are searched, each laid out at its first use.
+#[derive(Debug, Default)]
+struct Shelves {
+    unlinked: OnceLock<Shelf>,
+    without_pairs: OnceLock<Shelf>,
+    of_retriever: OnceLock<Shelf>,
 }
 
 /// Someone to predict for: a user of training, a stranger, or one who was folded in.
@@ -196,7 +203,7 @@ impl Ranker {
         let Some(retriever) = &self.retriever else {
             let linked = self.links.as_ref().map_or(&[][..], |(links, _)| &links.items);
             let unlinked = all().filter(|&item| linked.binary_search(&(item as u32)).is_err());
-            let found = self.shelves[0].get_or_init(|| Shelf::new(&self.taste, unlinked)).best(vectors(), wanted);
+            let found = self.shelves.unlinked.get_or_init(|| Shelf::new(&self.taste, unlinked)).best(vectors(), wanted);
             let complete = |(person, found): (&Person<'_>, Vec<u32>)| match self.follows_the_crowd(person) {
                 true => lacks(person, &self.popular, wanted),
                 false => [lacks(person, linked, usize::MAX), found].concat(),
@@ -204,9 +211,10 @@ impl Ranker {
             return people.iter().zip(found).map(complete).collect();
         };
         let (wanted, unseen) = (wanted.max(SHORT_LIST), all().filter(|&item| self.counts[item] == 0));
-        let fresh = self.shelves[1].get_or_init(|| Shelf::new(&self.taste, unseen)).best(vectors(), wanted);
+        let fresh = self.shelves.without_pairs.get_or_init(|| Shelf::new(&self.taste, unseen)).best(vectors(), wanted);
         let queries = people.iter().map(|person| (&person.query[..], &person.has[..]));
-        let near = self.shelves[2].get_or_init(|| Shelf::new(retriever, all())).best(queries, RETRIEVED * wanted);
+        let near =
+            self.shelves.of_retriever.get_or_init(|| Shelf::new(retriever, all())).best(queries, RETRIEVED * wanted);
         let join = |((person, near), fresh): ((&Person<'_>, Vec<u32>), Vec<u32>)| {
             let near = if is_blank(&person.query) { lacks(person, &self.popular, RETRIEVED * wanted) } else { near };
             let mut candidates = [near, fresh, lacks(person, &self.popular, wanted / 2)].concat();

@@ -149,11 +149,6 @@ impl Batches {
         self.sheet.take_notes()
     }
 
-    /// Every row in one table.
-    pub fn into_table(mut self) -> Result<Table> {
-        self.first_with(usize::MAX)
-    }
-
     pub(super) fn into_stack(self) -> Stack {
         self.sheet
     }

@@ -11,7 +11,7 @@ use super::formats::layout::can_delimit;
 use super::grid::{Heading, Sheet};
 use super::names::folded;
 use super::stack::Stack;
-use super::{Files, ReadOptions, totals, whole};
+use super::{Files, ReadOptions, whole};
 use crate::{ColumnSpec, Table};
 
 /// Reads a file, a folder or several [`Files`] with the default [`ReadOptions`], on every core.
@@ -44,17 +44,6 @@ impl ReadOptions {
         run: &Run,
     ) -> Result<Batches> {
         self.stream_input(files.into().input()?, &Wanted { specs, optional, verbatim }, BLOCK_BYTES, run)
-    }
-
-    /// Like [`batches`](Self::batches), but gives one table, which must have rows, without any row of totals.
-    pub fn read_as(
-        &self,
-        files: impl Into<Files>,
-        specs: &[ColumnSpec],
-        optional: &[ColumnSpec],
-        run: &Run,
-    ) -> Result<Table> {
-        self.batches(files, specs, optional, &[], run)?.into_table().map(totals::left_out)
     }
 
     pub(super) fn read_input(&self, input: Input, block_bytes: usize, run: &Run) -> Result<Table> {

@@ -65,11 +65,6 @@ impl Input {
 }
 
 impl Files {
-    /// The paths as they were given.
-    pub fn given(&self) -> &[PathBuf] {
-        &self.0
-    }
-
     /// Every file that is read, in order.
     pub fn paths(&self) -> Result<Vec<PathBuf>> {
         let each =

@@ -7,7 +7,8 @@ use schuss_core::{Error, Memory, Result, Rng, Run, Shortage};
 
 use super::formats::delimited::BLOCK_BYTES;
 use super::grid::{Grid, Heading, Sheet};
-use super::spill::{Notes, Spilled};
+use super::merged_notes::MergedNotes;
+use super::spill::Spilled;
 use super::stack::Stack;
 use super::{Files, ReadOptions, totals, whole};
 use crate::cache::gather;
@@ -70,8 +71,8 @@ impl ReadOptions {
         if start.is_cut { Ok(None) } else { table.map(Some) }
     }
 
-    /// Like [`read_as`](Self::read_as), but of more rows than the [budget](Self::budget) can score, it gives a
-    /// random sample, with a note.
+    /// Like [`batches`](Self::batches), but gives one table, which must have rows, without any row of totals. Of more
+    /// rows than the [budget](Self::budget) can score, it gives a random sample, with a note.
     pub fn sample_as(
         &self,
         files: impl Into<Files>,
@@ -82,7 +83,7 @@ impl ReadOptions {
         let mut batches = self.batches(files, specs, optional, &[], run)?;
         let (room, allowed) = (Footprint::expected(batches.specs()).applied_rows(self.budget()), self.budget());
         let mut table = batches.first_with(room + 1)?;
-        let (mut rows, mut bar, mut notes) = (table.rows(), u64::MAX, Notes::default());
+        let (mut rows, mut bar, mut notes) = (table.rows(), u64::MAX, MergedNotes::default());
         if rows <= room {
             return Ok(totals::left_out(table));
         }

@@ -28,6 +28,8 @@ mod large;
 #[cfg(feature = "read")]
 mod live;
 #[cfg(feature = "read")]
+mod merged_notes;
+#[cfg(feature = "read")]
 mod part;
 #[cfg(feature = "read")]
 mod source;
@@ -35,6 +37,8 @@ mod source;
 mod spill;
 #[cfg(feature = "read")]
 mod stack;
+#[cfg(feature = "read")]
+mod text;
 
 // The seam, and what both sides of it use.
 mod date;

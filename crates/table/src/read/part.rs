@@ -13,7 +13,8 @@ use super::formats::layout::Layout;
 use super::formats::{Clues, Container, Grids, json, libsvm};
 use super::grid::Heading;
 use super::notes::changed;
-use super::source::{Bytes, Source, Text};
+use super::source::{Bytes, Source};
+use super::text::Text;
 use crate::Note;
 
 pub(super) enum Origin {

@@ -12,6 +12,7 @@ use schuss_core::{Result, Run, Shortage};
 use super::batches::{Batches, Wanted};
 use super::grid::Sheet;
 use super::labels::Labels;
+use super::merged_notes::MergedNotes;
 use super::names::{Hint, folded, hint};
 use super::stack::Stack;
 use super::{ReadOptions, totals};
@@ -22,47 +23,6 @@ use crate::{Cache, Cells, Column, ColumnSpec, Footprint, Kind, Note, NoteKind, T
 const CLASSES: usize = 1001;
 const LEVELS: usize = 64;
 
-/// The notes of all batches, one for each cause.
-#[derive(Default)]
-pub(super) struct Notes {
-    /// Each with the number of lines that later batches added.
-    notes: Vec<(Note, usize)>,
-    positions: HashMap<(Vec<String>, String), usize>,
-    listed: usize,
-}
-
-impl Notes {
-    /// The most lines that all notes together list.
-    const MOST_LINES: usize = 1_000_000;
-
-    fn cause(note: &Note) -> (Vec<String>, String) {
-        let gist = note.message.split([':', '(']).next().filter(|_| note.columns.is_empty()).unwrap_or_default();
-        (
-            note.columns.clone(),
-            format!("{:?}{}", note.kind, gist.replace(|letter: char| letter.is_ascii_digit() || letter == 's', "")),
-        )
-    }
-
-    pub fn extend(&mut self, notes: &[Note]) {
-        for note in notes {
-            let position = *self.positions.entry(Self::cause(note)).or_insert(self.notes.len());
-            let Some((first, later)) = self.notes.get_mut(position) else {
-                self.notes.push((note.clone(), 0));
-                continue;
-            };
-            first.lines.extend(note.lines.iter().take(Self::MOST_LINES.saturating_sub(self.listed)));
-            (*later, self.listed) = (*later + note.lines.len(), self.listed + note.lines.len());
-        }
-    }
-
-    pub fn finish(self) -> impl Iterator<Item = Note> {
-        self.notes.into_iter().map(|(note, later)| match later {
-            0 => note,
-            _ => Note { message: format!("{} So too on {} later lines.", note.message, count(later)), ..note },
-        })
-    }
-}
-
 pub(super) struct Spilled {
     /// The columns as the first rows showed them, with no rows.
     head: Table,
@@ -70,7 +30,7 @@ pub(super) struct Spilled {
     is_raw: Vec<bool>,
     store: Store,
     tallies: Vec<Tally>,
-    notes: Notes,
+    notes: MergedNotes,
 }
 
 impl Spilled {
@@ -94,8 +54,7 @@ impl Spilled {
                 Batches::new(stack, &Wanted { specs: &[], optional: &specs, verbatim: &[] }, options, run)?;
             let mut spilled = Self::store(&mut batches, &head, &is_raw, page_rows, options, run)?;
             // A column that began with numbers and went on with something else is read once more, as written.
-            let mut counts = spilled.notes.notes.iter().map(|(note, later)| (note, note.lines.len().max(*later)));
-            let in_all = bad_share(&mut counts, spilled.rows());
+            let in_all = bad_share(&mut spilled.notes.counted(), spilled.rows());
             for (column, is_raw) in head.columns().zip(&mut is_raw) {
                 let [before, after] =
                     [&at_first, &in_all].map(|shares| shares.get(column.name()).map_or(0.0, |&share| share));
@@ -134,7 +93,7 @@ impl Spilled {
         let mut tallies = Vec::from_iter(head.columns().zip(is_raw).map(tally));
         let mut next = batches.next().transpose()?;
         let mut store = Store::new(next.as_ref().ok_or_else(|| super::notes::changed(head.source()))?, page_rows)?;
-        let (mut notes, mut waiting) = (Notes::default(), store.shell.clone());
+        let (mut notes, mut waiting) = (MergedNotes::default(), store.shell.clone());
         let mut keep = |batch: Option<Table>| {
             let is_last = batch.is_none();
             let batch = batch.unwrap_or_else(|| gather(&[(&waiting, &[])]));
@@ -191,11 +150,7 @@ impl Spilled {
         let shell = self.settle(&sample, options, run)?;
         let positions = shell.columns().map(|column| column.name().to_owned()).zip(0..).collect();
         let Self { head, store, tallies, mut notes, .. } = self;
-        let is_new = |note: &&Note| {
-            note.kind == NoteKind::Layout
-                && !note.columns.is_empty()
-                && !notes.positions.contains_key(&Notes::cause(note))
-        };
+        let is_new = |note: &&Note| note.kind == NoteKind::Layout && !note.columns.is_empty() && !notes.covers(note);
         notes.extend(&Vec::from_iter(head.notes().iter().filter(is_new).cloned()));
         let is_id = |name: &String| shell.column(name).is_ok_and(|column| column.kind() == Kind::Id);
         let notes = notes.finish().filter(|note| !note.columns.iter().any(is_id)).collect();

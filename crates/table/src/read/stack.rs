@@ -15,10 +15,13 @@ use super::part::{Part, Reader};
 use super::strip::Strip;
 use crate::Note;
 
+/// Which of a part's columns each of the table's is; nothing if they agree.
+type Order = Option<Arc<[usize]>>;
+
 pub(super) struct Stack {
     parts: Vec<Part>,
-    /// For each part, which of its columns each of the table's is; nothing if they agree.
-    orders: Vec<Option<Arc<[usize]>>>,
+    /// One for each part.
+    orders: Vec<Order>,
     heading: Heading,
     /// Whether a line of nothing but delimiters is a row of gaps, rather than blank.
     pub keep_empty_rows: bool,
@@ -139,8 +142,6 @@ impl Stack {
         }
     }
 }
-
-type Order = Option<Arc<[usize]>>;
 
 /// The names of all the parts' columns, and where each part has them. A part's own columns are followed by those of
 /// its partition, and then by one that stands for all that it lacks.

@@ -52,16 +52,10 @@ impl Encoder {
         match self {
             Self::Number => vec![source.into()],
             Self::Code(levels) => vec![FeatureName { levels: levels.labels(), ..source.into() }],
-            Self::OneHot(levels) | Self::Commonest(levels) => {
-                levels.labels().iter().map(|label| format!("{source} is {label}").as_str().into()).collect()
-            }
-            Self::Scaling(scaling) if scaling.meanings().all(|meaning| meaning != Meaning::Other) => {
-                scaling.meanings().map(|meaning| meaning.name(source).as_str().into()).collect()
-            }
-            Self::Topics(_) | Self::Pairs(_) => {
+            Self::Scaling(scaling) if scaling.meanings().any(|meaning| meaning == Meaning::Other) => numbered("scaled"),
+            Self::Scaling(_) | Self::OneHot(_) | Self::Commonest(_) | Self::Topics(_) | Self::Pairs(_) => {
                 self.meanings().iter().map(|meaning| meaning.name(source).as_str().into()).collect()
             }
-            Self::Scaling(_) => numbered("scaled"),
             Self::LevelMeans(..) | Self::TermMeans(..) | Self::PairMeans(..) => numbered("target encoding"),
             Self::TfIdf(_) => numbered("term"),
         }

@@ -20,7 +20,7 @@ use self::encoder::Encoder;
 pub use self::paged::{Page, PagedRecipe};
 pub use self::part::Part;
 use self::piece::Piece;
-use crate::{Column, Table};
+use crate::{Cells, Column, Table};
 
 /// The most numbers in a dense matrix of features: 32 GiB.
 const MOST_DENSE_VALUES: usize = 1 << 32;
@@ -97,6 +97,12 @@ impl Meaning {
             Self::Word(word) => format!("{column}: {word}"),
         }
     }
+}
+
+/// Each row's text, which is empty for a gap; `None` unless the cells are labels.
+fn texts(column: &Column) -> Option<Vec<&str>> {
+    let Cells::Labels { codes, levels } = column.cells() else { return None };
+    Some(codes.iter().map(|&code| levels.get(code as usize).map_or("", String::as_str)).collect())
 }
 
 /// The places, rising, of the `most` greatest of `merit`.

@@ -4,8 +4,9 @@ use foldhash::HashMap;
 use schuss_core::{Archive, Result, Run};
 
 use super::piece::Sparse;
+use super::{greatest, texts};
+use crate::Column;
 use crate::column::parse_pair;
-use crate::{Cells, Column};
 
 /// The indices that are features, and what each one's values are multiplied by.
 #[derive(Clone, Debug)]
@@ -13,12 +14,6 @@ pub(super) struct Pairs {
     /// Rising.
     pub indices: Vec<u32>,
     scales: Vec<f64>,
-}
-
-/// Each row's text.
-fn cells(column: &Column) -> Option<Vec<&str>> {
-    let Cells::Labels { codes, levels } = column.cells() else { return None };
-    Some(codes.iter().map(|&code| levels.get(code as usize).map_or("", String::as_str)).collect())
 }
 
 fn entries(cell: &str) -> impl Iterator<Item = (u32, f64)> {
@@ -29,7 +24,7 @@ impl Pairs {
     /// Scales the rows to a length of 1 on average, as those of texts have. An index whose values are larger than
     /// most indices' is shrunk to their size. Also gives the number of rows that have each index.
     pub fn fit(column: &Column) -> Option<(Self, Vec<f64>)> {
-        let (cells, mut seen) = (cells(column)?, HashMap::<u32, (f64, f64)>::default());
+        let (cells, mut seen) = (texts(column)?, HashMap::<u32, (f64, f64)>::default());
         for (index, value) in cells.iter().flat_map(|cell| entries(cell)) {
             let (rows, mean_size) = seen.entry(index).or_default();
             *rows += 1.0;
@@ -48,7 +43,7 @@ impl Pairs {
 
     /// Only the `most` of the greatest `merit`.
     pub fn best(&self, merit: &[f64], most: usize) -> Self {
-        let (indices, scales) = super::greatest(merit, most).map(|at| (self.indices[at], self.scales[at])).unzip();
+        let (indices, scales) = greatest(merit, most).map(|at| (self.indices[at], self.scales[at])).unzip();
         Self { indices, scales }
     }
 
@@ -64,7 +59,7 @@ impl Pairs {
             row
         };
         let mut features = Sparse::new(self.indices.len());
-        let rows = run.map(cells(column)?.chunks(1024), |cells| Vec::from_iter(cells.iter().map(row)));
+        let rows = run.map(texts(column)?.chunks(1024), |cells| Vec::from_iter(cells.iter().map(row)));
         rows.into_iter().flatten().for_each(|row| features.push(row));
         Some(features)
     }

@@ -3,8 +3,9 @@
 use schuss_core::{Features, Run};
 
 use super::piece::Sparse;
+use super::texts;
+use crate::Column;
 use crate::text::{TextFeatures, Vectorizer, Words};
-use crate::{Cells, Column, GAP};
 
 /// A word of a few texts only ties no group of them together: it must be in one of so many, up to a limit.
 const TEXTS_PER_USE: usize = 200;
@@ -29,11 +30,6 @@ pub(super) fn fit(column: &Column, most: usize, run: &Run) -> Option<(TextFeatur
 
 pub(super) fn encode(words: &TextFeatures, column: &Column, run: &Run) -> Option<Sparse> {
     rows_of(&words.transform_texts(&texts(column)?, run).ok()?)
-}
-
-fn texts(column: &Column) -> Option<Vec<&str>> {
-    let Cells::Labels { codes, levels } = column.cells() else { return None };
-    Some(codes.iter().map(|&code| if code == GAP { "" } else { &levels[code as usize] }).collect())
 }
 
 fn rows_of(x: &schuss_core::Matrix<'_>) -> Option<Sparse> {

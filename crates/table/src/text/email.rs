@@ -1,6 +1,6 @@
 //! The course's features of an e-mail.
 
-use super::porter::shorten;
+use super::porter::cut_to_stem;
 
 /// A message has headers if it begins with a block of `Name: value` lines that holds one of these.
 const USUAL_HEADERS: &[&str] = &["from", "to", "subject", "date", "received", "return-path", "message-id"];
@@ -102,7 +102,7 @@ fn normalise(text: &str) -> String {
 fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|letter: char| letter.is_whitespace() || SEPARATORS.contains(letter)).filter_map(|piece| {
         let mut word: String = piece.chars().filter(|letter| letter.is_alphanumeric()).collect();
-        shorten(&mut word);
+        cut_to_stem(&mut word);
         (!word.is_empty()).then_some(word)
     })
 }

@@ -39,11 +39,11 @@ const LAST_SUFFIXES: &[&str] = &[
 /// ```
 pub fn stem(word: &str) -> String {
     let mut stem = word.to_owned();
-    shorten(&mut stem);
+    cut_to_stem(&mut stem);
     stem
 }
 
-pub(super) fn shorten(word: &mut String) {
+pub(super) fn cut_to_stem(word: &mut String) {
     if word.len() <= 2 || !word.is_ascii() {
         return;
     }

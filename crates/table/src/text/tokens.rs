@@ -7,7 +7,7 @@ use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
 use super::email::email_words;
 use super::lexicon::Lexicon;
-use super::porter::shorten;
+use super::porter::cut_to_stem;
 
 /// What ends each token of a text whose unit is [`Unit::Given`]. Unicode keeps it free for such use.
 pub const TOKEN_END: char = '\u{ffff}';
@@ -84,7 +84,7 @@ impl Tokeniser {
             }
             if self.stem {
                 token.clone_into(word);
-                shorten(word);
+                cut_to_stem(word);
             }
             let stemmed: &str = if self.stem { word } else { token };
             if longest == 1 {

@@ -16,7 +16,7 @@ pub use self::outcome::Outcome;
 use self::whole::Whole;
 use crate::Labelled;
 use crate::split::Splitter;
-use crate::statistics::numbered;
+use crate::statistics::{numbered, pick};
 
 /// A table's feature columns, and for each row an answer, a weight and a group.
 #[derive(Clone, Debug)]
@@ -94,7 +94,7 @@ impl Dataset {
     pub fn weighted_by(self, table: &Table, name: &str) -> Result<Self> {
         let column = table.numbers(name)?;
         let Cells::Numbers(all) = column.cells() else { return Ok(self) };
-        let weights: Vec<f64> = self.origins.iter().map(|&row| all[row]).collect();
+        let weights = pick(all, &self.origins);
         let (source, name) = (table.source(), column.name());
         if let Some(row) = weights.iter().position(|weight| weight.is_nan() || *weight < 0.0) {
             let place = self.features.place(row);
@@ -142,7 +142,7 @@ impl Dataset {
         let column = table.column(name)?;
         let column = if let Cells::Labels { .. } = column.cells() { &table.numbers(name)? } else { column };
         let (Cells::Numbers(all) | Cells::Dates(all)) = column.cells() else { return Ok(self) };
-        Ok(Self { times: Some(self.origins.iter().map(|&row| all[row]).collect()), ..self })
+        Ok(Self { times: Some(pick(all, &self.origins)), ..self })
     }
 
     /// Groups the copies of each row, and says so if there are any.
@@ -252,9 +252,6 @@ impl Labelled for Dataset {
     }
 
     fn subset(&self, rows: &[usize]) -> Self {
-        fn pick<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
-            rows.iter().map(|&row| values[row]).collect()
-        }
         Self {
             features: self.features.take(rows),
             outcome: self.outcome.clone(),

@@ -7,7 +7,7 @@ use schuss_table::{Cells, Column, Kind};
 
 use crate::importance::permutation_importance;
 use crate::split::Fold;
-use crate::statistics::{numbered, quantile, sorted};
+use crate::statistics::{numbered, quantile, sorted, thinned};
 use crate::{Dataset, Labelled, Predictions, Trainer};
 
 /// Bins are placed and judged on at most this many rows.
@@ -95,8 +95,7 @@ pub fn important_columns(
         if width > MOST_COLUMNS { by_solo_strength(&train, run) } else { (0..width).collect() };
     columns.truncate(MOST_COLUMNS);
     let budget = (CELLS_PREDICTED / (width * columns.len()).max(1)).clamp(200, 3000);
-    let rows: Vec<usize> =
-        run.rng(0).sample(fold.validation.len(), budget).into_iter().map(|i| fold.validation[i]).collect();
+    let rows = thinned(&fold.validation, budget, run.rng(0));
     permutation_importance(&*model, &data.subset(&rows), Some(&columns), (budget / rows.len()).min(5), run)
 }
 

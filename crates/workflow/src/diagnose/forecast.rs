@@ -3,7 +3,7 @@
 use schuss_core::summary::{CurvePoint, Forecast};
 use schuss_core::{Result, Run};
 
-use super::{Case, HeldOut};
+use super::{Case, HeldOut, is_learnable};
 use crate::Labelled;
 use crate::curves::learning_curve;
 use crate::metrics::Judged;
@@ -38,9 +38,7 @@ impl Growth {
             folds.iter().zip(0..).all(|(fold, seed)| {
                 let train = data.subset(&fold.train);
                 let Ok(part) = Splitter::of(&train).seed(run.seed() ^ seed).holdout(share) else { return false };
-                let codes = train.target().take(&part.validation);
-                let learnable = codes.classes().is_none() || codes.codes().windows(2).any(|pair| pair[0] != pair[1]);
-                learnable && part.validation.len() as f64 >= LEAST_ROWS
+                is_learnable(&train.target().take(&part.validation)) && part.validation.len() as f64 >= LEAST_ROWS
             })
         };
         let mut shares: Vec<f64> =

@@ -8,7 +8,7 @@ use schuss_core::summary::{Finding, FindingKind, count, figure, percent};
 
 use super::{Case, HeldOut, agreeing};
 use crate::Labelled;
-use crate::statistics::{quantile, sorted};
+use crate::statistics::{greatest, quantile, sorted};
 
 /// Fewer errors deep inside the classes are no pattern.
 const LEAST_DEEP_ERRORS: f64 = 6.0;
@@ -46,7 +46,7 @@ impl Verdict {
 fn flipped(case: &Case<'_>, held_out: &HeldOut) -> Option<WrongLabels> {
     let verdicts = held_out.rows(case.one_file).map(|(data, predictions, row)| {
         let p = predictions.row(row);
-        let likeliest = (0..p.len()).fold(0, |best, class| if p[class] > p[best] { class } else { best });
+        let likeliest = greatest(p);
         Verdict {
             line: data.features().lines()[row],
             likeliest,

@@ -8,9 +8,10 @@ use schuss_core::{Result, Run, Task};
 use schuss_table::{Column, Kind, Table};
 
 use super::association::by_solo_strength;
-use super::{Case, agreeing, listed};
+use super::{Case, agreeing, is_learnable, listed};
 use crate::metrics::Judged;
 use crate::split::Fold;
+use crate::statistics::thinned;
 use crate::validation::{cross_validate, in_parallel, validation_rows};
 use crate::{Dataset, Labelled, Predictions};
 
@@ -153,18 +154,11 @@ struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     fn new(case: &'a Case<'a>, run: &'a Run) -> Self {
-        let thinned = |rows: &[usize]| {
-            run.rng(0).sample(rows.len(), PROBED_ROWS).into_iter().map(|i| rows[i]).collect::<Vec<_>>()
-        };
-        let codes = case.development.target().codes();
         let mut folds = Vec::new();
         for fold in case.folds.iter().rev() {
-            let train = thinned(&fold.train);
-            let one_class = !codes.is_empty() && train.iter().all(|&row| codes[row] == codes[train[0]]);
-            folds.push(Fold {
-                train: if one_class { fold.train.clone() } else { train },
-                validation: thinned(&fold.validation),
-            });
+            let [few, validation] = [&fold.train, &fold.validation].map(|rows| thinned(rows, PROBED_ROWS, run.rng(0)));
+            let train = if is_learnable(&case.development.target().take(&few)) { few } else { fold.train.clone() };
+            folds.push(Fold { train, validation });
             if validation_rows(&folds).len() >= 500 {
                 break;
             }

@@ -16,7 +16,7 @@ mod shift;
 mod time;
 
 use schuss_core::summary::{Advice, Details, Finding, FindingKind, Forecast, Importance, Metric, Period, Severity};
-use schuss_core::{Result, Run};
+use schuss_core::{Result, Run, Target};
 
 pub use self::advice::Remedy;
 pub use self::association::{important_columns, promising_pairs};
@@ -182,6 +182,11 @@ impl Case<'_> {
     fn trials(&self) -> &[Fold] {
         &self.folds[self.folds.len().saturating_sub(self.trial_folds.max(1))..]
     }
+}
+
+/// Whether the answers are numbers, or of more than one class.
+fn is_learnable(target: &Target<'_>) -> bool {
+    target.classes().is_none() || target.codes().windows(2).any(|pair| pair[0] != pair[1])
 }
 
 /// Names in quotes, joined as in a sentence.

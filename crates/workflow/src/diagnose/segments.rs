@@ -6,7 +6,7 @@ use schuss_table::{Cells, Column, Kind, Profile, shorten};
 
 use super::association::edges_of;
 use super::{Case, HeldOut};
-use crate::statistics::Estimate;
+use crate::statistics::{Estimate, pick};
 use crate::{Labelled, Predictions};
 
 const LEAST_ROWS: usize = 25;
@@ -24,11 +24,8 @@ pub(super) fn find(case: &Case<'_>, held_out: &HeldOut, run: &Run) -> Vec<Segmen
     let as_loss = |mean: f64| if case.loss_metric() == Metric::Rmse { mean.sqrt() } else { mean };
     let mean_over = |rows: &[usize]| {
         let weights: Vec<f64> = rows.iter().map(|&row| data.weight_of(row)).collect();
-        let groups: Option<Vec<u32>> = data.groups().map(|groups| rows.iter().map(|&row| groups[row]).collect());
-        (
-            Estimate::of(&rows.iter().map(|&row| losses[row]).collect::<Vec<_>>(), Some(&weights), groups.as_deref()),
-            weights.iter().sum::<f64>(),
-        )
+        let groups = data.groups().map(|groups| pick(groups, rows));
+        (Estimate::of(&pick(&losses, rows), Some(&weights), groups.as_deref()), weights.iter().sum::<f64>())
     };
     let (overall, total) = mean_over(&(0..losses.len()).collect::<Vec<_>>());
     let least_rows = LEAST_ROWS.max(losses.len() / 50);

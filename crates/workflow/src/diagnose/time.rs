@@ -4,9 +4,10 @@ use schuss_core::summary::{Finding, FindingKind, Metric, Period, Scores, figure}
 use schuss_core::{Result, Run};
 use schuss_table::{Cells, Column, Kind, Table};
 
-use super::Probes;
+use super::{Probes, is_learnable};
 use crate::metrics::Judged;
 use crate::split::{Fold, Splitter};
+use crate::statistics::{pick, thinned};
 use crate::validation::in_parallel;
 use crate::{Dataset, Labelled, Predictions};
 
@@ -58,15 +59,10 @@ pub fn drift_in_time(data: &Dataset, table: &Table, probes: Probes<'_>, run: &Ru
 fn arrange(data: &Dataset, ordered: &Dataset, run: &Run) -> Option<[Dataset; 3]> {
     let Fold { train: earlier, validation: later } = Splitter::of(ordered).holdout(0.3).ok()?;
     let halves = Splitter::of(&data.subset(&later)).seed(run.seed()).holdout(0.5).ok()?;
-    let [shown, late] =
-        [halves.train, halves.validation].map(|half| half.into_iter().map(|i| later[i]).collect::<Vec<_>>());
-    let kept = run.rng(1).sample(earlier.len(), earlier.len().saturating_sub(shown.len()));
-    let mixed: Vec<usize> = kept.into_iter().map(|i| earlier[i]).chain(shown).collect();
+    let [shown, late] = [halves.train, halves.validation].map(|half| pick(&later, &half));
+    let mixed = [thinned(&earlier, earlier.len().saturating_sub(shown.len()), run.rng(1)), shown].concat();
     let parts = [earlier, mixed, late].map(|rows| data.subset(&rows));
-    let learnable = |part: &Dataset| {
-        part.target().codes().is_empty() || part.target().codes().windows(2).any(|pair| pair[0] != pair[1])
-    };
-    parts[..2].iter().all(learnable).then_some(parts)
+    parts[..2].iter().all(|part| is_learnable(part.target())).then_some(parts)
 }
 
 /// Whether a column may say when a row happened. New rows do not have later dates of birth.

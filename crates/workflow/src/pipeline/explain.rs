@@ -8,6 +8,7 @@ use schuss_table::Table;
 use super::TableModel;
 use super::member::Member;
 use crate::Predictions;
+use crate::statistics::greatest;
 
 /// Models without exact effects are asked along so many orders of the columns, and their reverses.
 const SAMPLED_ORDERS: usize = 8;
@@ -130,7 +131,7 @@ fn against_the_rest(row: &[f64], line: usize) -> Vec<f64> {
     let classes: Vec<&[f64]> = row.chunks_exact(line).collect();
     let (bases, scores): (Vec<f64>, Vec<f64>) =
         classes.iter().map(|effects| (effects[line - 1], effects.iter().sum::<f64>())).unzip();
-    let own = (0..scores.len()).fold(0, |best, class| if scores[class] > scores[best] { class } else { best });
+    let own = greatest(&scores);
     // The rivals' logarithm of a sum of exponentials, and each one's share of that sum.
     let rivals = |scores: &[f64]| {
         let others =

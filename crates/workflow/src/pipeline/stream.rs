@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use schuss_core::{AnyModel, Archive, Features, Loader, Matrix, Model, Result, Rows, Target};
+use schuss_kernels::distances::Compressed;
 
 use super::member::Member;
 use crate::Outcome;
@@ -32,46 +33,40 @@ pub(super) struct Stream {
 pub(super) struct Lane {
     pub settled: Vec<AnyModel>,
     sparse: bool,
-    offsets: Vec<usize>,
-    indices: Vec<u32>,
-    values: Vec<f64>,
+    x: Compressed,
     /// Each row's number or class; none without a target.
     answers: Vec<f64>,
 }
 
 impl Lane {
     pub fn new(settled: Vec<AnyModel>) -> Self {
-        Self { settled, sparse: false, offsets: vec![0], indices: Vec::new(), values: Vec::new(), answers: Vec::new() }
+        Self { settled, sparse: false, x: Compressed::default(), answers: Vec::new() }
     }
 
     pub fn waiting(&self) -> usize {
-        self.offsets.len() - 1
+        self.x.offsets.len() - 1
     }
 
     /// Adds some rows to those that wait, and returns how many features the models need for them.
     pub fn push(&mut self, x: &Matrix<'_>, target: &Target<'_>, rows: Range<usize>) -> usize {
-        let first = self.indices.len();
-        let mut add = |cells: &mut dyn Iterator<Item = (usize, f64)>| {
-            for (feature, value) in cells.filter(|cell| cell.1 != 0.0) {
-                self.indices.push(feature as u32);
-                self.values.push(value);
-            }
-            self.offsets.push(self.values.len());
-        };
+        let first = self.x.indices.len();
         match x.block(rows.clone(), &mut Vec::new()) {
-            Features::Dense(all) => all.chunks(x.columns()).for_each(|row| add(&mut row.iter().copied().enumerate())),
-            Features::Sparse(all) => all.iter().for_each(|row| add(&mut row.iter())),
+            Features::Dense(all) => {
+                all.chunks(x.columns()).for_each(|row| self.x.push(row.iter().copied().enumerate()))
+            }
+            Features::Sparse(all) => all.iter().for_each(|row| self.x.push(row.iter())),
         }
         self.answers.extend(target.numbers().get(rows.clone()).unwrap_or_default());
         self.answers.extend(target.codes().get(rows).unwrap_or_default().iter().map(|&code| f64::from(code)));
         self.sparse = x.is_sparse();
-        self.indices[first..].iter().max().map_or(0, |&last| last as usize + 1)
+        self.x.indices[first..].iter().max().map_or(0, |&last| last as usize + 1)
     }
 
     /// The rows that wait, from the `first` on.
     pub fn rows(&self, first: usize) -> Result<Rows<'static>> {
         let (model, picked) = (&self.settled[0], Vec::from_iter(first..self.waiting()));
-        let x = Matrix::sparse(model.inputs(), &self.offsets[..], &self.indices[..], &self.values[..])?.take(&picked);
+        let x =
+            Matrix::sparse(model.inputs(), &self.x.offsets[..], &self.x.indices[..], &self.x.values[..])?.take(&picked);
         let x = if self.sparse { x } else { Matrix::new(picked.len(), model.inputs(), x.into_vec())? };
         let answers = self.answers.get(first..).unwrap_or_default();
         Rows::new(x).with_target(match model.classes() {
@@ -84,9 +79,9 @@ impl Lane {
     fn to_archive(&self) -> Archive {
         Archive::new("lane")
             .with_field("sparse", self.sparse)
-            .with_array("offsets", self.offsets.iter().map(|&offset| offset as u32).collect())
-            .with_array("indices", self.indices.clone())
-            .with_array("values", self.values.clone())
+            .with_array("offsets", self.x.offsets.iter().map(|&offset| offset as u32).collect())
+            .with_array("indices", self.x.indices.clone())
+            .with_array("values", self.x.values.clone())
             .with_array("answers", self.answers.clone())
             .with_parts(self.settled.iter().filter(|_| self.waiting() > 0).map(Model::to_archive))
     }
@@ -96,17 +91,16 @@ impl Lane {
             return Ok(Self::new(member.models.clone()));
         }
         let indices = archive.array::<u32>("indices")?.to_vec();
+        let offsets = archive.array::<u32>("offsets")?.iter().map(|&offset| offset as usize).collect();
         let lane = Self {
             settled: archive.parts().iter().map(open).collect::<Result<_>>()?,
             sparse: archive.field("sparse")?,
-            offsets: archive.array::<u32>("offsets")?.iter().map(|&offset| offset as usize).collect(),
-            values: archive.finite("values", indices.len())?.to_vec(),
+            x: Compressed { offsets, values: archive.finite("values", indices.len())?.to_vec(), indices },
             answers: archive.finite("answers", if labelled { waiting } else { 0 })?.to_vec(),
-            indices,
         };
         let shapes = |models: &[AnyModel]| Vec::from_iter(models.iter().map(|model| (model.inputs(), model.classes())));
         archive.require(shapes(&lane.settled) == shapes(&member.models), "its models are not like the member's")?;
-        archive.require(lane.offsets.len() == waiting + 1, "it has the wrong number of rows")?;
+        archive.require(lane.x.offsets.len() == waiting + 1, "it has the wrong number of rows")?;
         lane.rows(waiting).map_err(|error| archive.inconsistent(error.message()))?;
         Ok(lane)
     }

@@ -7,7 +7,7 @@ use super::split::{Fault, Splitter};
 use crate::read::grid::{Grid, Span, overlong};
 use crate::read::limits::{MAX_CELL_BYTES, MAX_COLUMNS};
 use crate::read::notes::{Skipped, changed, plural};
-use crate::read::source::{Block, Text};
+use crate::read::text::{Block, Text};
 
 /// The text that one thread splits and parses at a time, which should stay in its cache.
 pub(crate) const BLOCK_BYTES: usize = 128 << 10;

@@ -15,8 +15,8 @@ use crate::Note;
 use crate::read::grid::Grid;
 use crate::read::limits::MAX_NESTING;
 use crate::read::notes::{excerpt, layout_note, listing};
-use crate::read::source::{Block, Text};
 use crate::read::strip::{LONG, Strip};
+use crate::read::text::{Block, Text};
 
 /// Whether a text begins as an object or a list of objects does.
 pub(crate) fn begins(head: &str) -> bool {

@@ -13,8 +13,8 @@ use crate::column::parse_pair;
 use crate::read::grid::{Grid, Heading, PAIRS};
 use crate::read::limits::MAX_COLUMNS;
 use crate::read::notes::{excerpt, layout_note};
-use crate::read::source::{Block, Text};
 use crate::read::strip::Strip;
+use crate::read::text::{Block, Text};
 use crate::read::{date, number};
 
 /// Up to so many indices get a column each, however seldom they occur.

@@ -22,7 +22,7 @@ pub(super) use self::layout::Clues;
 use self::split::Dialect;
 use super::grid::Grid;
 use super::limits::{FREE_CELLS, MAX_COLUMNS, MAX_EXPANSION};
-use super::source::{Block, Text};
+use super::text::{Block, Text};
 
 /// Gives the next few megabytes of rows at each call, and nothing at the end.
 pub(super) type Grids = Box<dyn FnMut(&Run) -> Result<Vec<Grid>> + Send>;
