@@ -1,7 +1,8 @@
 //! From raw scores to predictions, for linear models and trees alike.
 
 use schuss_core::{Matrix, Output, Result, Target};
-use schuss_kernels::transcendental::sigmoid;
+use schuss_kernels::softmax::softmax;
+use schuss_kernels::transcendental::{sigmoid, softplus};
 
 /// The score of a class that training never saw: its probability is exactly 0.
 pub(crate) const ABSENT_CLASS: f64 = -1e30;
@@ -62,8 +63,7 @@ impl Link {
                 Matrix::new(rows, 1, scores.into_vec().into_iter().map(|z| f64::from(z > 0.0)).collect::<Vec<_>>())
             }
             (Output::Prediction, Self::Softmax(classes)) => {
-                let best =
-                    |row: &[f64]| (0..classes).fold(0, |best, k| if row[k] > row[best] { k } else { best }) as f64;
+                let best = |row: &[f64]| likeliest(row) as f64;
                 Matrix::new(rows, 1, scores.into_vec().chunks(classes).map(best).collect::<Vec<_>>())
             }
             (Output::Probabilities, Self::Logit) => {
@@ -74,7 +74,7 @@ impl Link {
             }
             (Output::Probabilities, Self::Softmax(classes)) => {
                 let mut values = scores.into_vec();
-                softmax(&mut values, classes, classes, |_, _| {});
+                softmax(&mut values, classes, classes);
                 Matrix::new(rows, classes, values)
             }
             (_, Self::Identity) => Err(want.refused_by("a regression model")),
@@ -83,10 +83,16 @@ impl Link {
     }
 }
 
-/// Replaces the first `classes` scores of each row of `stride` by probabilities, and tells `each`
-/// the row's number and the logarithm of its sum of exponentials.
-pub(crate) fn softmax(scores: &mut [f64], classes: usize, stride: usize, mut each: impl FnMut(usize, f64)) {
-    for (row, (largest, total)) in schuss_kernels::softmax::softmax(scores, classes, stride).into_iter().enumerate() {
-        each(row, largest + total.ln());
-    }
+/// The position of the highest score or share; of equals, the first.
+#[inline]
+pub(crate) fn likeliest(scores: &[f64]) -> usize {
+    (0..scores.len()).fold(0, |best, class| if scores[class] > scores[best] { class } else { best })
+}
+
+/// Replaces log-odds by the logarithms of their probabilities. The softmax of those is the
+/// probabilities divided by their sum, also when all are tiny.
+pub(crate) fn log_sigmoid(scores: &mut [f64]) {
+    scores.iter_mut().for_each(|score| *score = -*score);
+    softplus(scores);
+    scores.iter_mut().for_each(|score| *score = -*score);
 }

@@ -4,6 +4,7 @@ use schuss_core::{Error, Features, Matrix, Result, Run};
 use schuss_kernels::product::{Strided, add_product, padded};
 
 use super::tally::unlike_zero;
+use crate::matrices::find;
 
 /// Without smoothing, what a class never showed is this rare in it; 0 has no logarithm.
 const LEAST_SMOOTHING: f64 = 1e-100;
@@ -80,18 +81,7 @@ impl Evidence {
 
 /// Fails at the first negative number, and says where it is.
 pub(super) fn require_counts(x: &Matrix<'_>, run: &Run) -> Result<()> {
-    let step = 4 * x.block_rows();
-    let firsts = run.try_map((0..x.rows()).step_by(step), |first| {
-        let found = match x.block(first..x.rows().min(first + step), &mut Vec::new()) {
-            Features::Dense(values) => {
-                values.iter().position(|&v| v < 0.0).map(|at| (at / x.columns(), at % x.columns()))
-            }
-            Features::Sparse(rows) => (rows.iter().enumerate())
-                .find_map(|(row, stored)| stored.iter().find(|&(_, v)| v < 0.0).map(|(column, _)| (row, column))),
-        };
-        Ok(found.map(|(row, column)| (first + row, column)))
-    })?;
-    let Some((row, column)) = firsts.into_iter().flatten().next() else { return Ok(()) };
+    let Some((row, column)) = find(x, run, |_, value| value < 0.0)? else { return Ok(()) };
     Err(Error::data(format!("the input is negative at row {row}, column {column} (counted from 0), so it is no count"))
         .with_help("for measurements, use the gaussian distribution"))
 }

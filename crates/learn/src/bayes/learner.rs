@@ -26,7 +26,8 @@ pub enum Distribution {
 /// Naive Bayes, for measurements, counts or flags.
 ///
 /// A class's probability is its prior times the product, over the columns, of each number's
-/// likelihood in that class. One pass over the rows estimates them all.
+/// likelihood in that class. Before smoothing, the estimates maximise the likelihood of the rows
+/// together with their classes. One pass finds them all.
 #[derive(Clone, Debug, Params)]
 #[params(name = "bayes")]
 pub struct NaiveBayes {

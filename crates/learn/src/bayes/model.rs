@@ -5,6 +5,7 @@ use schuss_core::{Archive, Error, Matrix, Model, Output, Result, Run};
 use super::counts::{Evidence, require_counts};
 use super::gaussian::Gaussians;
 use super::{Distribution, NaiveBayes};
+use crate::linear::too_large;
 use crate::link::{ABSENT_CLASS, Link};
 
 /// What is known of the columns. Each table has a line of them for each class.
@@ -144,10 +145,6 @@ impl BayesModel {
         Self::new(columns, amounts("priors", classes)?, amounts("class_weights", classes)?, estimates)
             .map_err(|error| archive.inconsistent(error.message()))
     }
-}
-
-fn too_large() -> Error {
-    Error::data("the numbers are too large to multiply without reaching infinity").with_help("rescale the columns")
 }
 
 impl Model for BayesModel {

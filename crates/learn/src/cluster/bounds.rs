@@ -7,7 +7,7 @@
 
 use std::cmp::Ordering;
 
-use schuss_core::{Float, Matrix, Merge, Result, Rows, Run};
+use schuss_core::{Merge, Result, Rows, Run};
 use schuss_kernels::dense::{add_scaled, dot};
 use schuss_kernels::distances::squared_distance;
 use schuss_kernels::nearest::{DenseRows, Entry};
@@ -56,7 +56,7 @@ struct Change {
 }
 
 impl<'a> Bounds<'a> {
-    /// `rows` must lie [one after another](row_major).
+    /// `rows` must lie [one after another](schuss_core::Matrix::by_rows).
     pub fn new(rows: &'a Rows<'a>, centres: &Centres) -> Self {
         let (clusters, margins, totals) = (vec![0; rows.len()], vec![0.0; rows.len()], Totals::zero(centres));
         Self { rows, clusters, margins, centres: Vec::new(), totals, peaks: (0.0, Vec::new()), changes: 0 }
@@ -201,21 +201,4 @@ fn places<T: Copy>(items: &[T], wanted: impl Fn(usize, T) -> bool) -> Vec<u32> {
         }));
     }
     found
-}
-
-/// A copy of dense rows that lie one column after another, in which each can be read by itself.
-pub(super) fn row_major<'a>(rows: &Rows<'a>, run: &Run) -> Result<Option<Rows<'a>>> {
-    fn copy<T: Float>(x: &Matrix<'_>, run: &Run) -> Result<Option<Matrix<'static>>> {
-        if x.strided::<T>().is_none_or(|(_, [_, column_step])| column_step == 1) {
-            return Ok(None);
-        }
-        let (step, mut values) = (x.block_rows(), vec![T::default(); x.stored()]);
-        run.try_map(values.chunks_mut(step * x.columns()).enumerate(), |(block, out)| {
-            out.copy_from_slice(x.dense_block(block * step..x.rows().min((block + 1) * step), &mut Vec::new()));
-            Ok(())
-        })?;
-        Matrix::new(x.rows(), x.columns(), values).map(Some)
-    }
-    let copy = if rows.x().is_single_precision() { copy::<f32>(rows.x(), run) } else { copy::<f64>(rows.x(), run) }?;
-    copy.map(|x| rows.with_features(x)).transpose()
 }

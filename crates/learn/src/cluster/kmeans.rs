@@ -3,7 +3,7 @@
 use schuss_core::{Abilities, History, Learner, Params, Reach, Result, Rows, Run, Task, WarningKind};
 use schuss_kernels::distances::squared_distance;
 
-use super::bounds::{Bounds, row_major};
+use super::bounds::Bounds;
 use super::centres::Centres;
 use super::seeding::{first_least, refill_empty, seed, too_few_rows};
 use super::{Centroids, Distance, Init, lloyd, medians, spread};
@@ -89,8 +89,7 @@ impl Learner for KMeans {
             return self.train(rows, Some(&self.train(&rows.held(), None, run)?), run);
         }
         let prepared = self.distance.prepare(rows, run)?;
-        let reordered = row_major(&prepared, run)?.map(|copy| copy.with_pages(prepared.pages().cloned()));
-        let rows = reordered.as_ref().unwrap_or(&prepared);
+        let rows = &prepared.with_features(prepared.x().by_rows(run))?.with_pages(prepared.pages().cloned());
         let start = start.map(|start| start.as_start(self.clusters, rows.x().columns(), self.distance)).transpose()?;
         if let Some(model) = too_few_rows(rows, self.clusters, self.distance, self.repeat_centres, run)? {
             return Ok(model);

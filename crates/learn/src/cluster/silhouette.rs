@@ -1,12 +1,13 @@
 //! How well each row fits its cluster.
 
 use schuss_core::{Error, Features, Matrix, Result, Run};
-use schuss_kernels::distances::{Batch, Measure, Points};
+use schuss_kernels::distances::{Measure, Points};
 use schuss_kernels::screen::Term;
 
 use super::Distance;
 use super::centres::overflow;
 use super::distance::unit_rows;
+use crate::matrices::batch;
 
 /// The silhouette of each row of `x` in each of several clusterings, which share the distances.
 ///
@@ -83,13 +84,6 @@ fn sizes(clusters: &[u32], rows: usize) -> Result<Vec<f64>> {
     let mut sizes = vec![0.0; count];
     clusters.iter().for_each(|&cluster| sizes[cluster as usize] += 1.0);
     Ok(sizes)
-}
-
-fn batch(rows: Features<'_>) -> Batch<'_> {
-    match rows {
-        Features::Dense(rows) => Batch::Dense(rows),
-        Features::Sparse(rows) => Batch::Sparse(rows),
-    }
 }
 
 fn manhattan_distances(rows: Features<'_>, all: Features<'_>, columns: usize, out: &mut Vec<f64>) {

@@ -9,6 +9,7 @@ use schuss_kernels::dense::dot;
 use super::axes::Axes;
 use super::basis::Basis;
 use super::overflow;
+use crate::matrices::require_inputs;
 
 /// A linear map from rows to a few coordinates, and back.
 ///
@@ -155,7 +156,7 @@ impl Projection {
     /// Each column's mean squared difference from its reconstruction.
     pub fn column_errors(&self, x: &Matrix<'_>, run: &Run) -> Result<Vec<f64>> {
         const MOST_PARTS: usize = 64;
-        self.admit(x)?;
+        require_inputs(self, x)?;
         x.require_finite(run)?;
         let (step, part) = (x.block_rows(), x.rows().div_ceil(MOST_PARTS).max(x.block_rows()));
         let parts = run.try_map((0..x.rows()).step_by(part), |first| {
@@ -175,14 +176,6 @@ impl Projection {
         Ok(errors)
     }
 
-    fn admit(&self, x: &Matrix<'_>) -> Result<()> {
-        if x.columns() != self.inputs() {
-            let (given, needed) = (x.columns(), self.inputs());
-            return Err(Error::data(format!("the input has {given} columns, but the model was trained on {needed}")));
-        }
-        Ok(())
-    }
-
     fn map_rows(
         &self,
         x: &Matrix<'_>,
@@ -190,7 +183,7 @@ impl Projection {
         run: &Run,
         work: impl Fn(Range<usize>, &mut Scratch, &mut [f64]) + Sync,
     ) -> Result<Matrix<'static>> {
-        self.admit(x)?;
+        require_inputs(self, x)?;
         // A number that is not finite spoils its row's result, so the input needs no pass of its own.
         finite(x.map_blocks(outputs, run, work)?, run).or_else(|overflow| x.require_finite(run).and(Err(overflow)))
     }

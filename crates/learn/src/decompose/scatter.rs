@@ -4,7 +4,6 @@
 use schuss_core::{Block, Features, Matrix, Order, Pass, Result, Rows, Run, Scratch};
 use schuss_kernels::dense::add_rows;
 use schuss_kernels::gram::Gram;
-use schuss_kernels::sparse::SparseRows;
 use serde::Serialize;
 
 use super::basis::Basis;
@@ -12,6 +11,7 @@ use super::overflow;
 use crate::linear::moments::{
     GRAM_BLOCK_ROWS, Moments, add_products, gram_sum_size, suits_single_precision, typical_row,
 };
+use crate::matrices::SparseShift;
 
 /// Rows with their first two moments.
 #[derive(Clone)]
@@ -31,7 +31,7 @@ impl<'a> Scatter<'a> {
     /// Measures each column alone.
     pub fn measure(rows: &'a Rows<'a>, centred: bool, run: &Run) -> Result<Self> {
         let shift = typical_row(rows, true);
-        let moments = rows.sum(&Columns { shift: &shift }, run)?;
+        let moments = Moments::of(rows, &shift, run)?;
         if !moments.is_finite() {
             return Err(rows.x().require_finite(run).err().unwrap_or_else(overflow));
         }
@@ -147,53 +147,12 @@ impl<'a> Scatter<'a> {
     }
 }
 
-/// Calls `work` with a block and the shift that is left to do. Sparse rows are shifted here: they
-/// stay sparse, since only a column that is mostly filled has a typical value other than 0.
-fn shifted(block: &Block<'_>, shift: &[f64], work: impl FnOnce(&Block<'_>)) {
-    let Features::Sparse(rows) = block.x else { return work(block) };
-    let moves: Vec<(u32, f64)> = (0..).zip(shift).filter(|(_, by)| **by != 0.0).map(|(j, by)| (j, -by)).collect();
-    if moves.is_empty() {
-        return work(block);
-    }
-    let (mut offsets, mut cells) = (vec![0], Vec::new());
-    for row in rows.iter() {
-        let mut both: Vec<(u32, f64)> = row.iter().map(|(j, value)| (j as u32, value)).chain(moves.clone()).collect();
-        both.sort_by_key(|cell| cell.0);
-        cells.extend(both.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|c| c.1).sum::<f64>())));
-        offsets.push(cells.len());
-    }
-    let (indices, values): (Vec<u32>, Vec<f64>) = cells.into_iter().unzip();
-    work(&Block { x: Features::Sparse(SparseRows::new(&offsets, &indices, &values)), ..*block });
-}
-
-/// The pass that sums each column and its squares.
-#[derive(Serialize)]
-struct Columns<'a> {
-    shift: &'a [f64],
-}
-
-impl Pass for Columns<'_> {
-    type Sum = Moments;
-
-    fn zero(&self) -> Moments {
-        Moments::new(self.shift.len())
-    }
-
-    fn sum_size(&self) -> usize {
-        2 * self.shift.len()
-    }
-
-    fn add(&self, block: &Block<'_>, moments: &mut Moments, _: &mut Scratch) {
-        let weights: Vec<f64> = (0..block.rows).map(|row| block.weight(row)).collect();
-        shifted(block, self.shift, |block| moments.add(block, self.shift, &weights));
-    }
-}
-
 /// The pass that sums the products of every two columns.
 #[derive(Serialize)]
 struct Pairs<'a> {
     rows: usize,
     shift: &'a [f64],
+    sparse_shift: SparseShift,
     precision: Precision,
 }
 
@@ -207,7 +166,7 @@ enum Precision {
 
 impl Pairs<'_> {
     fn sum(rows: &Rows<'_>, shift: &[f64], precision: Precision, run: &Run) -> Result<Gram> {
-        rows.sum(&Pairs { rows: rows.len(), shift, precision }, run)
+        rows.sum(&Pairs { rows: rows.len(), shift, sparse_shift: SparseShift::new(shift), precision }, run)
     }
 
     /// `None` unless the rows are many and in single precision, and their products fit in that too.
@@ -248,7 +207,7 @@ impl Pass for Pairs<'_> {
 
     fn add(&self, block: &Block<'_>, gram: &mut Gram, scratch: &mut Scratch) {
         let (unused, weights) = (vec![0.0; block.rows], (0..block.rows).map(|row| block.weight(row)));
-        shifted(block, self.shift, |block| match (self.precision, block.x) {
+        self.sparse_shift.with_block(block, |block| match (self.precision, block.x) {
             (Precision::Rounded, Features::Dense(x)) => {
                 gram.add_rounded(x, self.shift, &unused, &weights.map(f64::sqrt).collect::<Vec<_>>(), scratch);
             }

@@ -1,7 +1,9 @@
 //! Making a transformer's output, dense or sparse, row by row.
 
-use schuss_core::{Error, Features, Matrix, Output, Result, Run};
+use schuss_core::{Error, Matrix, Output, Result, Run};
 use schuss_kernels::sparse::SparseRow;
+
+use crate::matrices::{each_row, find, tasks};
 
 /// The most numbers that a transformer gives at once (8 GiB of them).
 pub const MOST_OUTPUT_NUMBERS: usize = 1 << 30;
@@ -18,41 +20,6 @@ pub(super) fn require_room(numbers: usize) -> Result<()> {
     }
     Err(Error::data(format!("the output would hold {numbers} numbers, and the limit is {MOST_OUTPUT_NUMBERS}"))
         .with_help("make fewer columns, keep them sparse, or transform the rows in batches"))
-}
-
-/// Calls `visit` with the number and the stored values of each of `rows`; a dense row stores all.
-pub(super) fn each_row(x: &Matrix<'_>, rows: std::ops::Range<usize>, mut visit: impl FnMut(usize, SparseRow<'_>)) {
-    let mut scratch = Vec::new();
-    match x.block(rows.clone(), &mut scratch) {
-        Features::Sparse(stored) => rows.zip(stored.iter()).for_each(|(number, row)| visit(number, row)),
-        Features::Dense(values) => {
-            let indices: Vec<u32> = (0..x.columns() as u32).collect();
-            rows.zip(values.chunks_exact(x.columns().max(1)))
-                .for_each(|(number, values)| visit(number, SparseRow { indices: &indices, values }));
-        }
-    }
-}
-
-/// The ranges of rows that make one task each.
-pub(super) fn tasks(x: &Matrix<'_>) -> impl Iterator<Item = std::ops::Range<usize>> {
-    let (rows, step) = (x.rows(), 4 * x.block_rows());
-    (0..rows).step_by(step).map(move |start| start..rows.min(start + step))
-}
-
-/// The row and column of the first stored value for which `wrong(column, value)` holds.
-pub(super) fn find(
-    x: &Matrix<'_>,
-    run: &Run,
-    wrong: impl Fn(usize, f64) -> bool + Sync,
-) -> Result<Option<(usize, usize)>> {
-    let firsts = run.try_map(tasks(x), |rows| {
-        let mut first = None;
-        each_row(x, rows, |number, row| {
-            first = first.or_else(|| row.iter().find(|&(column, value)| wrong(column, value)).map(|at| (number, at.0)));
-        });
-        Ok(first)
-    })?;
-    Ok(firsts.into_iter().flatten().next())
 }
 
 /// Fails at the first infinity. NaN is a gap, and passes.

@@ -4,7 +4,8 @@ use schuss_core::{Abilities, Archive, Error, Learner, Matrix, Model, Output, Par
 use schuss_kernels::sparse::SparseRow;
 
 use super::TRANSFORMER;
-use super::output::{each_row, find, map_rows, require_embedding, require_room, too_large};
+use super::output::{map_rows, require_embedding, require_room, too_large};
+use crate::matrices::{each_row, find};
 
 /// Makes every product of columns up to a degree.
 ///

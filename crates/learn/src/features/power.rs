@@ -9,9 +9,10 @@ use schuss_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::output::{find, map_cells, refuse_infinity, require_embedding, without_overflow};
+use super::output::{map_cells, refuse_infinity, require_embedding, without_overflow};
 use super::sample::Sample;
 use super::{TRANSFORMER, require_width};
+use crate::matrices::find;
 
 /// The family of curves that a [`Power`] chooses from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice, Serialize, Deserialize)]

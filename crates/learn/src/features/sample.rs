@@ -2,7 +2,7 @@
 
 use schuss_core::{Result, Rows, Run};
 
-use super::output::each_row;
+use crate::matrices::each_row;
 
 /// A column's values in the rows of positive weight.
 pub(super) struct Sample {

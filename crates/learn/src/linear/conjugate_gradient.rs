@@ -17,7 +17,7 @@ pub(super) fn solve(
     run: &Run,
 ) -> Result<(Vec<f64>, usize)> {
     let (size, shift) = (rows.x().columns(), shift_if_dense(rows, learner.intercept));
-    let moments = rows.sum(&Spreads { shift: &shift }, run)?;
+    let moments = Moments::of(rows, &shift, run)?;
     if !moments.is_finite() {
         rows.x().require_finite(run)?;
         return Err(too_large());
@@ -73,28 +73,6 @@ pub(super) fn solve(
     }
     w.push(target_mean - dot(&means, &w));
     Ok((w, iterations))
-}
-
-/// The pass that sums each column's [`Moments`].
-#[derive(Serialize)]
-struct Spreads<'a> {
-    shift: &'a [f64],
-}
-
-impl Pass for Spreads<'_> {
-    type Sum = Moments;
-
-    fn zero(&self) -> Moments {
-        Moments::new(self.shift.len())
-    }
-
-    fn sum_size(&self) -> usize {
-        2 * self.shift.len()
-    }
-
-    fn add(&self, block: &Block<'_>, moments: &mut Moments, _: &mut Scratch) {
-        moments.add(block, self.shift, &(0..block.rows).map(|row| block.weight(row)).collect::<Vec<_>>());
-    }
 }
 
 /// The pass that sums each column, and then a constant, times the weighted errors.

@@ -81,7 +81,7 @@ impl Curvature {
         let (sampled, total, shift) = (cost.sample.unwrap_or(cost.rows), survey.total(), &survey.shift);
         let affordable = sample_size(cost.rows).is_some();
         let (means, spreads) = survey.moments.means_and_spreads(shift, intercept || !affordable);
-        let coupling = survey.class_shares(outputs);
+        let coupling = survey.class_coupling(outputs);
         let (shares, directions) = coupling.unwrap_or_else(|| (vec![1.0 / outputs as f64; outputs], Vec::new()));
         let work = sampled.len() * x.columns().pow(2);
         let moderate = |value: f64| value == 0.0 || (1e-10..1e12).contains(&value);

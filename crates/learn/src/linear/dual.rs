@@ -34,7 +34,7 @@ impl DualDescent {
     /// Stops short if it is slow. A sweep's cost counts each row's loss as it was before its own step.
     pub fn minimize(&self, cost: &PenalisedLogLoss<'_>, rows: &Rows<'_>) -> Result<Solution> {
         let x = rows.x().by_rows(cost.run);
-        let plain = cost.class_shares();
+        let plain = cost.start(None);
         let Some(mut descent) = Descent::new(cost, rows, &x, &plain[plain.len() - cost.outputs..])? else {
             return Ok((plain, vec![f64::INFINITY], false));
         };

@@ -35,7 +35,7 @@ pub(super) fn fit_together(
     let (sample, share) =
         (sample(rows.into())?, weights.iter().sum::<f64>() / folds.len() as f64 / rows.total_weight());
     let whole = PenalisedLogLoss::new(rows.into(), sample.as_ref().map(Sample::source), 0.0, path.intercept, run);
-    let mut start = whole.class_shares().repeat(folds.len());
+    let mut start = whole.start(None).repeat(folds.len());
     let mut cost =
         Together { whole, marked, share, l2: Vec::new(), last: Default::default(), measured: (f64::NAN, 0.0) };
     let tolerance = path.tolerance / folds.len() as f64;

@@ -4,8 +4,8 @@ use schuss_core::{Error, Result, Rows, Run, Task};
 use schuss_kernels::dense::{add_scaled, dot};
 use schuss_kernels::factor::Svd;
 
-use super::hessian::weighted_mean;
 use super::model::too_large;
+use super::moments::weighted_mean;
 
 /// The matrix is held dense several times over.
 const MOST_VALUES: usize = 1 << 27;

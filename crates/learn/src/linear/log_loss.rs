@@ -4,6 +4,7 @@ use schuss_core::optimize::Objective;
 use schuss_core::{Block, Pass, Result, Run, Scratch};
 use schuss_kernels::aligned::Aligned;
 use schuss_kernels::dense::{add_scaled, dot};
+use schuss_kernels::softmax::softmax;
 use schuss_kernels::transcendental::sigmoid_and_softplus;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,7 @@ use super::model::too_large;
 use super::source::Source;
 use super::survey::Survey;
 use crate::distributed::passes;
-use crate::link::{ABSENT_CLASS, Link, softmax};
+use crate::link::{ABSENT_CLASS, Link};
 
 /// The pass that sums the log loss and its gradient. A block is read from memory once.
 #[derive(Clone, Serialize, Deserialize)]
@@ -65,7 +66,9 @@ fn two_classes(block: &Block<'_>, scores: &mut Scratch) -> f64 {
 fn many_classes(block: &Block<'_>, scores: &mut [f64], classes: usize, stride: usize) -> f64 {
     let own: Vec<f64> = scores.chunks_exact(stride).zip(block.classes).map(|(row, &k)| row[k as usize]).collect();
     let mut loss = 0.0;
-    softmax(scores, classes, stride, |row, log_total| loss += block.weight(row) * (log_total - own[row]));
+    for (row, (largest, total)) in softmax(scores, classes, stride).into_iter().enumerate() {
+        loss += block.weight(row) * (largest + total.ln() - own[row]);
+    }
     for (i, (row, &class)) in scores.chunks_exact_mut(stride).zip(block.classes).enumerate() {
         row[class as usize] -= 1.0;
         if let Some(weights) = block.weights {
@@ -149,14 +152,11 @@ impl<'a> PenalisedLogLoss<'a> {
         Ok(self.curvature.insert(curvature))
     }
 
-    /// The parameters that ignore the columns.
-    pub fn class_shares(&self) -> Vec<f64> {
-        self.admissible([vec![0.0; self.rows.columns() * self.outputs], self.prior.clone()].concat())
-    }
-
-    /// `theta` with the intercepts that are not free put where they belong.
-    pub fn admissible(&self, mut theta: Vec<f64>) -> Vec<f64> {
-        let first = theta.len() - self.outputs;
+    /// The parameters to start from: those `given`, or else those that ignore the columns. Intercepts that are
+    /// not free are put where they belong.
+    pub fn start(&self, given: Option<Vec<f64>>) -> Vec<f64> {
+        let first = self.rows.columns() * self.outputs;
+        let mut theta = given.unwrap_or_else(|| [vec![0.0; first], self.prior.clone()].concat());
         for (intercept, &prior) in theta[first..].iter_mut().zip(&self.prior) {
             if prior == ABSENT_CLASS || (*intercept == ABSENT_CLASS && self.intercept) {
                 *intercept = prior;

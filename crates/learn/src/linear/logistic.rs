@@ -6,8 +6,8 @@ use schuss_core::{Abilities, History, Learner, Params, Reach, Result, Rows, Run,
 use super::LinearModel;
 use super::curvature::{HARMLESS_OVERSTATEMENT, sample};
 use super::dual::{self, DualDescent};
-use super::lasso::ProximalNewton;
 use super::log_loss::PenalisedLogLoss;
+use super::proximal_newton::ProximalNewton;
 use super::row_space::RowSpace;
 use super::source::{Sample, Source};
 use crate::link::Link;
@@ -80,7 +80,7 @@ impl LogisticRegression {
         let Self { l1, l2, intercept, tolerance, max_iterations } = *self;
         let (theta, costs, converged) = if l1 > 0.0 {
             let mut cost = PenalisedLogLoss::new(rows, None, l2, intercept, run);
-            let start = start.map_or_else(|| cost.class_shares(), |given| cost.admissible(given));
+            let start = cost.start(start);
             ProximalNewton { l1, tolerance, max_iterations }.minimize(&mut cost, start)?
         } else if let Source::Here(rows) = rows
             && l2 > 0.0
@@ -125,7 +125,7 @@ impl LogisticRegression {
         if converged {
             return Ok((theta, costs, true));
         }
-        let other = start.map_or_else(|| cost.class_shares(), |given| cost.admissible(given));
+        let other = cost.start(start);
         let mut gradient = vec![0.0; other.len()];
         let start = if cost.eval(&other, &mut gradient)? > cost.eval(&theta, &mut gradient)? { theta } else { other };
         costs.pop();
@@ -147,7 +147,7 @@ impl LogisticRegression {
         let start = match guess {
             Some(guess) => guess,
             None => {
-                let start = start.map_or_else(|| cost.class_shares(), |given| cost.admissible(given));
+                let start = cost.start(start);
                 cost.begin_at(&start)?;
                 start
             }
@@ -187,7 +187,7 @@ impl LogisticRegression {
         if present(sample) < present(cost.rows) || sample.require_finite(run).is_err() {
             return Ok(None);
         }
-        let (share, plain) = (sample.total_weight() / cost.rows.total_weight(), cost.class_shares());
+        let (share, plain) = (sample.total_weight() / cost.rows.total_weight(), cost.start(None));
         let mut on_sample = PenalisedLogLoss::new(sample, None, self.l2 * share, self.intercept, run);
         on_sample.begin_at(&plain)?;
         let rough = Lbfgs { tolerance: 3e-3, max_iterations: 10, ..Lbfgs::default() };

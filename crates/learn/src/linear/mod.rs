@@ -1,11 +1,13 @@
 //! Models whose scores are weighted sums of the columns.
 
 mod affine;
+mod columns;
 mod conjugate_gradient;
 mod coordinate;
 mod cost;
 mod curvature;
 pub(crate) mod digest;
+mod discriminant;
 mod dual;
 mod folds;
 mod hessian;
@@ -17,6 +19,8 @@ mod model;
 pub(crate) mod moments;
 mod normal_equation;
 mod path;
+mod penalty;
+mod proximal_newton;
 mod regression;
 mod row_space;
 mod sgd;
@@ -27,12 +31,15 @@ mod survey;
 mod triangle;
 
 pub use cost::LinearCost;
+pub use discriminant::Discriminant;
 pub use leave_one_out::leave_one_out;
 pub use logistic::LogisticRegression;
 pub use model::LinearModel;
-pub use path::{FoldPath, Penalty, PenaltyPath, ValidatedPath};
+pub(crate) use model::too_large;
+pub use path::{FoldPath, PenaltyPath, ValidatedPath};
+pub use penalty::Penalty;
 pub use regression::LinearRegression;
-use schuss_core::{Error, Result, Rows};
+use schuss_core::{Error, Result, Rows, Task};
 pub use sgd::{Sgd, SgdLoss, SgdModel, SgdSchedule};
 
 use crate::distributed::Handler;
@@ -57,5 +64,12 @@ fn require_learnable(rows: &Rows<'_>) -> Result<()> {
             .with_help("give each category a column of its own"))
     } else {
         Ok(())
+    }
+}
+
+fn require_supervised(rows: &Rows<'_>) -> Result<()> {
+    match rows.target().task() {
+        Task::Unsupervised => Err(Error::usage("a path of penalties needs rows with a target")),
+        _ => require_learnable(rows),
     }
 }

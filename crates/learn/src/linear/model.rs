@@ -66,7 +66,7 @@ impl LinearModel {
     }
 
     /// Adds what [`from_archive`](Self::from_archive) reads.
-    pub(super) fn save(&self, archive: Archive) -> Archive {
+    pub(crate) fn save(&self, archive: Archive) -> Archive {
         let archive = archive
             .with_field("inputs", self.inputs())
             .with_field("classes", self.classes())
@@ -86,7 +86,7 @@ impl LinearModel {
 }
 
 /// The error for arithmetic that overflowed on finite input.
-pub(super) fn too_large() -> Error {
+pub(crate) fn too_large() -> Error {
     Error::data("the numbers are too large to multiply without reaching infinity").with_help("rescale the columns")
 }
 

@@ -1,11 +1,13 @@
 //! Weighted means, spreads and products of columns, summed around a typical row so that a
 //! column far from zero loses no digits.
 
-use schuss_core::{Block, Features, Merge, Rows, Scratch};
+use schuss_core::{Block, Features, Merge, Pass, Result, Rows, Run, Scratch};
 use schuss_kernels::Real;
 use schuss_kernels::dense::add_moments;
 use schuss_kernels::gram::Gram;
 use serde::{Deserialize, Serialize};
+
+use crate::matrices::SparseShift;
 
 /// The most columns for which a matrix of their products is made.
 pub(super) const MOST_GRAM_COLUMNS: usize = 4096;
@@ -40,6 +42,13 @@ pub(super) fn middle(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
+}
+
+/// The mean of a number for each row, which is exact if they are all the same.
+pub(super) fn weighted_mean(values: &[f64], rows: &Rows<'_>) -> f64 {
+    let first = (0..rows.len()).find(|&row| rows.weight(row) > 0.0).map_or(0.0, |row| values[row]);
+    let offsets = values.iter().enumerate().map(|(row, value)| rows.weight(row) * (value - first));
+    first + offsets.sum::<f64>() / rows.total_weight()
 }
 
 /// A typical value for each column; zeros if the model has no intercept to make up for a shift.
@@ -97,6 +106,12 @@ impl Moments {
         Self { weight: 0.0, sums: vec![0.0; columns], squares: vec![0.0; columns] }
     }
 
+    /// Those of all rows, less `shift`.
+    pub fn of(rows: &Rows<'_>, shift: &[f64], run: &Run) -> Result<Self> {
+        rows.sum(&EachColumn { shift, sparse_shift: SparseShift::new(shift) }, run)
+    }
+
+    /// Only dense rows are shifted here.
     pub fn add(&mut self, block: &Block<'_>, shift: &[f64], weights: &[f64]) {
         self.weight += weights.iter().sum::<f64>();
         match block.x {
@@ -124,6 +139,30 @@ impl Moments {
             (shift + offset, (square - offset * sum).max(square * 1e-14))
         });
         each.unzip()
+    }
+}
+
+/// The pass that sums each column's [`Moments`].
+#[derive(Serialize)]
+struct EachColumn<'a> {
+    shift: &'a [f64],
+    sparse_shift: SparseShift,
+}
+
+impl Pass for EachColumn<'_> {
+    type Sum = Moments;
+
+    fn zero(&self) -> Moments {
+        Moments::new(self.shift.len())
+    }
+
+    fn sum_size(&self) -> usize {
+        2 * self.shift.len()
+    }
+
+    fn add(&self, block: &Block<'_>, moments: &mut Moments, _: &mut Scratch) {
+        let weights = Vec::from_iter((0..block.rows).map(|row| block.weight(row)));
+        self.sparse_shift.with_block(block, |block| moments.add(block, self.shift, &weights));
     }
 }
 

@@ -11,8 +11,7 @@ use serde::Serialize;
 
 use super::LinearRegression;
 use super::affine::{Affine, add_transposed};
-use super::hessian::weighted_mean;
-use super::moments::{GRAM_BLOCK_ROWS, MOST_GRAM_COLUMNS};
+use super::moments::{GRAM_BLOCK_ROWS, MOST_GRAM_COLUMNS, weighted_mean};
 use crate::link::Link;
 
 /// Beyond so many rows for each of the first three scores, their products cost more than they save.

@@ -4,8 +4,9 @@ use schuss_core::{Result, Rows, Run};
 use schuss_kernels::dense::{add_scaled, dot};
 
 use super::Penalty;
+use super::columns::Columns;
 use super::coordinate::{Descent, Goal};
-use super::hessian::{Columns, Hessian, OneScore};
+use super::hessian::{Hessian, OneScore};
 use super::model::too_large;
 
 /// Minimises `Σ|w| + Σ cost · max(0, 1 − sign · (w·x + b))²` for any signs of the same rows.

@@ -8,6 +8,7 @@ use schuss_kernels::dense::add_scaled;
 use schuss_kernels::factor::symmetric_eigen;
 use schuss_kernels::gram::Gram;
 use schuss_kernels::product::{Strided, add_product};
+use schuss_kernels::softmax::softmax;
 use schuss_kernels::transcendental::sigmoid;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +17,6 @@ use super::log_loss::LogLoss;
 use super::moments::{GRAM_BLOCK_ROWS, Moments, add_products, shift_if_dense};
 use super::source::Source;
 use crate::distributed::passes;
-use crate::link::softmax;
 
 /// The most classes whose coupling is modelled.
 const MOST_COUPLED_CLASSES: usize = 128;
@@ -46,7 +46,7 @@ impl Survey {
     }
 
     /// The eigenvalues and eigenvectors of `Σ weight · (diag(p) − p·pᵀ) / total`.
-    pub fn class_shares(&self, classes: usize) -> Option<(Vec<f64>, Vec<f64>)> {
+    pub fn class_coupling(&self, classes: usize) -> Option<(Vec<f64>, Vec<f64>)> {
         let lines = self.classes.chunks_exact(Some(self.classes.len().isqrt()).filter(|&stride| stride > 0)?);
         let mut matrix =
             Vec::from_iter(lines.take(classes).flat_map(|line| &line[..classes]).map(|x| -x / self.total()));
@@ -114,7 +114,7 @@ pub(super) fn probabilities(affine: &Affine, block: &Block<'_>, lines: &mut Vec<
         lines.iter_mut().for_each(|score| *score = -score.abs());
         sigmoid(lines);
     } else {
-        softmax(lines, affine.outputs, affine.stride, |_, _| {});
+        softmax(lines, affine.outputs, affine.stride);
         lines.iter_mut().for_each(|p| *p = if *p < NEGLIGIBLE { 0.0 } else { *p });
     }
 }

@@ -1,8 +1,9 @@
 //! The model that holds one binary model for each class.
 
 use schuss_core::{AnyModel, Archive, Attribution, ErrorKind, Loader, Matrix, Model, Output, Result, Run};
+use schuss_kernels::softmax::softmax;
 
-use crate::link::{ABSENT_CLASS, softmax};
+use crate::link::ABSENT_CLASS;
 
 /// A binary model for each class that had rows or, of two classes, for the second alone.
 ///
@@ -94,7 +95,7 @@ impl OneVsAllModel {
         if !unclaimed.is_empty() {
             // As log-odds fall, the shares of their sigmoids tend to their softmax.
             let mut shares = self.scores(&x.take(&unclaimed), run)?;
-            softmax(&mut shares, classes, classes, |_, _| {});
+            softmax(&mut shares, classes, classes);
             for (row, shares) in unclaimed.into_iter().zip(shares.chunks_exact(classes)) {
                 all[row * classes..][..classes].copy_from_slice(shares);
             }

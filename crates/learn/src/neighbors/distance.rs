@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use schuss_core::{Choice, Features, Matrix};
-use schuss_kernels::distances::{Batch, Compressed};
+use schuss_core::{Choice, Matrix};
+use schuss_kernels::distances::Compressed;
 use schuss_kernels::screen::Term;
 use serde::{Deserialize, Serialize};
+
+use crate::matrices::batch;
 
 /// How far apart two rows are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice, Serialize, Deserialize)]
@@ -65,11 +67,7 @@ impl Distance {
 
     /// Prepared sparse rows, and which of them have no direction.
     pub(super) fn sparse(self, x: &Matrix<'_>, rows: Range<usize>) -> (Compressed, Vec<bool>) {
-        let mut scratch = Vec::new();
-        let mut all = match x.block(rows, &mut scratch) {
-            Features::Dense(values) => Compressed::new(Batch::Dense(values), x.columns()),
-            Features::Sparse(rows) => Compressed::new(Batch::Sparse(rows), x.columns()),
-        };
+        let mut all = Compressed::new(batch(x.block(rows, &mut Vec::new())), x.columns());
         let blank = all.offsets.windows(2).map(|ends| self.prepare(&mut all.values[ends[0]..ends[1]])).collect();
         (all, blank)
     }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Vote;
 use super::index::{Index, Wanted};
-use crate::link::ABSENT_CLASS;
+use crate::link::{ABSENT_CLASS, likeliest};
+use crate::matrices::require_inputs;
 
 /// The most rows that are searched for together, which share each sweep over the stored rows.
 const QUERIES: usize = 384;
@@ -116,10 +117,7 @@ impl Neighborhood {
         run: &Run,
         work: impl Fn(Range<usize>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        if x.columns() != self.inputs() {
-            let (given, needed) = (x.columns(), self.inputs());
-            return Err(Error::data(format!("the input has {given} columns, but the model was trained on {needed}")));
-        }
+        require_inputs(self, x)?;
         x.require_finite(run)?;
         self.index.expect(x.rows(), wanted, run)?;
         let count = if let Wanted::Nearest(count) = wanted { count } else { 1 };
@@ -186,7 +184,7 @@ impl Neighborhood {
             Output::Probabilities => out.extend_from_slice(tally),
             Output::Scores if tally.len() == 2 => out.push(score(1) - score(0)),
             Output::Scores => out.extend((0..tally.len()).map(score)),
-            _ => out.push((0..tally.len()).fold(0, |best, k| if tally[k] > tally[best] { k } else { best }) as f64),
+            _ => out.push(likeliest(tally) as f64),
         }
     }
 }

@@ -1,11 +1,13 @@
 //! A neighbourhood as an archive.
 
-use schuss_core::{Archive, Array, Error, Features, Matrix, Model, Result, Rows, Run, Target, Task, Values};
-use schuss_kernels::distances::{Batch, Compressed};
+use schuss_core::{Archive, Array, Error, Matrix, Model, Result, Rows, Run, Target, Task};
 
 use super::Neighborhood;
 use super::index::Index;
 use super::model::Ballot;
+use crate::saving::MatrixArrays;
+
+const POINTS: MatrixArrays = MatrixArrays(["points", "columns", "lengths"]);
 
 impl Neighborhood {
     pub(super) fn archive(&self) -> Archive {
@@ -25,14 +27,7 @@ impl Neighborhood {
         if points.is_single_precision() && !points.is_sparse() {
             return archive.with_array("points", points.dense_block::<f32>(all, &mut Vec::new()).to_vec());
         }
-        match points.block(all, &mut Vec::new()) {
-            Features::Dense(values) => archive.with_array("points", values.to_vec()),
-            Features::Sparse(rows) => {
-                let Compressed { offsets, indices, values } = Compressed::new(Batch::Sparse(rows), points.columns());
-                let lengths = offsets.windows(2).map(|ends| (ends[1] - ends[0]) as u32).collect();
-                archive.with_array("points", values).with_array("columns", indices).with_array("lengths", lengths)
-            }
-        }
+        POINTS.save(archive, points)
     }
 
     /// Opens what [`Model::to_archive`] saved.
@@ -44,17 +39,10 @@ impl Neighborhood {
         let summable = weights.iter().all(|&weight| weight > 0.0) && weights.iter().sum::<f64>().is_finite();
         archive.require(summable, "the weights should be positive, with a finite sum")?;
 
-        let values: Values<'static> = match archive.arrays().get("points") {
-            Some(Array::F32(values)) => values.clone().into(),
-            _ => archive.array::<f64>("points")?.to_vec().into(),
-        };
-        let points = if archive.field("sparse")? {
-            let (lengths, mut offsets) = (archive.array::<u32>("lengths")?, vec![0]);
-            archive.require(lengths.len() == places.len(), "each row needs a length")?;
-            lengths.iter().enumerate().for_each(|(row, &length)| offsets.push(offsets[row] + length as usize));
-            Matrix::sparse(columns, offsets, archive.array::<u32>("columns")?.to_vec(), values)
-        } else {
-            Matrix::new(places.len(), columns, values)
+        let inconsistent = |error: Error| archive.inconsistent(error.message());
+        let points = match archive.arrays().get("points") {
+            Some(Array::F32(values)) => Matrix::new(places.len(), columns, values.clone()).map_err(inconsistent)?,
+            _ => POINTS.load(archive, places.len())?,
         };
         let target = match archive.field("task")? {
             Task::Unsupervised => Target::None,
@@ -65,8 +53,7 @@ impl Neighborhood {
             },
         };
 
-        let (inconsistent, run) = (|error: Error| archive.inconsistent(error.message()), Run::new().with_threads(1));
-        let points = points.map_err(inconsistent)?;
+        let run = Run::new().with_threads(1);
         points.require_finite(&run).map_err(inconsistent)?;
         Rows::new(points.view()).with_target(target.view()).map_err(inconsistent)?;
         let power = archive.field::<Option<f64>>("power")?.unwrap_or(2.0);

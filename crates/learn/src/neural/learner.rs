@@ -5,13 +5,13 @@ use schuss_core::{Abilities, Choice, Error, History, Learner, Params, Reach, Res
 
 use super::epochs::Sitting;
 use super::head::Exam;
-use super::holdout::set_aside;
 use super::layers::Layers;
 use super::practice::Progress;
 use super::scale::TargetScale;
 use super::spread::{Gauge, SpreadCost};
 use super::{Activation, Architecture, Head, Network, NetworkCost, Practice, Several};
 use crate::distributed::{Spread, needs_one_machine};
+use crate::holdout::set_aside;
 use crate::link::{ABSENT_CLASS, Link};
 
 /// How the cost is minimised.

@@ -9,7 +9,6 @@ mod cost;
 mod crew;
 mod epochs;
 mod head;
-mod holdout;
 mod layers;
 mod learner;
 mod lots;

@@ -1,12 +1,14 @@
 //! A trained network.
 
 use schuss_core::{Archive, Error, History, Matrix, Model, Output, Result, Run};
-use schuss_kernels::transcendental::{exp, sigmoid, softplus};
+use schuss_kernels::softmax::softmax;
+use schuss_kernels::transcendental::{exp, sigmoid};
 
 use super::layers::{Layers, Tape, unpad};
 use super::practice::Progress;
 use super::{Architecture, Head, NeuralNetwork};
-use crate::link::{Link, softmax};
+use crate::linear::too_large;
+use crate::link::{Link, log_sigmoid};
 
 /// Layers of weighted sums and activations, computed in double precision.
 ///
@@ -71,7 +73,7 @@ impl Network {
         let mut outputs = self.activations(self.architecture.layers().len() - 1, x, run)?.into_vec();
         match self.head {
             Head::Numbers => {}
-            Head::Softmax => softmax(&mut outputs, units, units, |_, _| {}),
+            Head::Softmax => drop(softmax(&mut outputs, units, units)),
             Head::Sigmoids | Head::Labels => sigmoid(&mut outputs),
             Head::Rates => exp(&mut outputs),
         }
@@ -94,11 +96,8 @@ impl Network {
                 out.copy_from_slice(scratch);
             }
         })?;
-        match outputs.require_finite(run) {
-            Ok(()) => Ok(outputs),
-            Err(_) => Err(Error::data("the numbers are too large to multiply without reaching infinity")
-                .with_help("rescale the columns")),
-        }
+        outputs.require_finite(run).map_err(|_| too_large())?;
+        Ok(outputs)
     }
 
     /// The same with one more input, the last, whose weights are 0.
@@ -170,10 +169,7 @@ impl Model for Network {
         }
         let mut scores = self.activations(last, x, run)?.into_vec();
         if self.head == Head::Sigmoids && units > 1 {
-            // The softmax of ln σ(z) is the sigmoids divided by their sum.
-            scores.iter_mut().for_each(|score| *score = -*score);
-            softplus(&mut scores);
-            scores.iter_mut().for_each(|score| *score = -*score);
+            log_sigmoid(&mut scores);
         }
         let link = Link::for_classes(self.classes());
         if link == Link::Logit && units == 2 {

@@ -45,7 +45,7 @@ impl Progress {
     }
 
     pub fn load(archive: &Archive, network: &Network) -> Result<Option<Self>> {
-        if !archive.arrays().contains_key("online") {
+        if !archive.has_array("online") {
             return Ok(None);
         }
         let (outputs, parameters) = (network.architecture().outputs(), network.architecture().parameter_count());

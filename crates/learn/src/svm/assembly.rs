@@ -3,10 +3,11 @@
 use schuss_core::{History, Matrix, Result, Rows};
 use schuss_kernels::distances::Compressed;
 
-use super::kernel::{for_each_row, overflow};
+use super::kernel::overflow;
 use super::machine::pairs;
 use super::solver::Solution;
 use super::{KernelFunction, KernelMachine};
+use crate::matrices::each_compressed_row;
 
 /// What the model keeps of one solution.
 pub(super) struct Trained {
@@ -41,7 +42,7 @@ impl Trained {
 /// `Σ aᵢ (xᵢ − origin)`. As `Σ aᵢ = 0` this is `Σ aᵢ xᵢ`, without its rounding far from zero.
 fn plane_weights(x: &Matrix<'_>, coefficients: &[f64], origin: &[f64]) -> Vec<(usize, f64)> {
     let (mut sums, mut stored) = (vec![0.0; x.columns()], vec![0.0; x.columns()]);
-    for_each_row(x, |row, columns, values| {
+    each_compressed_row(x, |row, columns, values| {
         for (column, value) in columns.iter().map(|&column| column as usize).zip(values) {
             sums[column] += coefficients[row] * (value - origin[column]);
             stored[column] += coefficients[row];

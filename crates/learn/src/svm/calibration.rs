@@ -5,8 +5,8 @@ use schuss_kernels::dense::{add_scaled, dot};
 use schuss_kernels::transcendental::exp;
 
 use super::cache::KernelRows;
-use super::kernel::for_each_row;
 use super::solver::{Problem, Solution, Solver};
+use crate::matrices::each_compressed_row;
 
 pub(super) const FOLDS: usize = 5;
 
@@ -14,7 +14,7 @@ pub(super) const FOLDS: usize = 5;
 /// so copies stay together, just as the parts of a row's weight do.
 pub(super) fn deal_folds(x: &Matrix<'_>, class_of: impl Fn(usize) -> usize, run: &Run) -> Vec<usize> {
     let (salt, mut keys) = (run.rng(0).bits(), Vec::new());
-    for_each_row(x, |row, columns, values| {
+    each_compressed_row(x, |row, columns, values| {
         let hash = columns.iter().zip(values).fold(salt, |hash, (&column, value)| {
             let mixed = u128::from(hash.wrapping_add(column.into()) ^ value.to_bits()) * 0x9E37_79B9_7F4A_7C15;
             (mixed >> 64) as u64 ^ mixed as u64

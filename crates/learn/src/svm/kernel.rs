@@ -1,12 +1,13 @@
 //! Kernels between rows of numbers.
 
-use schuss_core::{Choice, Error, Features, Matrix, Rows, Run};
+use schuss_core::{Choice, Error, Matrix, Rows, Run};
 use schuss_kernels::dense::{add_scaled, dot};
-use schuss_kernels::distances::{Batch, Compressed, Measure, Points, Probe};
+use schuss_kernels::distances::{Measure, Points, Probe};
 use schuss_kernels::transcendental::exp;
 use serde::{Deserialize, Serialize};
 
 use super::cache::KernelRows;
+use crate::matrices::{batch, each_compressed_row};
 
 /// How alike two rows `x` and `z` are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
@@ -103,22 +104,6 @@ pub(super) fn overflow() -> Error {
         .with_help("scale the columns, or lower c, gamma or degree")
 }
 
-pub(super) fn batch(features: Features<'_>) -> Batch<'_> {
-    match features {
-        Features::Dense(rows) => Batch::Dense(rows),
-        Features::Sparse(rows) => Batch::Sparse(rows),
-    }
-}
-
-/// Calls `visit` with each row's number and its non-zero numbers, whatever the layout.
-pub(super) fn for_each_row(x: &Matrix<'_>, mut visit: impl FnMut(usize, &[u32], &[f64])) {
-    let (mut scratch, step) = (Vec::new(), x.block_rows());
-    for start in (0..x.rows()).step_by(step) {
-        let block = Compressed::new(batch(x.block(start..x.rows().min(start + step), &mut scratch)), x.columns());
-        block.view().iter().enumerate().for_each(|(i, row)| visit(start + i, row.indices, row.values));
-    }
-}
-
 pub(super) fn lay_out(x: &Matrix<'_>, measure: Measure) -> Points {
     Points::new(batch(x.block(0..x.rows(), &mut Vec::new())), x.columns(), measure)
 }
@@ -157,14 +142,14 @@ fn dense_spread(rows: &Rows<'_>) -> (Vec<f64>, f64) {
 fn sparse_spread(rows: &Rows<'_>) -> (Vec<f64>, f64) {
     let (x, total) = (rows.x(), rows.total_weight());
     let (mut means, mut stored) = (vec![0.0; x.columns()], vec![0.0; x.columns()]);
-    for_each_row(x, |row, columns, values| {
+    each_compressed_row(x, |row, columns, values| {
         for (&column, value) in columns.iter().zip(values) {
             means[column as usize] += rows.weight(row) / total * value;
             stored[column as usize] += rows.weight(row);
         }
     });
     let mut within: f64 = means.iter().zip(stored).map(|(mean, stored)| (1.0 - stored / total) * mean * mean).sum();
-    for_each_row(x, |row, columns, values| {
+    each_compressed_row(x, |row, columns, values| {
         let squares = columns.iter().zip(values).map(|(&column, value)| (value - means[column as usize]).powi(2));
         within += rows.weight(row) / total * squares.sum::<f64>();
     });

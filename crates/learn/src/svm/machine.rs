@@ -8,9 +8,11 @@ use schuss_kernels::dense::dot;
 use schuss_kernels::distances::{Batch, Measure, Points};
 
 use super::calibration::{couple, favour};
-use super::kernel::{KernelFunction, batch, lay_out, overflow};
+use super::kernel::{KernelFunction, lay_out, overflow};
 use super::own::{self, OwnKernel};
 use super::spectrum::Runs;
+use crate::link::likeliest;
+use crate::matrices::batch;
 
 /// Sums of kernels around support rows: `f(x) = Σₛ aₛ K(x, s) + b`.
 ///
@@ -195,7 +197,7 @@ impl KernelMachine {
             margins[b] += decision;
         }
         scores.iter_mut().zip(margins).for_each(|(score, margin)| *score += margin / (3.0 * (margin.abs() + 1.0)));
-        let winner = (0..scores.len()).fold(0, |best, next| if scores[next] > scores[best] { next } else { best });
+        let winner = likeliest(&scores);
         (scores, winner)
     }
 

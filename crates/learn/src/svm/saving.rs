@@ -1,12 +1,14 @@
 //! A kernel machine as an archive.
 
-use schuss_core::{Archive, Features, History, Matrix, Model, Result};
-use schuss_kernels::distances::{Batch, Compressed};
+use schuss_core::{Archive, History, Model, Result};
 
 use super::{KernelFunction, KernelMachine};
+use crate::saving::MatrixArrays;
 
 /// As many classes as rows may have.
 const MOST_CLASSES: usize = 100_000;
+const SUPPORT: MatrixArrays = MatrixArrays(["support_vectors", "support_vectors_columns", "support_vectors_lengths"]);
+const PLANES: MatrixArrays = MatrixArrays(["planes", "planes_columns", "planes_lengths"]);
 
 impl KernelMachine {
     pub(super) fn archive(&self) -> Archive {
@@ -22,9 +24,9 @@ impl KernelMachine {
             .with_array("dual_coefficients", self.coefficients.clone())
             .with_array("intercepts", self.intercepts.clone())
             .with_array("sigmoids", self.sigmoids.as_flattened().to_vec());
-        let archive = save_matrix(self.history.save(archive), "support_vectors", &self.support);
+        let archive = SUPPORT.save(self.history.save(archive), &self.support);
         match (&self.planes, &self.own) {
-            (Some(planes), _) => save_matrix(archive, "planes", planes),
+            (Some(planes), _) => PLANES.save(archive, planes),
             (_, Some(own)) => archive.with_refusal(format!("the kernel {:?}", own.name)),
             (None, None) => archive,
         }
@@ -66,12 +68,12 @@ impl KernelMachine {
             classes,
             present: present.to_vec(),
             ties_to_first: archive.field::<Option<bool>>("ties_to_first")?.unwrap_or(false),
-            support: load_matrix(archive, "support_vectors", indices.len())?,
+            support: SUPPORT.load(archive, indices.len())?,
             support_indices: indices.to_vec(),
             support_counts: counts.to_vec(),
             coefficients: archive.finite("dual_coefficients", rivals * indices.len())?.to_vec(),
             intercepts: archive.finite("intercepts", machines)?.to_vec(),
-            planes: is_linear.then(|| load_matrix(archive, "planes", machines)).transpose()?,
+            planes: is_linear.then(|| PLANES.load(archive, machines)).transpose()?,
             sigmoids: archive.finite("sigmoids", if calibrated { 2 * machines } else { 0 })?.as_chunks().0.to_vec(),
             history: History::load(archive)?,
             own: None,
@@ -79,32 +81,4 @@ impl KernelMachine {
             runs: Default::default(),
         })
     }
-}
-
-fn save_matrix(archive: Archive, name: &str, matrix: &Matrix<'_>) -> Archive {
-    match matrix.block(0..matrix.rows(), &mut Vec::new()) {
-        Features::Dense(values) => archive.with_array(name, values.to_vec()),
-        Features::Sparse(rows) => {
-            let Compressed { offsets, indices, values } = Compressed::new(Batch::Sparse(rows), matrix.columns());
-            let lengths = offsets.windows(2).map(|ends| (ends[1] - ends[0]) as u32).collect();
-            (archive.with_array(name, values))
-                .with_array(&format!("{name}_columns"), indices)
-                .with_array(&format!("{name}_lengths"), lengths)
-        }
-    }
-}
-
-fn load_matrix(archive: &Archive, name: &str, rows: usize) -> Result<Matrix<'static>> {
-    let columns: usize = archive.field("inputs")?;
-    archive.require(columns > 0, "it needs at least one input")?;
-    if !archive.field::<bool>("sparse")? {
-        return Matrix::new(rows, columns, archive.finite(name, rows.saturating_mul(columns))?.to_vec());
-    }
-    let indices: &[u32] = archive.array(&format!("{name}_columns"))?;
-    let lengths: &[u32] = archive.array(&format!("{name}_lengths"))?;
-    archive.require(lengths.len() == rows, &format!("array {name:?} should have {rows} rows"))?;
-    let mut offsets = vec![0];
-    lengths.iter().enumerate().for_each(|(row, &length)| offsets.push(offsets[row] + length as usize));
-    let values = archive.finite(name, indices.len())?.to_vec();
-    Matrix::sparse(columns, offsets, indices.to_vec(), values).map_err(|fault| archive.inconsistent(fault.message()))
 }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use schuss_core::{Matrix, Result};
 use schuss_kernels::distances::{Batch, Compressed, Measure, Points};
 
-use super::kernel::for_each_row;
+use crate::matrices::each_compressed_row;
 
 /// A column for each run of symbols that some rows have. A row's symbols are its non-zero numbers.
 #[derive(Clone, Debug)]
@@ -59,7 +59,7 @@ impl Runs {
 
 /// Calls `visit` with each row's runs. A sequence that is shorter than a run is its own only run.
 fn each_sequence(x: &Matrix<'_>, length: usize, mut visit: impl FnMut(&mut [&[u64]])) {
-    for_each_row(x, |_, _, values| {
+    each_compressed_row(x, |_, _, values| {
         let symbols: Vec<u64> = values.iter().map(|value| value.to_bits()).collect();
         visit(&mut symbols.windows(length.min(symbols.len()).max(1)).collect::<Vec<_>>());
     });

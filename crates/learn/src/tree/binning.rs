@@ -34,11 +34,6 @@ impl Bins {
         self.bounds.len() + usize::from(!self.categorical)
     }
 
-    /// The categories that have a bin; none for a column of numbers.
-    pub fn known_categories(&self) -> Vec<f64> {
-        if self.categorical { self.bounds.clone() } else { Vec::new() }
-    }
-
     /// Sets the bins of the first values.
     pub fn find(&self, values: Strided<'_>, bins: &mut [u8]) {
         self.ladder.climb(values, bins);
@@ -111,28 +106,42 @@ pub(super) struct Binned {
 impl Binned {
     /// Learns at most `most` bins for each column from the `training` rows.
     pub fn new(rows: &Rows<'_>, training: &[u32], most: usize, run: &Run) -> Result<Self> {
-        const TASK_ROWS: usize = 1 << 12;
-        let columns = learn_bins(rows, training, most, run)?;
-        let matrices: Vec<&Matrix<'_>> = [Some(rows), rows.validation()].into_iter().flatten().map(Rows::x).collect();
+        let matrices = || [Some(rows), rows.validation()].into_iter().flatten().map(Rows::x);
+        let mut binned = Self::blank(learn_bins(rows, training, most, run)?, matrices().map(Matrix::rows).sum());
+        matrices().try_for_each(binned.filler(run))?;
+        Ok(binned)
+    }
+
+    /// Room for the bins of so many rows, all of them gaps.
+    pub fn blank(columns: Vec<Bins>, rows: usize) -> Self {
         // An odd number, so that the columns of a batch do not compete for the same sets of the cache.
-        let batches = matrices.iter().map(|x| x.rows()).sum::<usize>().div_ceil(BATCH) | 1;
-        let mut bytes = vec![Bytes([GAP_BIN; BATCH]); batches * columns.len()];
-        let mut unfilled: Vec<&mut [u8]> = bytes.chunks_mut(batches).map(Bytes::joined_mut).collect();
-        let mut tasks = Vec::new();
-        for x in matrices {
-            for start in (0..x.rows()).step_by(TASK_ROWS) {
+        let batches = rows.div_ceil(BATCH) | 1;
+        Self { bytes: vec![Bytes([GAP_BIN; BATCH]); batches * columns.len()], columns, batches }
+    }
+
+    /// What fills in the bins of one matrix's rows after another's.
+    pub fn filler(&mut self, run: &Run) -> impl FnMut(&Matrix<'_>) -> Result<()> + Send {
+        const TASK_ROWS: usize = 1 << 12;
+        let columns = &self.columns;
+        let mut unfilled: Vec<&mut [u8]> = self.bytes.chunks_mut(self.batches).map(Bytes::joined_mut).collect();
+        move |x| {
+            let tasks = (0..x.rows()).step_by(TASK_ROWS).map(|start| {
                 let count = TASK_ROWS.min(x.rows() - start);
-                let out: Vec<_> = unfilled.iter_mut().filter_map(|column| column.split_off_mut(..count)).collect();
-                tasks.push((x, start, out));
-            }
-        }
-        run.try_map(tasks, |(x, start, mut out)| {
-            in_stretches(x, start..start + out[0].len(), columns.len(), |block, stretch, column| {
-                columns[column].find(block.column(column), &mut out[column][stretch]);
+                (start, Vec::from_iter(unfilled.iter_mut().filter_map(|column| column.split_off_mut(..count))))
             });
+            run.try_map(tasks, |(start, mut out)| {
+                in_stretches(x, start..start + out[0].len(), columns.len(), |block, stretch, column| {
+                    columns[column].find(block.column(column), &mut out[column][stretch]);
+                });
+                Ok(())
+            })?;
             Ok(())
-        })?;
-        Ok(Self { columns, bytes, batches })
+        }
+    }
+
+    /// For each column the categories that have a bin; none for a column of numbers.
+    pub fn categories(&self) -> Vec<Vec<f64>> {
+        self.columns.iter().map(|bins| if bins.categorical { bins.bounds.clone() } else { Vec::new() }).collect()
     }
 
     pub fn column(&self, column: usize) -> &[u8] {

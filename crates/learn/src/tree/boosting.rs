@@ -3,22 +3,23 @@
 mod distributed;
 mod draw;
 mod paged;
+mod progress;
 mod shards;
 
-use schuss_core::{Abilities, Error, Learner, Model, Params, Reach, Result, Rng, Rows, Run, Target, Task};
+use schuss_core::{Abilities, Error, Learner, Params, Reach, Result, Rng, Rows, Run, Task};
 use schuss_kernels::trees::cuts::CutRule;
 use schuss_kernels::trees::histogram::{Scale, Sums};
 
-use super::binning::{Binned, Bins};
-use super::grove::{Grove, Node};
+use self::progress::Progress;
+use super::binning::Binned;
 use super::grow::{Grower, Shape, share_of};
 use super::grown::Grown;
 use super::loss::{BoostingLoss, Loss};
-use super::progress::Progress;
 use super::selection::Selection;
 use super::slopes::RowState;
 use super::survey::Room;
 use super::{Trees, trends};
+use crate::holdout::set_aside;
 use crate::link::Link;
 
 /// The largest change in log-odds, or in a logarithm, that a leaf may ask for. Where a class is rare its curvature is
@@ -29,9 +30,9 @@ const MOST_TREES_AT_ONCE: usize = 8;
 
 /// Gradient-boosted trees, for numbers and classes.
 ///
-/// Each round fits a small tree to the slopes of the loss, gives each
-/// leaf its Newton step or its best constant, and adds a `learning_rate` share of that to the scores. Gaps and
-/// categories are used as they are, and no column needs scaling.
+/// It lowers `Σ weight · loss`, plus `l2 / 2` times the square of each leaf's step. Each round fits a small tree to
+/// the slopes of the loss, gives each leaf its Newton step or its best constant, and adds a `learning_rate` share
+/// of that to the scores. Gaps and categories are used as they are, and no column needs scaling.
 #[derive(Clone, Debug, Params)]
 #[params(name = "boosting")]
 pub struct GradientBoosting {
@@ -125,7 +126,7 @@ impl Learner for GradientBoosting {
         if let Some(pages) = rows.pages() {
             return self.boost_from_pages(rows, pages, shape, run);
         }
-        let (training, validation) = self.assign_rows(rows, &mut rng)?;
+        let [training, validation] = self.assign_rows(rows, &mut rng)?;
         let binned = Binned::new(rows, &training, self.bins, run)?;
         let mut state = RowState::new(rows, &training, &validation, self.weights_count_as_rows, loss);
         let (link, width) = (Link::of(rows.target()), binned.columns.len());
@@ -139,32 +140,20 @@ impl Learner for GradientBoosting {
         // With trees enough for every thread, sharing one tree's work is only overhead.
         let busy = at_once == run.threads() && (link.scores().is_multiple_of(at_once) || link.scores() > 4 * at_once);
         let inner_run = if busy { &run.clone().with_threads(1) } else { run };
-        let (mut trees, mut newest, mut progress) = (Vec::new(), Vec::new(), Progress::default());
-        let (categories, mut gains) = (Vec::from_iter(binned.columns.iter().map(Bins::known_categories)), Vec::new());
-        let earlier = start.filter(|_| self.resume);
-        if let Some(earlier) = earlier {
+        let (mut newest, mut progress) = (Vec::new(), Progress::new(self, state.loss_unit()));
+        let validated = !validation.is_empty();
+        if let Some(earlier) = start.filter(|_| self.resume) {
             if (earlier.link, earlier.logarithmic, &earlier.grove.categories)
-                != (link, loss.is_logarithmic(), &categories)
+                != (link, loss.is_logarithmic(), &binned.categories())
             {
                 return Err(Error::usage("the model to go on from has other columns, categories, classes or loss"));
             }
             state.resume(earlier, rows, run)?;
-            (trees, rng) = (earlier.grove.trees.clone(), run.rng(earlier.tree_count() as u64 + 1));
-            progress = Progress::after(
-                earlier.history(),
-                trees.len() / link.scores(),
-                !validation.is_empty(),
-                state.loss_unit(),
-            );
+            progress.resume(earlier, validated);
+            rng = run.rng(earlier.tree_count() as u64 + 1);
         }
-        loop {
+        while progress.next_round(state.advance(&newest, &binned, run), validated, run).is_some() {
             run.check()?;
-            let losses = state.advance(&newest, &binned, run);
-            let round = progress.record(losses, !validation.is_empty(), self.tolerance / state.loss_unit());
-            if round >= self.rounds || self.patience.is_some_and(|patience| progress.rounds_waited >= patience) {
-                break;
-            }
-            run.progress("boosting", round, self.rounds);
             let row_seed = rng.bits();
             let draws: Vec<_> =
                 (0..link.scores()).map(|score| (score, rng.sample(width, columns), rng.bits())).collect();
@@ -184,32 +173,19 @@ impl Learner for GradientBoosting {
                         state.refit(&mut branches, learners, self.learning_rate, &binned, inner_run);
                     }
                     let (tree, counts) = (Grown::new(branches), sums.iter().map(|&sums| rule.scale.count(sums)));
-                    Ok(((tree.nodes(counts, &binned, state.unit), gains), tree))
+                    Ok((tree.nodes(counts, &binned, state.unit), gains, tree))
                 };
-                draws.iter().map(grow).collect::<Vec<_>>()
+                draws.iter().map(grow).collect::<Vec<Result<_>>>()
             });
-            let (nodes, more_gains): (Vec<_>, Vec<_>);
-            ((nodes, more_gains), newest) = grown.into_iter().flatten().collect::<Result<_>>()?;
-            trees.extend(nodes);
-            gains.extend(more_gains);
+            newest.clear();
+            for outcome in grown.into_iter().flatten() {
+                let (nodes, gains, tree) = outcome?;
+                progress.add_tree(nodes, gains);
+                newest.push(tree);
+            }
         }
-
-        let history = progress.finish(self.patience.is_some(), state.loss_unit());
-        gains.truncate(gains.len() - (trees.len() - history.iterations * link.scores()));
-        trees.truncate(history.iterations * link.scores());
-        if !trees.iter().flatten().filter_map(Node::leaf).all(f64::is_finite) {
-            return Err(diverged());
-        }
-        let mut totals = earlier.map_or(Vec::new(), |earlier| earlier.gains.clone());
-        totals.resize(width, 0.0);
-        gains.into_iter().flatten().for_each(|(column, gain)| totals[column] += gain);
-        let model = Trees::new(link, state.base, Grove { trees, categories }, history);
-        Ok(Trees { logarithmic: loss.is_logarithmic(), gains: totals, ..model })
+        progress.finish(link, loss, state.base, &binned)
     }
-}
-
-fn diverged() -> Error {
-    Error::data("boosting diverged: a leaf's value is not finite").with_help("lower the learning rate")
 }
 
 /// The memory in which trees grow, one after another.
@@ -248,38 +224,17 @@ impl GradientBoosting {
 
     /// The rows to learn from and those to validate on, numbered with given validation rows last.
     /// Rows of weight zero are in neither.
-    fn assign_rows(&self, rows: &Rows<'_>, rng: &mut Rng) -> Result<(Vec<u32>, Vec<u32>)> {
+    fn assign_rows(&self, rows: &Rows<'_>, rng: &mut Rng) -> Result<[Vec<u32>; 2]> {
         if u32::try_from(rows.len() + rows.validation().map_or(0, Rows::len)).is_err() {
             return Err(Error::data(format!("boosting takes at most {} rows", u32::MAX)));
         }
-        let counted = |part: &Rows<'_>, first: usize| -> Vec<u32> {
-            (0..part.len()).filter(|&row| part.weight(row) > 0.0).map(|row| (first + row) as u32).collect()
+        let counted = |part: &Rows<'_>| Vec::from_iter((0..part.len()).filter(|&row| part.weight(row) > 0.0));
+        let sides = match rows.validation() {
+            Some(given) => [counted(rows), counted(given).into_iter().map(|row| rows.len() + row).collect()],
+            None if self.patience.is_some() => set_aside(rows, counted(rows), self.validation_share, rng),
+            None => [counted(rows), Vec::new()],
         };
-        let mut training = counted(rows, 0);
-        if rows.validation().is_some() || self.patience.is_none() {
-            return Ok((training, rows.validation().map_or(Vec::new(), |given| counted(given, rows.len()))));
-        }
-        // Each class gives up its share but keeps a row. A group, such as the copies of a row,
-        // goes wholly to one side.
-        let class =
-            |row: u32| if let Target::Classes { codes, .. } = rows.target() { codes[row as usize] as usize } else { 0 };
-        let group = |row: u32| rows.groups().map_or(row, |groups| groups[row as usize]);
-        let mut spare = vec![0.0; rows.target().classes().unwrap_or(1)];
-        training.iter().for_each(|&row| spare[class(row)] += 1.0);
-        spare
-            .iter_mut()
-            .for_each(|count: &mut f64| *count = (*count * self.validation_share).round().min(*count - 1.0));
-        training.sort_by_key(|&row| group(row));
-        let mut groups: Vec<&[u32]> = training.chunk_by(|&a, &b| group(a) == group(b)).collect();
-        rng.shuffle(&mut groups);
-        let mut sides = [Vec::new(), Vec::new()];
-        for members in groups {
-            let fits = members.iter().all(|&row| spare[class(row)] >= members.len() as f64);
-            members.iter().for_each(|&row| spare[class(row)] -= f64::from(fits));
-            sides[usize::from(fits)].extend(members);
-        }
-        sides.iter_mut().for_each(|side: &mut Vec<u32>| side.sort_unstable());
-        Ok(sides.into())
+        Ok(sides.map(|side| side.iter().map(|&row| row as u32).collect()))
     }
 
     /// Fills `learners` with the rows that a tree learns from, rising.

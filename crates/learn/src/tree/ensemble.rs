@@ -10,6 +10,7 @@ use super::predict::Routes;
 use super::shapley::Worth;
 use super::walk::Walker;
 use crate::link::Link;
+use crate::matrices::require_inputs;
 
 /// Scores that are a base value plus one leaf of each tree.
 ///
@@ -69,7 +70,7 @@ impl Trees {
 
     /// For each row, the sums of the base and the leaves.
     pub fn raw_scores(&self, x: &Matrix<'_>, run: &Run) -> Result<Vec<f64>> {
-        self.grove.require_width(x)?;
+        require_inputs(self, x)?;
         Ok(self.answer(Output::Scores, x, run)?.into_vec())
     }
 

@@ -2,11 +2,13 @@
 
 use std::sync::OnceLock;
 
-use schuss_core::{Archive, Attribution, Matrix, Model, Output, Result, Run};
+use schuss_core::{Archive, Attribution, Error, Matrix, Model, Output, Result, Run};
 
-use super::grove::{Grove, Node, depth};
+use super::grove::{Grove, Node};
 use super::shapley::Worth;
 use super::walk::{Walked, Walker};
+use crate::link::likeliest;
+use crate::matrices::require_inputs;
 
 /// The mean, over one tree or many, of a leaf's number or of its class shares.
 #[derive(Clone, Debug)]
@@ -45,16 +47,6 @@ impl Forest {
         self.grove.trees.len()
     }
 
-    /// The most splits between a root and a leaf.
-    pub fn depth(&self) -> usize {
-        self.grove.trees.iter().map(|nodes| depth(nodes)).max().unwrap_or(0)
-    }
-
-    /// The number of leaves in all trees.
-    pub fn leaf_count(&self) -> usize {
-        self.grove.trees.iter().flatten().filter_map(Node::leaf).count()
-    }
-
     /// Each column's share of the impurity that splits removed. It favours columns of many values;
     /// permutation importance does not.
     pub fn importances(&self) -> &[f64] {
@@ -64,6 +56,12 @@ impl Forest {
     /// The out-of-bag results, if they were asked for.
     pub fn out_of_bag(&self) -> Option<&OutOfBag> {
         self.out_of_bag.as_ref()
+    }
+
+    pub(super) fn nodes_of(&self, tree: usize) -> Result<&[Node]> {
+        let missing =
+            || Error::usage(format!("there is no tree {tree}: they are numbered from 0 to {}", self.tree_count() - 1));
+        self.grove.trees.get(tree).map(Vec::as_slice).ok_or_else(missing)
     }
 
     pub(super) fn outputs(&self) -> usize {
@@ -107,7 +105,7 @@ impl Forest {
 
     /// For each row, the number of the node that it ends at in each tree.
     pub fn leaves(&self, x: &Matrix<'_>, run: &Run) -> Result<Matrix<'static>> {
-        self.grove.require_width(x)?;
+        require_inputs(self, x)?;
         x.map_blocks(self.tree_count(), run, |rows, scratch, out| {
             for (row, out) in
                 x.dense_block(rows, scratch).chunks_exact(x.columns()).zip(out.chunks_exact_mut(self.tree_count()))
@@ -155,11 +153,6 @@ impl Forest {
             walker: OnceLock::new(),
         })
     }
-}
-
-/// The position of the largest share; of equals, the first.
-pub(super) fn likeliest(shares: &[f64]) -> usize {
-    (0..shares.len()).fold(0, |best, class| if shares[class] > shares[best] { class } else { best })
 }
 
 /// A probability as a score. Zero has no logarithm, so it counts as a number just above.

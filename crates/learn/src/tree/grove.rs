@@ -1,6 +1,6 @@
 //! The nodes of some trees: following them, saving them, and checking what was saved.
 
-use schuss_core::{Archive, Error, Matrix, Result};
+use schuss_core::{Archive, Result};
 use schuss_kernels::trees::bins::{BinSet, MOST_BINS};
 
 /// The position of a gap, and of an unknown category, among a column's categories.
@@ -95,15 +95,6 @@ impl Grove {
             }
         };
         left as usize + usize::from(!goes_left)
-    }
-
-    pub fn require_width(&self, x: &Matrix<'_>) -> Result<()> {
-        match (x.columns(), self.categories.len()) {
-            (given, needed) if given == needed => Ok(()),
-            (given, needed) => {
-                Err(Error::data(format!("the input has {given} columns, but the model was trained on {needed}")))
-            }
-        }
     }
 
     pub fn save(&self, archive: Archive) -> Archive {

@@ -85,9 +85,8 @@ impl Forest {
 
     /// A copy of one tree, as it was grown.
     pub(super) fn uproot(&self, tree: usize) -> Result<Tree> {
-        let (count, width) = (self.tree_count(), self.grove.categories.len());
-        let missing = || Error::usage(format!("there is no tree {tree}: they are numbered from 0 to {}", count - 1));
-        let (mut nodes, mut lines) = (self.grove.trees.get(tree).ok_or_else(missing)?.clone(), Lines::default());
+        let (mut nodes, mut lines, width) =
+            (self.nodes_of(tree)?.to_vec(), Lines::default(), self.grove.categories.len());
         let unmeasured = || {
             Error::usage("the forest has not kept its trees' own importances")
                 .with_help("train it again, with measured=true")

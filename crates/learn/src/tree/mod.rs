@@ -30,7 +30,6 @@ mod grow;
 mod grown;
 mod loss;
 mod predict;
-mod progress;
 mod selection;
 mod slopes;
 mod split;

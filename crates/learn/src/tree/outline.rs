@@ -1,18 +1,16 @@
 //! A tree in words, for printing and drawing.
 
 use schuss_core::summary::{Outline, figure, percent};
-use schuss_core::{Error, FeatureName, Result};
+use schuss_core::{FeatureName, Result};
 
 use super::Forest;
-use super::forest::likeliest;
 use super::grove::{GAP_POSITION, Node, Rule, contains};
+use crate::link::likeliest;
 
 impl Forest {
     /// One tree down to `depth` splits (at most 64). Features and classes that have no name are numbered.
     pub fn outline(&self, tree: usize, depth: usize, features: &[FeatureName], classes: &[String]) -> Result<Outline> {
-        let missing =
-            || Error::usage(format!("there is no tree {tree}: they are numbered from 0 to {}", self.tree_count() - 1));
-        let nodes = self.grove.trees.get(tree).ok_or_else(missing)?;
+        let nodes = self.nodes_of(tree)?;
         Ok(Describer { forest: self, nodes, features, classes }.node(0, depth.min(64)))
     }
 }

@@ -3,15 +3,16 @@
 use schuss_core::{Abilities, Error, Learner, Model, Params, Reach, Result, Rng, Rows, Run, Task};
 
 use super::answers::Answers;
-use super::forest::likeliest;
 use super::plant::Habit;
 use super::ranks::Ranks;
 use super::{Criterion, Forest, OutOfBag};
+use crate::link::likeliest;
 
 /// A random forest, for numbers and classes.
 ///
-/// Deep trees err in different ways when each learns from its own draw of the rows and chooses
-/// each split among a few random columns, so their mean errs far less than one does.
+/// Each tree lowers the impurity of its leaves, as a [`DecisionTree`](super::DecisionTree) does. Deep trees err in
+/// different ways when each learns from its own draw of the rows and chooses each split among a few random
+/// columns, so their mean errs far less than one does.
 #[derive(Clone, Debug, Params)]
 #[params(name = "forest")]
 pub struct RandomForest {
@@ -151,7 +152,10 @@ impl RandomForest {
                 None if self.balance_draws && classes.is_some() => {
                     codes.iter().enumerate().for_each(|(row, &class)| totals[class as usize] += weight(row));
                     let balanced = |row: usize| weight(row) / totals[codes[row] as usize].max(f64::MIN_POSITIVE);
-                    habit.plant(&ranks, &answers, balanced, rng, run)
+                    // Each class now weighs 1, so an imagined row must shrink as the real ones have.
+                    let present = totals.iter().filter(|&&total| total > 0.0).count() as f64;
+                    let smoothing = smoothing * present / totals.iter().sum::<f64>();
+                    Habit { smoothing, ..habit }.plant(&ranks, &answers, balanced, rng, run)
                 }
                 None => habit.plant(&ranks, &answers, weight, rng, run),
             };

@@ -1,7 +1,8 @@
 //! Decision trees and forests.
 
+use schuss_core::summary::Outline;
 use schuss_core::{FeatureName, Learner, Matrix, Model, Rng, Rows};
-use schuss_learn::tree::{Criterion, DecisionTree, RandomForest};
+use schuss_learn::tree::{Criterion, DecisionTree, Forest, RandomForest};
 use schuss_testing::assert_close;
 
 use super::{column, mixed, mixed_rows};
@@ -23,13 +24,22 @@ fn cats() -> Rows<'static> {
     Rows::new(Matrix::from_rows(&x)).with_classes(vec![1, 1, 0, 0, 1, 1, 0, 1, 0, 0]).unwrap()
 }
 
+fn leaves_and_depth(tree: &Forest) -> (usize, usize) {
+    fn below(node: &Outline) -> (usize, usize) {
+        let children = node.branches.iter().map(|(_, child)| below(child));
+        children.reduce(|a, b| (a.0 + b.0, a.1.max(b.1))).map_or((1, 0), |(leaves, depth)| (leaves, depth + 1))
+    }
+    below(&tree.outline(0, 64, &[], &[]).unwrap())
+}
+
 #[test]
 fn entropy_asks_about_ears_first_and_gains_what_the_formula_says() {
     let gain = 1.0 + 0.8 * 0.8_f64.log2() + 0.2 * 0.2_f64.log2();
     let stump = |least_gain| {
         DecisionTree::new().criterion(Criterion::Entropy).depth(1).least_gain(least_gain).fit(&cats()).unwrap()
     };
-    assert_eq!((stump(gain - 1e-9).importances(), stump(gain + 1e-9).leaf_count()), (&[1.0, 0.0, 0.0][..], 1));
+    assert_eq!(stump(gain - 1e-9).importances(), [1.0, 0.0, 0.0]);
+    assert_eq!(leaves_and_depth(&stump(gain + 1e-9)), (1, 0));
 }
 
 #[test]
@@ -91,8 +101,8 @@ fn a_stump_takes_the_cut_that_trying_every_one_finds() {
 #[test]
 fn limits_on_leaves_and_rows_hold() {
     let rows = mixed_rows(500, 3);
-    assert_eq!(DecisionTree::new().leaves(7).fit(&rows).unwrap().leaf_count(), 7);
-    assert_eq!(DecisionTree::new().depth(3).fit(&rows).unwrap().depth(), 3);
+    assert_eq!(leaves_and_depth(&DecisionTree::new().leaves(7).fit(&rows).unwrap()).0, 7);
+    assert_eq!(leaves_and_depth(&DecisionTree::new().depth(3).fit(&rows).unwrap()).1, 3);
     let mut predicted = DecisionTree::new().leaf_rows(40).fit(&rows).unwrap().predict(rows.x()).unwrap();
     predicted.sort_by(f64::total_cmp);
     assert!(predicted.chunk_by(f64::eq).all(|leaf| leaf.len() >= 40));
@@ -153,4 +163,14 @@ fn a_forest_finds_a_step_between_the_edges_of_its_bins() {
         let forest = RandomForest::new().trees(2).row_share(10.0).depth(1).fit(&rows).unwrap();
         assert_eq!(forest.predict(rows.x()).unwrap(), y);
     }
+}
+
+#[test]
+fn balanced_draws_are_smoothed_by_rows_and_not_by_whole_classes() {
+    // Balanced, each pure leaf holds 50 rows, and the two imagined ones are one of each class.
+    let x = column((0..100).map(|row| f64::from(row < 20)).collect());
+    let rows = Rows::new(x).with_classes(Vec::from_iter((0..100).map(|row| u32::from(row < 20)))).unwrap();
+    let forest = RandomForest::new().trees(1).bootstrap(false).balance_draws(true).smoothing(2.0).fit(&rows).unwrap();
+    let shares = forest.probabilities(&column(vec![0.0, 1.0])).unwrap().into_vec();
+    assert_close(&shares, &[51.0, 1.0, 1.0, 51.0].map(|rows| rows / 52.0), 1e-12);
 }

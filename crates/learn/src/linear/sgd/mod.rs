@@ -14,7 +14,7 @@ pub use self::loss::SgdLoss;
 pub use self::model::SgdModel;
 use self::model::State;
 use self::training::Training;
-use super::hessian::weighted_mean;
+use super::moments::weighted_mean;
 use super::require_learnable;
 
 /// The learning rate at the `t`th row.

@@ -1,11 +1,10 @@
 //! A linear model with all that stochastic descent needs to go on.
 
 use schuss_core::{Archive, Attribution, History, Matrix, Model, Output, Result, Rows, Run};
-use schuss_kernels::transcendental::softplus;
 
 use super::scorer::Scorer;
 use crate::linear::LinearModel;
-use crate::link::{ABSENT_CLASS, Link};
+use crate::link::{ABSENT_CLASS, Link, log_sigmoid};
 
 /// Where a descent stands.
 #[derive(Clone, Debug, PartialEq)]
@@ -179,11 +178,8 @@ impl Model for SgdModel {
                 Err(want.refused_by("a model of this loss").with_help("use the log loss"))
             }
             (Output::Probabilities, Some(classes @ 3..)) => {
-                // The softmax of their logarithms makes the sigmoids sum to 1, also when all are tiny.
                 let mut logs = self.linear.compute(Output::Scores, x, run)?.into_vec();
-                logs.iter_mut().for_each(|score| *score = -*score);
-                softplus(&mut logs);
-                logs.iter_mut().for_each(|loss| *loss = -*loss);
+                log_sigmoid(&mut logs);
                 Link::Softmax(classes).finish(want, Matrix::new(x.rows(), classes, logs)?)
             }
             _ => self.linear.compute(want, x, run),

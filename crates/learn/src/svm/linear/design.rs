@@ -4,7 +4,8 @@ use schuss_core::{Features, Result, Rows};
 use schuss_kernels::dense::{add_scaled, dot};
 use schuss_kernels::distances::Compressed;
 
-use crate::svm::kernel::{for_each_row, overflow};
+use crate::matrices::{SparseShift, each_compressed_row};
+use crate::svm::kernel::overflow;
 
 enum Store {
     Dense(Vec<f64>),
@@ -27,7 +28,7 @@ impl Design {
         let (x, total) = (rows.x(), rows.total_weight());
         let (mut origin, mut counts) = (vec![0.0; x.columns()], vec![0; x.columns()]);
         if centred {
-            for_each_row(x, |row, columns, values| {
+            each_compressed_row(x, |row, columns, values| {
                 for (&column, value) in columns.iter().zip(values) {
                     origin[column as usize] += rows.weight(row) / total * value;
                     counts[column as usize] += 1;
@@ -37,16 +38,7 @@ impl Design {
         let store = match x.is_sparse().then(Vec::new).as_mut().map(|scratch| x.block(0..x.rows(), scratch)) {
             Some(Features::Sparse(given)) => {
                 origin.iter_mut().zip(counts).filter(|(_, count)| 2 * count <= x.rows()).for_each(|(at, _)| *at = 0.0);
-                let full: Vec<usize> = (0..x.columns()).filter(|&column| origin[column] != 0.0).collect();
-                let (mut all, mut cells) = (Compressed::default(), Vec::new());
-                for row in given.iter() {
-                    cells.extend(row.iter().chain(full.iter().map(|&column| (column, -origin[column]))));
-                    cells.sort_by_key(|cell: &(usize, f64)| cell.0);
-                    let merged = cells.chunk_by(|a, b| a.0 == b.0);
-                    all.push(merged.map(|same| (same[0].0, same.iter().map(|cell| cell.1).sum())));
-                    cells.clear();
-                }
-                Store::Sparse(all)
+                Store::Sparse(SparseShift::new(&origin).apply(given))
             }
             _ => {
                 let mut values = x.view().into_vec();

@@ -65,12 +65,9 @@ impl Model for LinearMachine {
     }
 
     fn to_archive(&self) -> Archive {
-        let archive = (Archive::new(Self::KIND).with_field("inputs", self.inputs()))
-            .with_field("classes", self.classes())
-            .with_array("coefficients", self.coefficients().to_vec())
-            .with_array("intercepts", self.intercepts().to_vec())
-            .with_array("sigmoid", self.sigmoid.as_slice().as_flattened().to_vec());
-        self.history().cloned().unwrap_or_default().save(archive)
+        self.planes
+            .save(Archive::new(Self::KIND))
+            .with_array("sigmoid", self.sigmoid.as_slice().as_flattened().to_vec())
     }
 
     fn history(&self) -> Option<&History> {

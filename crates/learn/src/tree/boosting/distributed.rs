@@ -3,15 +3,13 @@
 use schuss_core::{Matrix, Result, Rows, Run};
 use schuss_kernels::trees::routing::{BATCH, Branch};
 
-use super::{GradientBoosting, diverged};
+use super::GradientBoosting;
+use super::progress::Progress;
 use crate::distributed::{Question, Spread, needs_one_machine};
 use crate::link::Link;
 use crate::tree::Trees;
-use crate::tree::binning::Bins;
-use crate::tree::grove::{Grove, Node};
 use crate::tree::grow::Grower;
 use crate::tree::grown::Grown;
-use crate::tree::progress::Progress;
 use crate::tree::selection::Selection;
 use crate::tree::slopes::RowState;
 use crate::tree::slopes::share::Extent;
@@ -43,18 +41,13 @@ impl GradientBoosting {
         let (binned, mut state) = (unfilled(&bins, BATCH), RowState::of_share(Vec::new(), Default::default(), &terms));
         let (mut selection, room) = (Selection::default(), &Room::default());
         selection.choose(&binned, &Vec::from_iter(0..width), BATCH, run);
-        let categories = binned.columns.iter().map(Bins::known_categories).collect();
         let mut sites = Sites { rows, log: Establish { holdout, terms, bins, rounds: Vec::new(), cuts: Vec::new() } };
-        let (mut trees, mut gains, mut progress) = (Vec::new(), Vec::new(), Progress::default());
+        let mut progress = Progress::new(self, state.loss_unit());
         let mut next = Round { trees: Vec::new(), extent: None };
         loop {
             let guess = next.extent.clone();
             let Harvest { losses, extent, mut roots } = sites.round(next)?;
-            let round = progress.record(losses.into(), validated, self.tolerance / state.loss_unit());
-            if round >= self.rounds || self.patience.is_some_and(|patience| progress.rounds_waited >= patience) {
-                break;
-            }
-            run.progress("boosting", round, self.rounds);
+            let Some(round) = progress.next_round(losses.into(), validated, run) else { break };
             // A scale is a power of two, so the last round's is nearly always right, and saves a question.
             let mut scales = |extent: &Extent| {
                 state.adopt(extent);
@@ -73,26 +66,17 @@ impl GradientBoosting {
                 }));
             sites.grow(&mut saplings)?;
             next = Round { trees: Vec::new(), extent: (round + 1 < self.rounds).then_some(extent) };
-            for Sapling { grower, nodes, sums, gains: own, .. } in saplings {
+            for Sapling { grower, nodes, sums, gains, .. } in saplings {
                 let branches = Vec::from_iter(nodes.into_iter().map(|node| match node {
                     Branch::Leaf(newton) => Branch::Leaf(self.step(newton, link, loss)),
                     fork => fork,
                 }));
                 let counts = sums.iter().map(|&sums| grower.rule.scale.count(sums));
-                trees.push(Grown::new(branches.clone()).nodes(counts, &binned, state.unit));
-                gains.push(own);
+                progress.add_tree(Grown::new(branches.clone()).nodes(counts, &binned, state.unit), gains);
                 next.trees.push(branches);
             }
         }
-
-        let (history, mut totals) = (progress.finish(self.patience.is_some(), state.loss_unit()), vec![0.0; width]);
-        trees.truncate(history.iterations * link.scores());
-        if !trees.iter().flatten().filter_map(Node::leaf).all(f64::is_finite) {
-            return Err(diverged());
-        }
-        gains.into_iter().take(trees.len()).flatten().for_each(|(column, gain)| totals[column] += gain);
-        let model = Trees::new(link, state.base, Grove { trees, categories }, history);
-        Ok(Trees { logarithmic: loss.is_logarithmic(), gains: totals, ..model })
+        progress.finish(link, loss, state.base, &binned)
     }
 }
 

@@ -9,17 +9,16 @@ use schuss_kernels::trees::cuts::CutRule;
 use schuss_kernels::trees::histogram::Sums;
 use schuss_kernels::trees::routing::{BATCH, Branch};
 
+use super::GradientBoosting;
 use super::draw::{Draw, Odds};
+use super::progress::Progress;
 use super::shards::{Desk, Goal, Shards};
-use super::{GradientBoosting, diverged};
 use crate::link::Link;
 use crate::tree::Trees;
-use crate::tree::binning::{Binned, Bins, learn_bins};
-use crate::tree::grove::{Grove, Node};
+use crate::tree::binning::{Binned, learn_bins};
 use crate::tree::grow::{Grower, Shape, share_of};
 use crate::tree::grown::Grown;
 use crate::tree::loss::{BoostingLoss, Loss};
-use crate::tree::progress::Progress;
 use crate::tree::selection::Selection;
 use crate::tree::survey::Room;
 
@@ -57,9 +56,8 @@ impl GradientBoosting {
             shards.sweep(newest, run, Draw::default, |shard, desk, draw| draw.add(shard, desk, goal, odds))
         };
         let (mut rng, mut steepness) = (run.rng(0), draw(&[], Odds::default())?.steepness);
-        let (mut trees, mut gains, mut newest, mut progress) =
-            (Vec::new(), Vec::new(), Vec::new(), Progress::default());
-        let (room, mut sums, loss_unit) = (&Room::default(), Vec::new(), goal.unit * goal.unit);
+        let (mut newest, mut progress) = (Vec::new(), Progress::new(self, goal.unit * goal.unit));
+        let (room, mut sums) = (&Room::default(), Vec::new());
         loop {
             let odds = Odds {
                 share: self.row_share,
@@ -70,15 +68,13 @@ impl GradientBoosting {
                 seed: rng.bits(),
             };
             let mut drawn = draw(&newest, odds)?;
-            let round = progress.record(drawn.losses(), drawn.is_validated(), self.tolerance / loss_unit);
-            if round >= self.rounds || self.patience.is_some_and(|patience| progress.rounds_waited >= patience) {
+            if progress.next_round(drawn.losses(), drawn.is_validated(), run).is_none() {
                 break;
             }
-            run.progress("boosting", round, self.rounds);
             steepness = drawn.steepness;
             drawn.move_bins(&mut binned, run);
             sums.resize(binned.batches * BATCH, Sums::default());
-            let (mut selection, mut shapes) = (Selection::default(), Vec::new());
+            let (mut selection, mut shapes, mut gains) = (Selection::default(), Vec::new(), Vec::new());
             for score in 0..scores {
                 run.check()?;
                 selection.choose(&binned, &rng.sample(width, share_of(width, self.column_share)), sums.len(), run);
@@ -91,7 +87,9 @@ impl GradientBoosting {
                 gains.push(own_gains);
             }
             newest.clear();
-            for (sums, mut branches) in sum_nodes(&shards, &shapes, goal, run)?.into_iter().zip(shapes) {
+            for ((sums, mut branches), gains) in
+                sum_nodes(&shards, &shapes, goal, run)?.into_iter().zip(shapes).zip(gains)
+            {
                 // A trend is kept by bounds that hold only for the values that the tree grew with.
                 for (branch, ((gradient, curvature), _)) in
                     branches.iter_mut().zip(&sums).filter(|_| shape.trends.is_empty())
@@ -102,22 +100,12 @@ impl GradientBoosting {
                     }
                 }
                 let tree = Grown::new(branches);
-                trees.push(tree.nodes(sums.iter().map(|sums| sums.1 as i64), &binned, goal.unit));
+                progress.add_tree(tree.nodes(sums.iter().map(|sums| sums.1 as i64), &binned, goal.unit), gains);
                 newest.push(tree);
             }
         }
-
-        let history = progress.finish(self.patience.is_some(), loss_unit);
-        trees.truncate(history.iterations * scores);
-        if !trees.iter().flatten().filter_map(Node::leaf).all(f64::is_finite) {
-            return Err(diverged());
-        }
-        let mut totals = vec![0.0; width];
-        gains.into_iter().take(trees.len()).flatten().for_each(|(column, gain)| totals[column] += gain);
-        let categories = binned.columns.iter().map(Bins::known_categories).collect();
         let base = goal.start.iter().map(|score| goal.origin + score * goal.unit).collect();
-        let model = Trees::new(goal.link, base, Grove { trees, categories }, history);
-        Ok(Trees { logarithmic: goal.loss.is_logarithmic(), gains: totals, ..model })
+        progress.finish(goal.link, goal.loss, base, &binned)
     }
 
     fn goal(&self, target: &Target<'_>, Pages { totals, .. }: &Pages) -> Result<Goal> {

@@ -4,24 +4,21 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use schuss_core::{Error, Merge, Result, Run};
-use schuss_kernels::trees::bins::{GAP_BIN, Test};
+use schuss_kernels::trees::bins::Test;
 use schuss_kernels::trees::cuts::CutRule;
 use schuss_kernels::trees::histogram::{self, Scale, Sums};
-use schuss_kernels::trees::routing::{BATCH, Branch, Bytes};
+use schuss_kernels::trees::routing::Branch;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::holdout::Holdout;
 use crate::distributed::{Gathered, Question, Turn};
 use crate::tree::binning::{Binned, Bins};
-use crate::tree::columns::in_stretches;
 use crate::tree::grow::{Grower, Shape};
 use crate::tree::grown::Grown;
 use crate::tree::selection::{Section, Selection};
 use crate::tree::slopes::RowState;
 use crate::tree::slopes::share::{Extent, Terms};
 use crate::tree::survey::Room;
-
-const TASK_ROWS: usize = 1 << 12;
 
 /// All that has been asked so far, from which a new site catches up.
 #[derive(Serialize, Deserialize)]
@@ -115,9 +112,7 @@ pub(in crate::tree) fn unfilled(bins: &[(Vec<f64>, bool)], rows: usize) -> Binne
         true => Bins::categories(bounds),
         false => Bins::ranges(bounds),
     };
-    let batches = rows.div_ceil(BATCH) | 1;
-    let bytes = vec![Bytes([GAP_BIN; BATCH]); batches * bins.len()];
-    Binned { columns: bins.iter().cloned().map(column).collect(), bytes, batches }
+    Binned::blank(bins.iter().cloned().map(column).collect(), rows)
 }
 
 /// The rows of all of a site's partitions.
@@ -149,26 +144,17 @@ impl Plantation {
             return Err(Error::data(format!("boosting takes at most {} rows on one machine", u32::MAX)));
         }
         let (mut binned, mut answers, mut training) = (unfilled(&plan.bins, rows), Vec::new(), Vec::new());
-        let (mut weights, Binned { columns, bytes, batches }) = ([vec![0.0; rows], vec![0.0; rows]], &mut binned);
-        let mut rest = Vec::from_iter(bytes.chunks_mut(*batches).map(Bytes::joined_mut));
+        let (mut weights, mut fill) = ([vec![0.0; rows], vec![0.0; rows]], binned.filler(run));
         plan.holdout.sum(turn, |part, sides| {
-            let (first, x, target) = (answers.len(), part.rows.x(), part.rows.target());
+            let (first, target) = (answers.len(), part.rows.target());
             answers.extend(target.numbers().iter().copied().chain(target.codes().iter().map(|&code| f64::from(code))));
             training.extend(sides[0].iter().map(|row| first as u32 + row));
             for (weights, side) in weights.iter_mut().zip(&sides) {
                 side.iter().for_each(|&row| weights[first + row as usize] = part.rows.weight(row as usize));
             }
-            let tasks = (0..x.rows()).step_by(TASK_ROWS).map(|start| {
-                let count = TASK_ROWS.min(x.rows() - start);
-                (start, Vec::from_iter(rest.iter_mut().filter_map(|column| column.split_off_mut(..count))))
-            });
-            run.map(tasks, |(start, mut out)| {
-                in_stretches(x, start..start + out[0].len(), columns.len(), |block, stretch, column| {
-                    columns[column].find(block.column(column), &mut out[column][stretch]);
-                });
-            });
-            Ok(Gathered::<()>::default())
+            fill(part.rows.x()).map(|()| Gathered::<()>::default())
         })?;
+        drop(fill);
         let (state, mut selection) = (RowState::of_share(answers, weights, &plan.terms), Selection::default());
         selection.choose(&binned, &Vec::from_iter(0..plan.bins.len()), state.len(), run);
         let (sections, count) = (selection.sections, state.extent().count);
