@@ -5,6 +5,7 @@ import io
 import json
 import pickle
 import re
+import re
 import shutil
 from pathlib import Path
 
@@ -58,6 +59,8 @@ def test_faults_anywhere_and_in_colour_are_learnt_and_new_images_are_classified(
     assert json.loads(run("evaluate", "parts.schuss", "new", "--json").stdout)["test"]["accuracy"] == pytest.approx(
         accuracy
     )
+    page = re.sub(r"<style>.*?</style>|<[^>]*>", " ", Path("parts.html").read_text(), flags=re.DOTALL)
+    assert "test images" in page and not re.findall(r".{30}\b(?:row|column)s?\b", page)
     assert "a classifier of images" in run("inspect", "parts.schuss").stdout
 
     model = pickle.loads(pickle.dumps(schuss.load("parts.schuss")))

@@ -1,5 +1,6 @@
 """The manual's Python snippets and commands run, its links lead somewhere, and its map names what exists."""
 
+import inspect
 import json
 import operator
 import re
@@ -17,6 +18,7 @@ from PIL import Image, ImageDraw
 from scipy.io import wavfile
 
 import schuss
+from schuss._tables import ReadingOptions
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -117,6 +119,27 @@ def test_the_map_of_the_course_names_what_exists():
             assert operator.attrgetter(name.removeprefix("schuss."))(schuss)
         for name in examples:
             assert any((ROOT / "crates" / "schuss" / "examples").glob(f"{name}*")), name
+
+
+@pytest.mark.parametrize(
+    ("command", "function"),
+    [
+        ("fit", schuss.fit),
+        ("cluster", schuss.find_clusters),
+        ("anomalies", schuss.find_anomalies),
+        ("reduce", schuss.reduce),
+        ("separate", schuss.separate),
+        ("recommend", schuss.recommend.fit),
+    ],
+)
+def test_the_options_of_a_command_are_the_keywords_of_its_function(command, function):
+    options = re.findall(r"^ +(?:-\w, )?--?([\w-]+)", run(command, "-h").stdout, re.MULTILINE)
+    _, *keywords = inspect.signature(function).parameters
+    if "reading" in keywords:
+        keywords = [*keywords[:-1], *ReadingOptions.__annotations__]
+    # Python's results have methods to save and to print them, and `separate --model` fits nothing.
+    apart = {"out", "json", "quiet", "help", "no_header", *(["model"] if command == "separate" else [])}
+    assert {option.replace("-", "_") for option in options} - apart == set(keywords) - apart
 
 
 def subcommands(*command):

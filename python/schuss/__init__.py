@@ -36,7 +36,7 @@ from ._auto import Explanation, TableModel, fit
 from ._ceiling import Ceiling, ceiling
 from ._decompose import Separation, reduce, separate
 from ._diagnose import diagnose
-from ._discover import anomalies, find_clusters
+from ._discover import find_anomalies, find_clusters
 from ._images import ImageModel, fit_images
 from ._loading import MatrixModel, load
 from ._native import VERSION, Table
@@ -54,7 +54,6 @@ __all__ = [
     "Separation",
     "Table",
     "TableModel",
-    "anomalies",
     "anomaly",
     "base",
     "ceiling",
@@ -66,6 +65,7 @@ __all__ = [
     "ensemble",
     "feature_extraction",
     "feature_selection",
+    "find_anomalies",
     "find_clusters",
     "fit",
     "fit_images",

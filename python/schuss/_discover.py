@@ -26,7 +26,7 @@ def discovered(
     return TableModel(native, None, Diagnosis(*rendered))
 
 
-def anomalies(
+def find_anomalies(
     table: Data,
     *,
     labels: str | None = None,
@@ -43,7 +43,7 @@ def anomalies(
     """
     options = (labels, method, share, top)
     return discovered(
-        lambda read, workers: _native.anomalies(read, options, seed, workers), table, seed, threads, reading
+        lambda read, workers: _native.find_anomalies(read, options, seed, workers), table, seed, threads, reading
     )
 
 

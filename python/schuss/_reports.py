@@ -33,4 +33,6 @@ class Diagnosis(Evaluation):
     def _repr_html_(self) -> str:
         # The frame keeps the report's styles and the notebook's apart, and gives it no access to the notebook.
         style = "width: 100%; height: 720px; border: 0; resize: vertical"
-        return f'<iframe title="schuss report" sandbox style="{style}" srcdoc="{html.escape(self._page)}"></iframe>'
+        # Without a base of its own, its links to its sections would lead to the notebook's address.
+        page = self._page.replace("<head>", '<head><base href="about:srcdoc">', 1)
+        return f'<iframe title="schuss report" sandbox style="{style}" srcdoc="{html.escape(page)}"></iframe>'

@@ -4,15 +4,15 @@ use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use schuss::anomaly::{self, Method};
 use schuss::discover::FindAnomalies;
-use schuss::{Error, Result};
 
 use crate::errors::exception;
+use crate::options::optional;
 use crate::table::Table;
 use crate::table_model::{Rendered, TableModel, discovered};
 
 /// All of `schuss anomalies`. The options are its labels, method, share and top.
 #[pyfunction]
-pub fn anomalies(
+pub fn find_anomalies(
     py: Python<'_>,
     table: &Table,
     options: (Option<String>, Option<String>, Option<f64>, usize),
@@ -20,15 +20,8 @@ pub fn anomalies(
     threads: usize,
 ) -> PyResult<(TableModel, Rendered)> {
     let (labels, method, share, top) = options;
-    let method = method.as_deref().map(method_called).transpose().map_err(exception)?;
+    let method = optional("method", &method, Method::ALL, Method::name).map_err(exception)?;
     discovered(py, seed, threads, |run| FindAnomalies { labels, method, share, top }.fit_file(&table.file(), run))
-}
-
-fn method_called(name: &str) -> Result<Method> {
-    Method::ALL.into_iter().find(|method| method.name() == name).ok_or_else(|| {
-        Error::usage(format!("there is no method {name:?}"))
-            .with_help(format!("use {}", Method::ALL.map(Method::name).join(", ")))
-    })
 }
 
 /// The threshold above which calling rows anomalies has the best F1, and that F1.

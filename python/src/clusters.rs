@@ -3,7 +3,7 @@
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use schuss::cluster::Distance;
-use schuss::discover::{AutoCluster, ClusterBy};
+use schuss::discover::{ClusterBy, FindClusters};
 
 use crate::errors::exception;
 use crate::input::HeldMatrix;
@@ -21,7 +21,8 @@ pub fn find_clusters(
     seed: u64,
     threads: usize,
 ) -> PyResult<(TableModel, Rendered)> {
-    let job = AutoCluster { clusters, by: by_text.map(|text| if text { ClusterBy::Text } else { ClusterBy::Columns }) };
+    let job =
+        FindClusters { clusters, by: by_text.map(|text| if text { ClusterBy::Text } else { ClusterBy::Columns }) };
     discovered(py, seed, threads, |run| job.fit_file(&table.file(), run))
 }
 

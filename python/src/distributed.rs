@@ -5,45 +5,41 @@ use std::sync::{Mutex, PoisonError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
+use schuss::Result;
 use schuss::distributed::{self, Cluster, Partition, Partitions};
-use schuss::{Error, Result};
 
-use crate::errors::exception;
+use crate::errors::{Calls, exception};
 use crate::input::HeldRows;
 use crate::job::Job;
 use crate::learner::{Learner, Learnt, learnt};
 use crate::model::Model;
 
-/// A Python function that Rust calls on the thread that it was called on, and what that has raised.
-struct Callback {
+/// A Python function that Rust calls on the thread that it was called on.
+struct Callback<'a> {
     function: Py<PyAny>,
-    raised: Mutex<Option<PyErr>>,
+    calls: &'a Calls,
 }
 
-impl Callback {
+impl Callback<'_> {
     /// Does `work` with the function, and raises again what the function raised.
-    fn lend<T>(function: Py<PyAny>, work: impl FnOnce(&Self) -> PyResult<T>) -> PyResult<T> {
-        let callback = Self { function, raised: Mutex::default() };
-        let result = work(&callback);
-        callback.raised.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(result, Err)
+    fn lend<T>(function: Py<PyAny>, work: impl FnOnce(&Callback<'_>) -> PyResult<T>) -> PyResult<T> {
+        Calls::during_python(|calls| work(&Callback { function, calls }))
     }
 
     fn call<T>(&self, work: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<T>) -> Result<T> {
-        let result = Python::try_attach(|py| work(self.function.bind(py)));
-        let keep = |raised| *self.raised.lock().unwrap_or_else(PoisonError::into_inner) = Some(raised);
-        result.and_then(|result| result.map_err(keep).ok()).ok_or_else(|| Error::data("Python has stopped the work"))
+        self.calls.attached(|py| work(self.function.bind(py)))
     }
 }
 
 /// The function takes a question and gives the answer.
-impl Cluster for Callback {
+impl Cluster for Callback<'_> {
     fn ask(&self, question: Vec<u8>) -> Result<Vec<u8>> {
         self.call(|ask| Ok(ask.call1((PyBytes::new(ask.py(), &question),))?.extract::<PyBackedBytes>()?.to_vec()))
     }
 }
 
 /// The function gives an iterator of each partition's number, first row and rows.
-impl Partitions for Callback {
+impl Partitions for Callback<'_> {
     fn each(&self, work: &mut (dyn FnMut(Partition<'_>) -> Result<()> + Send)) -> Result<()> {
         self.call(|partitions| {
             for partition in partitions.call0()?.try_iter()? {
@@ -72,7 +68,7 @@ pub fn fit_distributed(
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Learnt> {
     let (job, py, learner, start) = (Job::new(seed, threads), learner.py(), &learner.0, start.map(|start| &start.0));
-    let fit = |ask: &Callback| job.watched(py, progress.as_ref(), |run| distributed::fit(learner, ask, start, run));
+    let fit = |ask: &Callback<'_>| job.watched(py, progress.as_ref(), |run| distributed::fit(learner, ask, start, run));
     Ok(learnt(Callback::lend(ask, fit)?, &job))
 }
 

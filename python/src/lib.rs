@@ -36,7 +36,7 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        anomalies::{anomalies, best_threshold},
+        anomalies::{best_threshold, find_anomalies},
         clusters::{find_clusters, silhouettes},
         decompose::{reduce, separate},
         distributed::{Site, fit_distributed, merge_answers},

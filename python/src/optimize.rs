@@ -7,9 +7,9 @@ use schuss::optimize::{
     self, Bfgs, ConjugateGradient, GradientDescent, Lbfgs, Newton, Objective, Optimizer, RowObjective, Schedule,
     StochasticDescent, UpdateRule,
 };
-use schuss::{Error, Result, Run};
+use schuss::{Result, Run};
 
-use crate::errors::exception;
+use crate::errors::Calls;
 
 /// The package's `Cost`.
 #[derive(FromPyObject)]
@@ -19,24 +19,15 @@ pub struct HeldCost<'py> {
     rows: Option<usize>,
 }
 
-/// A cost, and the exception that stopped it.
-struct Foreign<'py> {
+/// A cost as an optimiser takes it.
+struct Foreign<'a, 'py> {
     cost: HeldCost<'py>,
-    raised: Option<PyErr>,
+    calls: &'a Calls,
 }
 
-impl<'py> Foreign<'py> {
-    /// Does `work` on the cost. An exception from the cost is raised as it is.
-    fn lend<T>(cost: HeldCost<'py>, work: impl FnOnce(&mut Self) -> Result<T>) -> PyResult<T> {
-        let mut foreign = Self { cost, raised: None };
-        work(&mut foreign).map_err(|error| foreign.raised.unwrap_or_else(|| exception(error)))
-    }
-
-    fn call<T>(&mut self, call: impl FnOnce(&HeldCost<'py>, Python<'py>) -> PyResult<T>) -> Result<T> {
-        call(&self.cost, self.cost.evaluate.py()).map_err(|raised| {
-            self.raised = Some(raised);
-            Error::data("the cost raised an exception")
-        })
+impl<'py> Foreign<'_, 'py> {
+    fn call<T>(&self, call: impl FnOnce(&HeldCost<'py>, Python<'py>) -> PyResult<T>) -> Result<T> {
+        self.calls.make(|| call(&self.cost, self.cost.evaluate.py()))
     }
 
     fn evaluate(&mut self, theta: &[f64], rows: Option<&[usize]>, gradient: &mut [f64]) -> Result<f64> {
@@ -57,7 +48,7 @@ fn copy(array: &PyReadonlyArray1<'_, f64>, out: &mut [f64]) -> PyResult<()> {
     Ok(())
 }
 
-impl Objective for Foreign<'_> {
+impl Objective for Foreign<'_, '_> {
     fn eval(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
         self.evaluate(theta, None, gradient)
     }
@@ -74,7 +65,7 @@ impl Objective for Foreign<'_> {
     }
 }
 
-impl RowObjective for Foreign<'_> {
+impl RowObjective for Foreign<'_, '_> {
     fn rows(&self) -> usize {
         self.cost.rows.unwrap_or_default()
     }
@@ -145,7 +136,9 @@ type Reached = (Vec<f64>, Vec<f64>, Vec<Vec<f64>>, bool);
 #[pyfunction]
 pub fn minimize(cost: HeldCost<'_>, start: PyReadonlyArray1<'_, f64>, settings: Settings) -> PyResult<Reached> {
     let (optimizer, start) = (settings.optimizer(cost.rows.is_some()), start.as_slice()?.to_vec());
-    let found = Foreign::lend(cost, |cost| optimizer.minimize(cost, start, &Run::new().with_seed(settings.seed)))?;
+    let found = Calls::during(|calls| {
+        optimizer.minimize(&mut Foreign { cost, calls }, start, &Run::new().with_seed(settings.seed))
+    })?;
     Ok((found.theta, found.costs, found.path, found.converged))
 }
 
@@ -156,7 +149,7 @@ type Checked = (bool, usize, f64, Vec<f64>, Vec<f64>, String);
 #[pyfunction]
 pub fn check_gradient(cost: HeldCost<'_>, theta: PyReadonlyArray1<'_, f64>) -> PyResult<Checked> {
     let theta = theta.as_slice()?.to_vec();
-    let check = Foreign::lend(cost, |cost| optimize::check_gradient(cost, &theta))?;
+    let check = Calls::during(|calls| optimize::check_gradient(&mut Foreign { cost, calls }, &theta))?;
     let verdict = check.to_string();
     Ok((check.passed(), check.worst, check.error, check.analytic, check.numeric, verdict))
 }

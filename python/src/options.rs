@@ -92,7 +92,7 @@ pub fn choice<T: Copy, const N: usize>(
     found.ok_or_else(|| Error::usage(format!("{option} cannot be {typed:?}")).suggesting(typed, all.map(name)))
 }
 
-fn optional<T: Copy, const N: usize>(
+pub fn optional<T: Copy, const N: usize>(
     option: &str,
     typed: &Option<String>,
     all: [T; N],

@@ -1,6 +1,5 @@
 //! Plots of estimators and costs that live in Python.
 
-use std::cell::RefCell;
 use std::path::PathBuf;
 
 use numpy::ndarray::Array2;
@@ -12,31 +11,12 @@ use schuss::plot::{self, Predicts, Sweep};
 use schuss::summary::{CurvePoint, Metric};
 use schuss::{Error, Matrix, Output, Result};
 
-use crate::errors::exception;
+use crate::errors::{Calls, exception};
 use crate::input::{HeldMatrix, HeldRows};
 use crate::model::Model;
 
-/// Calls into Python from Rust, and keeps the exception that ended them.
-#[derive(Default)]
-struct Calls(RefCell<Option<PyErr>>);
-
-impl Calls {
-    /// Runs `work`, and raises what Python raised during it, as it was.
-    fn during<T>(work: impl FnOnce(&Self) -> Result<T>) -> PyResult<T> {
-        let calls = Self::default();
-        work(&calls).map_err(|error| calls.0.take().unwrap_or_else(|| exception(error)))
-    }
-
-    fn make<T>(&self, call: impl FnOnce() -> PyResult<T>) -> Result<T> {
-        call().map_err(|raised| {
-            self.0.replace(Some(raised));
-            Error::data("Python raised an exception")
-        })
-    }
-
-    fn cost(&self, cost: &Bound<'_, PyAny>, theta: &[f64]) -> Result<f64> {
-        self.make(|| cost.call1((theta.to_pyarray(cost.py()),))?.extract())
-    }
+fn cost_at(calls: &Calls, cost: &Bound<'_, PyAny>, theta: &[f64]) -> Result<f64> {
+    calls.make(|| cost.call1((theta.to_pyarray(cost.py()),))?.extract())
 }
 
 /// A Python function: an estimator's takes a method's name and rows, and an objective's parameters.
@@ -191,7 +171,8 @@ impl Plot {
 
     #[staticmethod]
     fn _contours(cost: &Bound<'_, PyAny>, spans: [Span; 2], path: Vec<Vec<f64>>) -> PyResult<Self> {
-        Calls::during(|calls| plot::contours(|at| calls.cost(cost, at), spans.each_ref().map(sweep), &path)).map(Self)
+        Calls::during(|calls| plot::contours(|at| cost_at(calls, cost, at), spans.each_ref().map(sweep), &path))
+            .map(Self)
     }
 
     #[staticmethod]
@@ -276,7 +257,8 @@ impl Figure {
 
     #[staticmethod]
     fn _surface(cost: &Bound<'_, PyAny>, spans: [Span; 2], path: Vec<Vec<f64>>) -> PyResult<Self> {
-        Calls::during(|calls| plot::surface(|at| calls.cost(cost, at), spans.each_ref().map(sweep), &path)).map(Self)
+        Calls::during(|calls| plot::surface(|at| cost_at(calls, cost, at), spans.each_ref().map(sweep), &path))
+            .map(Self)
     }
 
     #[staticmethod]

@@ -70,9 +70,9 @@ def test_the_best_threshold_is_on_the_scale_of_score_samples():
 def test_the_job_takes_a_frame_and_explains_new_rows():
     table = houses()
     table["area"][5] = 900.0
-    model = schuss.anomalies(table, top=1)
+    model = schuss.find_anomalies(table, top=1)
     assert model.summary["lines"][0] == 7 and model.predict(table)[5] == 1
     explanation = model.explain(table)
     assert explanation.columns[explanation.effects[5].argmax()] == "area"
-    with pytest.raises(ValueError, match="no method"):
-        schuss.anomalies(table, method="magic")
+    with pytest.raises(ValueError, match="method cannot be"):
+        schuss.find_anomalies(table, method="magic")

@@ -196,7 +196,8 @@ def test_the_report_is_saved_and_shown_in_a_frame_of_its_own(model, tmp_path):
     model.save_report(tmp_path / "report.html")
     frame, page = model._repr_html_(), (tmp_path / "report.html").read_text(encoding="utf-8")
     assert frame.startswith("<iframe ") and " sandbox " in frame and frame.count("<") == 2
-    assert html.unescape(frame.split('srcdoc="')[1].split('"')[0]) == page
+    framed = html.unescape(frame.split('srcdoc="')[1].split('"')[0])
+    assert framed.split('<base href="about:srcdoc">') == [page[: page.index("<meta")], page[page.index("<meta") :]]
     assert "price" in repr(model) and "RMSE" in repr(model)
 
 

@@ -5,8 +5,9 @@ use schuss::Result;
 use schuss::anomaly::Method;
 use schuss::discover::FindAnomalies;
 
-use crate::args::{Learning, one_of};
+use crate::args::one_of;
 use crate::console::Console;
+use crate::learning::Learning;
 use crate::{learning, paths};
 
 #[derive(Args)]

@@ -7,6 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use schuss::report::{Context, printable};
 use schuss::{Error, Event, Result, Run};
+use serde::Serialize;
 
 use crate::args::Common;
 
@@ -67,8 +68,19 @@ impl Console {
         self.bar.suspend(|| writeln!(std::io::stdout(), "{line}").ok());
     }
 
-    pub fn print_json(&self, value: serde_json::Result<serde_json::Value>) -> Result<()> {
-        self.print(&value.map_err(|cause| Error::data(format!("cannot write JSON: {cause}")))?.to_string())
+    pub fn print_json(&self, value: &impl Serialize) -> Result<()> {
+        let value = serde_json::to_value(value).map_err(|cause| Error::data(format!("cannot write JSON: {cause}")))?;
+        self.print(&value.to_string())
+    }
+
+    /// Prints what was asked for, as JSON or as text.
+    pub fn answer(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        if self.options.json { self.print_json(value) } else { self.print(&text()) }
+    }
+
+    /// The same for news of what was saved, whose text `--quiet` leaves out.
+    pub fn announce(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        if self.options.quiet && !self.options.json { Ok(()) } else { self.answer(value, text) }
     }
 }
 

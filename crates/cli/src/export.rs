@@ -24,11 +24,6 @@ pub fn run(args: &Export, console: &Console) -> Result<()> {
     paths::check_output(&out, [&args.model])?;
     let file = schuss::to_onnx(&Archive::read(&args.model)?).map_err(|error| error.within(args.model.display()))?;
     StagedFile::holding(&out, &file)?.commit()?;
-    match console.options {
-        options if options.json => {
-            console.print_json(Ok(serde_json::json!({"out": out.to_string_lossy(), "bytes": file.len()})))
-        }
-        options if options.quiet => Ok(()),
-        _ => console.print(&format!("Saved    {}", printable(&out.to_string_lossy()))),
-    }
+    let saved = serde_json::json!({"out": out.to_string_lossy(), "bytes": file.len()});
+    console.announce(&saved, || format!("Saved    {}", printable(&out.to_string_lossy())))
 }

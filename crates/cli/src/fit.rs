@@ -1,14 +1,82 @@
 //! `schuss fit`.
 
-use schuss::auto::{AutoFit, Fitted};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use schuss::auto::{AutoFit, Effort, Family, Fitted};
+use schuss::summary::Metric;
 use schuss::table::read::ReadOptions;
 use schuss::table::{Column, Table};
-use schuss::{Dataset, Result};
+use schuss::vision::ConvClassifier;
+use schuss::{Dataset, Params, Result, Run, Task, Value};
 
-use crate::args::Fit;
+use crate::args::{one_of, setting};
 use crate::console::Console;
+use crate::input::{Input, Reading};
 use crate::learning::Destination;
 use crate::paths;
+
+pub const EXAMPLES: &str = "Examples:
+  schuss fit houses.csv --target price
+  schuss fit houses.csv --target price --model boosting --set leaves=12
+  schuss fit parts/    # images, in a subfolder for each class";
+
+#[derive(Args)]
+pub struct Fit {
+    #[command(flatten)]
+    pub input: Input,
+    /// The column to predict; required unless FILE is a folder of images
+    #[arg(long, short, value_name = "COL")]
+    pub target: Option<String>,
+    /// Where to save the model; its report goes beside it as .html [default: FILE's stem, in this folder]
+    #[arg(long, short, value_name = "PATH.schuss")]
+    pub out: Option<PathBuf>,
+    /// The kind of model
+    #[arg(long, default_value = "auto", value_parser = one_of(Family::ALL, Family::name))]
+    pub model: Family,
+    /// Fix a parameter of the model; --help lists them
+    #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
+    pub set: Vec<(String, Value)>,
+    /// Whether the target holds amounts or classes [default: decided from the column]
+    #[arg(long, value_parser = one_of([Task::Regression, Task::Classification], Task::name))]
+    pub task: Option<Task>,
+    /// How much work to do
+    #[arg(long, default_value = "normal", value_parser = one_of(Effort::ALL, Effort::name))]
+    pub effort: Effort,
+    /// The score to lead with and, for two classes, to choose the threshold for
+    #[arg(long, value_name = "NAME", value_parser = one_of(Metric::ALL, Metric::name))]
+    pub metric: Option<Metric>,
+    /// Test on the rows of this file, instead of setting some aside
+    #[arg(long, value_name = "FILE")]
+    pub test: Option<PathBuf>,
+    /// Test on the latest rows by this column, and validate in that order
+    #[arg(long, value_name = "COL")]
+    pub time: Option<String>,
+    /// Keep rows that share a value of this column on one side of every split
+    #[arg(long, value_name = "COL")]
+    pub group: Option<String>,
+    /// Weigh each row by this column
+    #[arg(long, value_name = "COL")]
+    pub weight: Option<String>,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+/// Every parameter that `--set` takes, from the learners' own declarations.
+pub fn parameters() -> String {
+    let mut text = "Parameters for --set. Those that are not set are chosen for the table.\n".to_owned();
+    for learner in Family::ALL.into_iter().flat_map(Family::learners) {
+        text += &format!("\n  {}: {}\n", learner.name(), learner.about());
+        for spec in learner.specs() {
+            text += &format!("    {:<22} {}\n", spec.name, spec.doc);
+        }
+    }
+    text += "\n  For a folder of images:\n    side                   The most pixels along a side; larger images are shrunk. 64 unless set.\n";
+    for spec in ConvClassifier::new().specs().iter().filter(|spec| !["width", "channels"].contains(&spec.name)) {
+        text += &format!("    {:<22} {}\n", spec.name, spec.doc);
+    }
+    text + "\n  For any model:\n    degree                 Add polynomial terms up to this degree; not for trees.\n    one_vs_all             Whether to train once for each class against the others.\n"
+}
 
 /// `typed` are the arguments as they were given, from which advice makes its commands.
 pub fn run(args: &Fit, typed: &[String], console: &Console) -> Result<()> {
@@ -41,13 +109,7 @@ pub fn run(args: &Fit, typed: &[String], console: &Console) -> Result<()> {
 }
 
 /// Reads a test file as the training file was read.
-fn read_like(
-    path: &std::path::Path,
-    train: &Dataset,
-    table: &Table,
-    reading: &ReadOptions,
-    run: &schuss::Run,
-) -> Result<Table> {
+fn read_like(path: &Path, train: &Dataset, table: &Table, reading: &ReadOptions, run: &Run) -> Result<Table> {
     let target = train.outcome().map(|outcome| outcome.spec());
     let needed: Vec<_> = train.features().columns().map(Column::spec).chain(target).cloned().collect();
     let others = table.columns().filter(|column| needed.iter().all(|spec| spec.name != column.name()));

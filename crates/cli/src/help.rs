@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Command, CommandFactory};
 use clap_complete::Shell;
 use clap_mangen::Man;
-use schuss::{Error, Result, StagedFile};
+use schuss::report::printable;
+use schuss::{Result, StagedFile, make_folder};
+use serde_json::json;
 
 use crate::args::Cli;
 use crate::console::Console;
@@ -33,17 +35,14 @@ pub fn man(args: &Pages, console: &Console) -> Result<()> {
     let mut command = Cli::command().disable_help_subcommand(true);
     command.build();
     let Some(folder) = &args.out else { return print(&page(&command), console) };
-    std::fs::create_dir_all(folder).map_err(|cause| Error::file("make the folder", folder, &cause))?;
+    make_folder(folder)?;
     write_pages(&command, folder)?;
-    if console.options.json {
-        console.print_json(Ok(serde_json::json!({"out": folder.to_string_lossy()})))
-    } else {
-        Ok(())
-    }
+    let saved = json!({"out": folder.to_string_lossy()});
+    console.announce(&saved, || format!("Saved    the pages in {}", printable(&folder.to_string_lossy())))
 }
 
 fn print(text: &str, console: &Console) -> Result<()> {
-    if console.options.json { console.print_json(Ok(serde_json::json!({"text": text}))) } else { console.print(text) }
+    console.answer(&json!({"text": text}), || text.to_owned())
 }
 
 fn page(command: &Command) -> String {

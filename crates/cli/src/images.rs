@@ -1,22 +1,24 @@
 //! `fit`, `predict`, `evaluate` and `inspect` for classes of images.
 
-use std::io::Write;
 use std::path::Path;
 
 use schuss::auto::Family;
 use schuss::images::{FitImages, FittedImages, ImageModel, image_files, is_image_folder};
-use schuss::report::{self, printable};
-use schuss::summary::count;
+use schuss::report::printable;
+use schuss::summary::{Evaluation, count};
 use schuss::table::read::ReadOptions;
 use schuss::vision::Image;
-use schuss::{Error, FORMAT_VERSION, Result, StagedFile, Task};
+use schuss::{Error, FORMAT_VERSION, Result, Run, Task};
 use serde_json::{Value, json};
 
-use crate::args::{Evaluate, Fit, Input, Predict, Reading};
 use crate::console::Console;
+use crate::evaluate::Evaluate;
+use crate::fit::Fit;
+use crate::input::{Input, Reading};
 use crate::learning::Destination;
 use crate::paths;
-use crate::sheet::{Cell, DEFUSED, Lines, StandardOutput};
+use crate::predict::Predict;
+use crate::sheet::{Cell, Sheet};
 
 /// Fails if any option was given that only a table can use, or if one of `others` is so marked.
 fn refuse_options(reading: &Reading, others: &[(&str, bool)]) -> Result<()> {
@@ -37,11 +39,9 @@ fn one_folder(input: &Input) -> Result<&Path> {
 /// `schuss fit` without a target.
 pub fn fit(args: &Fit, console: &Console) -> Result<()> {
     if !is_image_folder(args.input.first()) {
-        return Err(Error::usage(format!(
-            "{} is no folder of images, so --target COL is required",
-            args.input.first().display()
-        ))
-        .with_help("name the column to predict; `schuss inspect` lists the columns"));
+        let inspect = paths::command(["inspect", &args.input.first().to_string_lossy()]);
+        return Err(Error::usage("--target COL is required, to name the column to predict")
+            .with_help(format!("`{inspect}` lists the columns. Only a folder of PNG or JPEG images needs none")));
     }
     let others = [
         ("that --model", !matches!(args.model, Family::Auto | Family::Network)),
@@ -66,8 +66,9 @@ pub fn fit(args: &Fit, console: &Console) -> Result<()> {
 pub fn predict(model: &ImageModel, args: &Predict, console: &Console) -> Result<()> {
     refuse_options(&args.reading, &[("--keep", !args.keep.is_empty()), ("--explain", args.explain)])?;
     let (files, run) = (image_files(&args.input.paths)?, console.run());
-    let out = args.out.as_deref().filter(|out| *out != "-");
-    out.iter().try_for_each(|out| paths::check_output(out, files.iter().chain([&args.model])))?;
+    let chances = model.classes().iter().map(|class| format!("p_{class}"));
+    let header = Vec::from_iter(["image", "prediction"].map(str::to_owned).into_iter().chain(chances));
+    let mut sheet = Sheet::new(args.out.as_deref(), files.iter().chain([&args.model]), &header, console)?;
     console.stage("predicting");
     let (mut rows, mut failures) = (Vec::new(), Vec::new());
     for (file, result) in files.iter().zip(run.map(&files, |file| model.classify(&Image::open(file)?, &run))) {
@@ -79,35 +80,13 @@ pub fn predict(model: &ImageModel, args: &Predict, console: &Console) -> Result<
     if rows.is_empty() {
         return conclude(failures, files.len(), console);
     }
-    let chances = model.classes().iter().map(|class| format!("p_{class}"));
-    let header = Vec::from_iter(["image", "prediction"].map(str::to_owned).into_iter().chain(chances));
     let cells = rows.iter().map(|(file, predictions)| {
         let texts = [file, model.classes()[predictions.class(0)].as_str()].map(Cell::Text);
-        Vec::from_iter(texts.into_iter().chain(predictions.row(0).iter().copied().map(Cell::Number)))
+        texts.into_iter().chain(predictions.row(0).iter().copied().map(Cell::Number))
     });
-    let failed = |cause: std::io::Error| Error::file("write", out.unwrap_or(Path::new("standard output")), &cause);
-    if console.options.json && out.is_none() {
-        let lines = Lines::json(cells.map(Vec::into_iter)).map_err(failed)?;
-        console.print(&format!(
-            r#"{{"columns":{},"rows":[{}]}}"#,
-            json!(header),
-            String::from_utf8_lossy(&lines.bytes[1..])
-        ))?;
-        return conclude(failures, files.len(), console);
-    }
-    let header = Vec::from_iter(header.iter().map(|name| Cell::Text(name)));
-    let lines = Lines::csv([header].into_iter().chain(cells).map(Vec::into_iter)).map_err(failed)?;
     console.clear_progress();
-    match out {
-        Some(out) => StagedFile::holding(out, &lines.bytes)?.commit()?,
-        None => StandardOutput::new().write_all(&lines.bytes).map_err(failed)?,
-    }
-    if lines.defused {
-        console.warn(DEFUSED);
-    }
-    if console.options.json {
-        console.print_json(Ok(json!({"rows": rows.len(), "out": out.map(Path::to_string_lossy)})))?;
-    }
+    sheet.add(sheet.format().lines(cells))?;
+    sheet.finish()?;
     conclude(failures, files.len(), console)
 }
 
@@ -120,14 +99,9 @@ pub fn conclude(mut failures: Vec<Error>, images: usize, console: &Console) -> R
     Err(Error::data(format!("{} of the {} images could not be read", count(failures.len()), count(images))))
 }
 
-pub fn evaluate(model: &ImageModel, args: &Evaluate, console: &Console) -> Result<()> {
+pub fn evaluate(model: &ImageModel, args: &Evaluate, run: &Run) -> Result<Evaluation> {
     refuse_options(&args.reading, &[])?;
-    console.stage("scoring");
-    let evaluation = model.evaluate(one_folder(&args.input)?, args.reading.options().budget(), &console.run())?;
-    match console.options.json {
-        true => console.print_json(serde_json::to_value(&evaluation)),
-        false => console.print(&report::terminal_evaluation(&evaluation, &console.context())),
-    }
+    model.evaluate(one_folder(&args.input)?, args.reading.options().budget(), run)
 }
 
 pub fn inspect(model: &ImageModel, path: &Path) -> (String, Value) {

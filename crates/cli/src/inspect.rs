@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use clap::Args;
 use schuss::ocr::Reader;
 use schuss::report::{printable, text_table};
 use schuss::summary::{ColumnUse, count, figure, percent};
@@ -10,11 +11,19 @@ use schuss::{AnyModel, Archive, Error, FORMAT_VERSION, MatrixModel, Model, Resul
 use serde_json::{Value, json};
 
 use crate::applied::{Applied, Opened};
-use crate::args::Inspect;
 use crate::console::Console;
+use crate::input::{Input, Reading};
 
 /// How much of a model that is a single tree is shown.
 const TREE_DEPTH: usize = 5;
+
+#[derive(Args)]
+pub struct Inspect {
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub reading: Reading,
+}
 
 pub fn run(args: &Inspect, console: &Console) -> Result<()> {
     let path = args.input.first();
@@ -28,7 +37,7 @@ pub fn run(args: &Inspect, console: &Console) -> Result<()> {
         console.stage("reading");
         table(&args.reading.options().open(args.input.files(), &console.run())?)
     };
-    if console.options.json { console.print_json(Ok(value)) } else { console.print(&text) }
+    console.answer(&value, || text)
 }
 
 fn model(archive: &Archive, path: &Path) -> Result<(String, Value)> {

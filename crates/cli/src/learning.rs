@@ -2,14 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::Args;
 use schuss::discover::Discovery;
 use schuss::report::{Context, Report};
 use schuss::table::TableFile;
 use schuss::{Archive, Result, Run, StagedFile};
 
-use crate::args::Learning;
 use crate::console::Console;
+use crate::input::{Input, Reading};
 use crate::paths;
+
+/// The arguments of every command that learns from a table without a target. Flatten them last.
+#[derive(Args)]
+pub struct Learning {
+    #[command(flatten)]
+    pub input: Input,
+    /// Where to save the model; its report goes beside it as .html [default: FILE's stem, in this folder]
+    #[arg(long, short, value_name = "PATH.schuss")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
+}
 
 /// Where a model and its report go.
 pub struct Destination {
@@ -58,11 +71,7 @@ impl Destination {
         model_file.commit()?;
         report_file.commit()?;
 
-        match console.options {
-            options if options.json => console.print_json(serde_json::to_value(summary)),
-            options if options.quiet => Ok(()),
-            _ => console.print(&summary.terminal(&context)),
-        }
+        console.announce(summary, || summary.terminal(&context))
     }
 }
 

@@ -11,7 +11,7 @@ use schuss::ocr::{
 use schuss::report::{ceiling_table, printable};
 use schuss::summary::count;
 use schuss::vision::Image;
-use schuss::{Error, FORMAT_VERSION, Result, Run, StagedFile, plot};
+use schuss::{Error, FORMAT_VERSION, Result, Run, StagedFile, make_folder, plot};
 use serde_json::{Value, json};
 
 use crate::args::one_of;
@@ -178,14 +178,14 @@ fn read(args: &Read, console: &Console) -> Result<()> {
         }
     }
     if console.options.json {
-        console.print_json(Ok(json!({"images": entries})))?;
+        console.print_json(&json!({"images": entries}))?;
     }
     crate::images::conclude(failures, files.len(), console)
 }
 
 /// A path in `folder` for each file's copy. Files of one name get numbers.
 fn copy_paths(folder: &Path, files: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    std::fs::create_dir_all(folder).map_err(|cause| Error::file("make the folder", folder, &cause))?;
+    make_folder(folder)?;
     let mut taken = std::collections::HashSet::new();
     let copy = |file: &PathBuf| {
         let stem = file.file_stem().filter(|stem| *stem != "-").unwrap_or("image".as_ref()).to_string_lossy();
@@ -234,10 +234,7 @@ fn ceiling(args: &Ceiling, console: &Console) -> Result<()> {
     let (reader, folder) = (reader(args.using.model.as_deref())?, LabelledFolder::open(&args.folder)?);
     args.plot.iter().try_for_each(|plot| paths::check_output(plot, folder.images.iter().map(|(path, _)| path)))?;
     let ceiling = ocr::ceiling(&reader, &folder, args.using.method, &console.run())?;
-    match console.options.json {
-        true => console.print_json(serde_json::to_value(&ceiling))?,
-        false => console.print(&ceiling_table(&ceiling))?,
-    }
+    console.answer(&ceiling, || ceiling_table(&ceiling))?;
     args.plot.iter().try_for_each(|path| plot::ceiling(&ceiling).save(path))
 }
 
@@ -252,14 +249,9 @@ fn pages(args: &Pages, console: &Console) -> Result<()> {
         (format!("{}_{:04}.png", kind.name(), number + 1), studio.page(kind, &mut run.part(number as u64).rng(0)))
     })?;
     let folder = args.out.to_string_lossy();
-    match console.options {
-        options if options.json => console.print_json(Ok(json!({"images": args.count, "out": folder}))),
-        options if options.quiet => Ok(()),
-        _ => console.print(&printable(&format!(
-            "Saved the images and their boxes.csv. Next: {}",
-            paths::command(["ocr", "ceiling", &folder])
-        ))),
-    }
+    let next = paths::command(["ocr", "ceiling", &folder]);
+    let text = || format!("Saved the images and their boxes.csv. Next: {}", printable(&next));
+    console.announce(&json!({"images": args.count, "out": folder}), text)
 }
 
 /// What `schuss inspect` says of a reader.

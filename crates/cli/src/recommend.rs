@@ -11,9 +11,10 @@ use schuss::summary::{count, figure};
 use schuss::{FORMAT_VERSION, Result};
 use serde_json::{Value, json};
 
-use crate::args::{Evaluate, Learning, one_of};
+use crate::args::one_of;
 use crate::console::Console;
-use crate::learning::Destination;
+use crate::evaluate::Evaluate;
+use crate::learning::{Destination, Learning};
 
 pub const EXAMPLES: &str = "Examples:
   schuss recommend ratings.csv --user user --item film --rating stars --items films.csv
@@ -85,7 +86,7 @@ pub fn evaluate(model: &Recommender, args: &Evaluate, console: &Console) -> Resu
     let Measured { scores, intervals, ranked_users } = model.evaluate(log, k, &run)?;
     let value = json!({"rows": rows, "k": k, "test": scores, "test_interval": intervals, "findings": findings});
     if console.options.json {
-        return console.print_json(Ok(value));
+        return console.print_json(&value);
     }
     findings.iter().for_each(|finding| console.warn(&finding.message));
     let text = |number: &Value| number.as_f64().map(figure).unwrap_or_default();

@@ -3,9 +3,8 @@
 use clap::Args;
 use schuss::Result;
 
-use crate::args::Learning;
 use crate::console::Console;
-use crate::learning;
+use crate::learning::{self, Learning};
 
 #[derive(Args)]
 pub struct Reduce {

@@ -7,7 +7,7 @@ use schuss::audio::Recording;
 use schuss::decompose::Projection;
 use schuss::discover::{self, Separation};
 use schuss::summary::{Finding, FindingKind};
-use schuss::{Error, Model, Result, Saved};
+use schuss::{Error, Model, Result, Saved, make_folder};
 
 use crate::console::Console;
 use crate::learning::Destination;
@@ -41,7 +41,7 @@ pub fn run(args: &Separate, console: &Console) -> Result<()> {
         None => discover::Separate { sources: args.sources.map(usize::from) }.fit_with(&recordings, &run)?,
     };
 
-    std::fs::create_dir_all(folder).map_err(|cause| Error::file("make the folder", folder, &cause))?;
+    make_folder(folder)?;
     let model = folder.join(MODEL);
     let destination = Destination::checked(Some(&model), &model, &args.files.iter().collect::<Vec<_>>())?;
     let older = folder.join(format!("source_{}.wav", separation.sources.len() + 1));

@@ -1,20 +1,18 @@
 //! `schuss suggest`.
 
 use std::collections::HashMap;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use schuss::diagnose::agreeing;
 use schuss::recommend::{Log, Person, Recommender};
 use schuss::summary::count;
 use schuss::table::shorten;
-use schuss::{Error, Result, Run, StagedFile};
+use schuss::{Result, Run};
 
-use crate::args::Reading;
 use crate::console::Console;
-use crate::paths;
-use crate::sheet::{Cell, DEFUSED, Lines, StandardOutput};
+use crate::input::Reading;
+use crate::sheet::{Cell, Sheet};
 
 pub const EXAMPLES: &str = "Examples:
   schuss suggest ratings.schuss --user 42
@@ -27,6 +25,10 @@ const BATCH_ROWS: usize = 200_000;
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("whom").required(true)))]
+// The usual line puts MODEL last, where --user would take it for one more id.
+#[command(
+    override_usage = "schuss suggest [OPTIONS] <MODEL> <--user <ID>...|--all-users|--ratings <FILE>|--like <ITEM>...>"
+)]
 pub struct Suggest {
     /// The model file of `schuss recommend`
     model: PathBuf,
@@ -59,18 +61,18 @@ pub struct Suggest {
 pub fn run(args: &Suggest, console: &Console) -> Result<()> {
     let (model, run, wanted) = (Recommender::load(&args.model)?, console.run(), args.n as usize);
     let model = &if args.every_item { model.ranking_every_item() } else { model };
-    let inputs = [&args.model].into_iter().chain(&args.ratings);
-    let checked = |out: &Path| paths::check_output(out, inputs).and_then(|()| StagedFile::new(out));
-    let file = args.out.as_deref().filter(|out| *out != "-").map(checked).transpose()?;
-    let (ranker, mut output) = (model.ranker(), Output::new(model, args, file, console)?);
+    let (ranker, mut header) = (model.ranker(), vec!["user", "rank", "item", "score"]);
+    header.extend((!args.like.is_empty()).then_some("like"));
+    header.extend((!model.titles().is_empty()).then_some("title"));
+    let mut sheet = Sheet::new(args.out.as_deref(), [&args.model].into_iter().chain(&args.ratings), &header, console)?;
     if !args.like.is_empty() {
         let items = args.like.iter().map(|item| model.require_item(item)).collect::<Result<Vec<_>>>()?;
         let names: Vec<&str> = items.iter().map(|&item| model.items().names()[item].as_str()).collect();
         for (name, _) in names.iter().zip(&items).filter(|&(_, &item)| ranker.item_counts()[item] == 0) {
             console.warn(&format!("item {name:?} is new, so only any features that training had say what is like it"));
         }
-        output.write(&names, &ranker.similar(&items, wanted)?, &run)?;
-        return output.finish(console);
+        write(&mut sheet, model, (&names, true), &ranker.similar(&items, wanted)?, &run)?;
+        return sheet.finish();
     }
     let log = args
         .ratings
@@ -87,9 +89,9 @@ pub fn run(args: &Suggest, console: &Console) -> Result<()> {
     };
     let step = BATCH_ROWS.div_ceil(wanted);
     for (names, people) in names.chunks(step).zip(people.chunks(step)) {
-        output.write(names, &ranker.suggest(people, wanted, &run)?, &run)?;
+        write(&mut sheet, model, (names, false), &ranker.suggest(people, wanted, &run)?, &run)?;
     }
-    output.finish(console)
+    sheet.finish()
 }
 
 fn folded_in<'a>(
@@ -113,76 +115,24 @@ fn folded_in<'a>(
     Ok((names, people))
 }
 
-/// Rows on their way to standard output or a file, as CSV or JSON.
-struct Output<'a> {
-    model: &'a Recommender,
-    path: &'a Path,
-    file: Option<StagedFile>,
-    as_json: bool,
-    /// Whether the lists belong to items, so that there is no user.
-    of_items: bool,
-    /// The header, until the first rows are ready.
-    pending: Vec<u8>,
-    rows: usize,
-    defused: bool,
-}
-
-impl<'a> Output<'a> {
-    fn new(model: &'a Recommender, args: &'a Suggest, file: Option<StagedFile>, console: &Console) -> Result<Self> {
-        let mut header = vec!["user", "rank", "item", "score"];
-        let of_items = !args.like.is_empty();
-        header.extend(of_items.then_some("like"));
-        header.extend((!model.titles().is_empty()).then_some("title"));
-        let as_json = console.options.json && file.is_none();
-        let pending = match as_json {
-            true => format!(r#"{{"columns":{},"rows":["#, serde_json::json!(header)),
-            false => header.join(",") + "\n",
-        };
-        let path = args.out.as_deref().filter(|_| file.is_some()).unwrap_or(Path::new("standard output"));
-        Ok(Self { model, path, file, as_json, of_items, pending: pending.into(), rows: 0, defused: false })
-    }
-
-    fn put(&mut self, bytes: &[u8]) -> Result<()> {
-        let header = std::mem::take(&mut self.pending);
-        let out: &mut dyn Write = match &mut self.file {
-            Some(file) => file,
-            None => &mut StandardOutput::new(),
-        };
-        let written = out.write_all(&header).and_then(|()| out.write_all(bytes)).and_then(|()| out.flush());
-        written.map_err(|cause| Error::file("write", self.path, &cause))
-    }
-
-    fn write(&mut self, names: &[&str], lists: &[Vec<(usize, f32)>], run: &Run) -> Result<()> {
-        let Self { model, as_json, of_items, .. } = *self;
-        let parts = run.map(names.chunks(512).zip(lists.chunks(512)), |(names, lists)| {
-            let rows = names.iter().zip(lists).flat_map(|(&name, list)| {
-                (1..).zip(list).map(move |(rank, &(item, score))| {
-                    let (id, title) = (&model.items().names()[item], model.titles().get(item));
-                    let (user, like) = if of_items { ("", Some(name)) } else { (name, None) };
-                    let cells = [Cell::Text(user), Cell::Count(rank), Cell::Text(id), Cell::Number(score.into())];
-                    cells.into_iter().chain(like.into_iter().chain(title.map(String::as_str)).map(Cell::Text))
-                })
-            });
-            (if as_json { Lines::json(rows) } else { Lines::csv(rows) }, lists.iter().map(Vec::len).sum::<usize>())
-        });
-        for (part, rows) in parts.into_iter().filter(|part| part.1 > 0) {
-            let part = part.map_err(|cause| Error::file("write", self.path, &cause))?;
-            self.put(&part.bytes[usize::from(as_json && self.rows == 0)..])?;
-            (self.rows, self.defused) = (self.rows + rows, self.defused | part.defused);
-        }
-        Ok(())
-    }
-
-    fn finish(mut self, console: &Console) -> Result<()> {
-        self.put(if self.as_json { b"]}\n" } else { b"" })?;
-        if self.defused {
-            console.warn(DEFUSED);
-        }
-        let Some(file) = self.file else { return Ok(()) };
-        file.commit()?;
-        match console.options.json {
-            true => console.print_json(Ok(serde_json::json!({"rows": self.rows, "out": self.path.to_string_lossy()}))),
-            false => Ok(()),
-        }
-    }
+/// Writes a list for each of the `names`, which are of items if `of_items` and else of users.
+fn write(
+    sheet: &mut Sheet<'_>,
+    model: &Recommender,
+    (names, of_items): (&[&str], bool),
+    lists: &[Vec<(usize, f32)>],
+    run: &Run,
+) -> Result<()> {
+    let format = sheet.format();
+    let parts = run.map(names.chunks(512).zip(lists.chunks(512)), |(names, lists)| {
+        format.lines(names.iter().zip(lists).flat_map(|(&name, list)| {
+            (1..).zip(list).map(move |(rank, &(item, score))| {
+                let (id, title) = (&model.items().names()[item], model.titles().get(item));
+                let (user, like) = if of_items { ("", Some(name)) } else { (name, None) };
+                let cells = [Cell::Text(user), Cell::Count(rank), Cell::Text(id), Cell::Number(score.into())];
+                cells.into_iter().chain(like.into_iter().chain(title.map(String::as_str)).map(Cell::Text))
+            })
+        }))
+    });
+    parts.into_iter().try_for_each(|lines| sheet.add(lines))
 }

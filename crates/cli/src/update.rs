@@ -13,10 +13,11 @@ use schuss::table::read::{Batches, ReadOptions};
 use schuss::table::{Table, shorten};
 use schuss::{Error, Result, Saved, Value};
 
-use crate::args::{Input, Reading, setting};
+use crate::args::setting;
 use crate::console::Console;
+use crate::doubts::Doubts;
+use crate::input::{Input, Reading};
 use crate::paths;
-use crate::predict::Doubts;
 
 pub const EXAMPLES: &str =
     "Examples:\n  schuss update clicks.schuss today.csv\n  tail -n +1 -f clicks.csv | schuss update clicks.schuss -";
@@ -48,7 +49,7 @@ pub fn run(args: &Update, console: &Console) -> Result<()> {
         return Err(Error::data(format!("{} was fitted on a matrix, so it knows no target", args.model.display()))
             .with_help("go on with its partial_fit, or fit on a table with --model sgd, network or bayes"));
     };
-    let needed = Vec::from_iter(model.specs().into_iter().chain(model.outcome().map(|own| own.spec().clone())));
+    let needed = model.labelled_specs();
     let mut updater = Updater::new(*model, args.window as usize).map_err(|error| error.within(args.model.display()))?;
     args.set.iter().try_for_each(|(name, value)| updater.set(name, value))?;
     let out = args.out.as_deref().map_or(args.model.clone(), |out| paths::model_and_report(Some(out), &args.model).0);
@@ -188,9 +189,6 @@ impl Session<'_> {
 
     fn conclude(&self, source: &str) -> Result<()> {
         let (summary, console) = (self.updater.summary(), self.console);
-        if console.options.json {
-            return console.print_json(serde_json::to_value(summary));
-        }
         let (rows, metric) = (count(summary.rows), summary.metric.replace('_', " "));
         let noun = agreeing(summary.rows, "row", "rows");
         let mut lines = vec![format!("Learnt   from {rows} {noun} of {source}, at {metric} {}", figure(summary.loss))];
@@ -200,6 +198,6 @@ impl Session<'_> {
         }
         lines.push(format!("Saved    {}", self.out.display()));
         let text = lines.iter().fold(String::new(), |text, line| text + "\n" + &printable(line));
-        if console.options.quiet { Ok(()) } else { console.print(&text) }
+        console.announce(summary, || text)
     }
 }

@@ -18,8 +18,15 @@ pub fn ceiling_table(ceiling: &Ceiling) -> String {
     let verdict = ceiling.most_promising().map_or("No stage has anything to gain on these cases.".to_owned(), |best| {
         format!("Work on {}: it could gain the most, {}.", name(&best.stage), shown(best.gain))
     });
+    let doubt = ceiling.stages.iter().find(|row| row.gain < 0.0 && shown(row.gain) != shown(0.0)).map(|row| {
+        format!(
+            "\nThe truth of {} lowered the score. Check that it has the form that the next stage takes.",
+            name(&row.stage)
+        )
+    });
+    let doubt = doubt.unwrap_or_default();
     format!(
-        "{}\n\n{verdict}",
+        "{}\n\n{verdict}{doubt}",
         text_table(&["made perfect", &name(&ceiling.metric), "gain"], &rows, &[false, true, true]).trim_end()
     )
 }

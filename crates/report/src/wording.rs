@@ -118,6 +118,11 @@ pub fn material(summary: &Summary) -> String {
     }
 }
 
+/// What a fit calls one example.
+pub fn unit(summary: &Summary) -> &'static str {
+    if summary.details.images.is_some() { "image" } else { "row" }
+}
+
 /// Which rows a fit's scores come from.
 pub fn tested_on(summary: &Summary) -> String {
     match (&summary.details.images, summary.split.kind) {

@@ -6,7 +6,7 @@ use schuss_learn::bayes::{BayesModel, NaiveBayes};
 use schuss_learn::cluster::{Centroids, KMeans, MiniBatchKMeans};
 use schuss_learn::decompose::{FastIca, Pca, Projection, TruncatedSvd};
 use schuss_learn::features::{self, Imputer, OneHot, Polynomial, Power, Scaler, TargetEncoder};
-use schuss_learn::linear::{LinearModel, LinearRegression, LogisticRegression, Sgd, SgdModel};
+use schuss_learn::linear::{Discriminant, LinearModel, LinearRegression, LogisticRegression, Sgd, SgdModel};
 use schuss_learn::multiclass::{OneVsAll, OneVsAllModel};
 use schuss_learn::neighbors::{NearestNeighbors, Neighborhood};
 use schuss_learn::neural::{Network, NeuralNetwork};
@@ -26,6 +26,7 @@ pub fn learners() -> Vec<AnyLearner> {
     vec![
         AnyLearner::new(LinearRegression::new()),
         AnyLearner::new(LogisticRegression::new()),
+        AnyLearner::new(Discriminant::new()),
         AnyLearner::new(Sgd::new()),
         AnyLearner::new(OneVsAll::new(LogisticRegression::new())),
         AnyLearner::new(DecisionTree::new()),
@@ -94,13 +95,15 @@ pub fn open(archive: &Archive) -> Result<AnyModel> {
         Committee::KIND => Committee::from_archive(archive, open).map(AnyModel::new),
         features::Recoding::KIND => features::Recoding::from_archive(archive).map(AnyModel::new),
         ConvModel::KIND => ConvModel::from_archive(archive).map(AnyModel::new),
-        "image_model" => Err(Error::data("the model is a classifier of images, which cannot do this")
+        "image_model" => Err(Error::data("the model is a classifier of images, to which this does not apply")
             .with_help("use `schuss predict` or `schuss evaluate`, or in Rust `ImageModel::load`")),
-        "text_reader" => Err(Error::data("the model is a reader of text, which cannot do this")
+        "text_reader" => Err(Error::data("the model is a reader of text, to which this does not apply")
             .with_help("use `schuss ocr read --model`, or in Rust `Reader::load`")),
         Agent::KIND => Agent::from_archive(archive).map(AnyModel::new),
-        crate::recommend::Recommender::KIND => Err(Error::data("the model is a recommender, which cannot do this")
-            .with_help("use `schuss suggest` or `schuss predict`, or in Rust `Recommender::load`")),
+        crate::recommend::Recommender::KIND => {
+            Err(Error::data("the model is a recommender, to which this does not apply")
+                .with_help("use `schuss suggest` or `schuss predict`, or in Rust `Recommender::load`"))
+        }
         PYTHON_ONLY => Err(Error::data(format!(
             "the model holds {}, which only Python can run",
             archive.field::<String>("holds")?

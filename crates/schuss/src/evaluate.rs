@@ -12,7 +12,7 @@ use crate::reading;
 /// The model's scores on a table that has its target, and the columns that have drifted.
 pub fn evaluate(model: &TableModel, table: &Table, run: &Run) -> Result<Evaluation> {
     let outcome = model.outcome().ok_or_else(|| Error::data("the model predicts no column, so it has no score"))?;
-    let table = table.conform(&[model.specs(), vec![outcome.spec().clone()]].concat())?;
+    let table = table.conform(&model.labelled_specs())?;
     let (data, mut findings) = Dataset::with_outcome(&table, outcome.clone())?;
     let (data, _) = data.keeping_copies_together();
     findings.extend(reading::reading_findings(&table));

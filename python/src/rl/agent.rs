@@ -8,7 +8,7 @@ use schuss::{Archive, Error, Model, Result, Rng, Run};
 use serde_json::{Value, json};
 
 use super::{World, malformed};
-use crate::errors::exception;
+use crate::errors::{Calls, exception};
 use crate::job::Job;
 use crate::learner::to_value;
 use crate::plot::Plot;
@@ -31,23 +31,20 @@ pub fn agent_settings(name: &str) -> PyResult<String> {
     Ok(Value::from_iter(specs).to_string())
 }
 
-/// The package's `Adapter`, and the exception that stopped it.
-struct Foreign<'py> {
+/// The package's `Adapter`.
+struct Foreign<'a, 'py> {
     adapter: Bound<'py, PyAny>,
     spaces: (Vec<Feature>, Actions, Option<usize>),
-    raised: Option<PyErr>,
+    calls: &'a Calls,
 }
 
-impl Foreign<'_> {
-    fn call<T>(&mut self, call: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<T>) -> Result<T> {
-        call(&self.adapter).map_err(|raised| {
-            self.raised = Some(raised);
-            Error::data("the environment raised an exception")
-        })
+impl Foreign<'_, '_> {
+    fn call<T>(&self, call: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<T>) -> Result<T> {
+        self.calls.make(|| call(&self.adapter))
     }
 }
 
-impl Environment for Foreign<'_> {
+impl Environment for Foreign<'_, '_> {
     fn features(&self) -> Vec<Feature> {
         self.spaces.0.clone()
     }
@@ -83,24 +80,20 @@ fn within<T: Send>(
     seed: u64,
     work: impl FnOnce(&mut dyn Environment, &Run) -> Result<T> + Send,
 ) -> PyResult<T> {
-    let (py, job, mut raised) = (source.py(), Job::new(seed, 1), None);
-    let result = if let Ok(world) = source.cast::<World>() {
+    let (py, job) = (source.py(), Job::new(seed, 1));
+    let done = if let Ok(world) = source.cast::<World>() {
         let mut environment = world.try_borrow()?.fresh();
         job.watched(py, None, |run| work(&mut *environment, run))
     } else {
         let spaces = serde_json::from_str(&source.getattr("spaces")?.extract::<String>()?).map_err(malformed)?;
         let adapter = source.clone().unbind();
         // Taking the GIL for each step would mean a wait of milliseconds whenever another thread has it.
-        job.watched(py, None, |run| {
-            Python::attach(|py| {
-                let mut foreign = Foreign { adapter: adapter.into_bound(py), spaces, raised: None };
-                let result = work(&mut foreign, run);
-                raised = foreign.raised;
-                result
+        Calls::during_python(|calls| {
+            job.watched(py, None, |run| {
+                Python::attach(|py| work(&mut Foreign { adapter: adapter.into_bound(py), spaces, calls }, run))
             })
         })
-    };
-    let done = raised.map_or(result, Err)?;
+    }?;
     job.raise_warnings(py).map(|()| done)
 }
 
@@ -143,21 +136,24 @@ impl Agent {
         seed: u64,
         watch: Py<PyAny>,
     ) -> PyResult<Self> {
-        let (mut learner, mut raised) = (learner(name)?, None);
+        let mut learner = learner(name)?;
         for (name, value) in settings {
             let value =
                 to_value(&value).map_err(|cause| Error::usage(cause.value(value.py()).to_string()).within(&name));
             value.and_then(|value| learner.set(&name, &value)).map_err(exception)?;
         }
-        let mut tell = |progress: &Progress| {
+        let tell = |progress: &Progress, calls: &Calls| {
             let Progress { step, steps, episodes, epsilon, recent_return, best, .. } = *progress;
             let told =
                 (progress.to_string(), step, steps, episodes, epsilon, recent_return, best.map(|own| own.mean_return));
-            raised = Python::try_attach(|py| watch.call1(py, told).err()).flatten();
-            raised.as_ref().map_or(Ok(()), |_| Err(Error::data("the callback raised an exception")))
+            calls.attached(|py| watch.call1(py, told).map(drop))
         };
-        let agent = within(source, seed, |environment, run| learner.fit_watched(environment, steps, run, &mut tell));
-        Ok(Self { agent: raised.map_or(agent, Err)?, layout: serde_json::from_str(layout).map_err(malformed)? })
+        let agent = Calls::during_python(|calls| {
+            within(source, seed, |environment, run| {
+                learner.fit_watched(environment, steps, run, &mut |progress| tell(progress, calls))
+            })
+        })?;
+        Ok(Self { agent, layout: serde_json::from_str(layout).map_err(malformed)? })
     }
 
     /// All that is small about it, in JSON.

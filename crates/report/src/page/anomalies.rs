@@ -179,8 +179,8 @@ fn test(labelled: &LabelledTest) -> Markup {
     );
     html! {
         (wide_figure("Test scores", strips(&measured.collect::<Vec<_>>(), &[0.0, 1.0]), &on_test))
-        (classes::roc(ranking, &ranking.points, labelled.test.get(Metric::RocAuc)))
-        (classes::precision_recall(ranking, &ranking.points))
+        (classes::roc(ranking, &ranking.points, labelled.test.get(Metric::RocAuc), "row"))
+        (classes::precision_recall(ranking, &ranking.points, "row"))
         (wide_figure("F1 of each method", strips(&tried.collect::<Vec<_>>(), &[0.0, 1.0]), &on_validation))
     }
 }

@@ -9,7 +9,7 @@ use super::curves::thinned;
 use super::parts::{extremes, figure, plotted, too_few_rows, wide_figure};
 use crate::plot::{Axis, Colour, Layer, Plot};
 use crate::text::shortened;
-use crate::wording::{counted, number, percent, quoted, score};
+use crate::wording::{counted, number, percent, quoted, score, unit};
 
 const MOST_CLASSES: usize = 12;
 /// The most classes whose matrix fits in half the page.
@@ -55,7 +55,7 @@ pub fn confusion(summary: &Summary) -> Markup {
             }
         }
     };
-    let caption = confusion_caption(classes, matrix, total);
+    let caption = confusion_caption(classes, matrix, total, unit(summary));
     if labels.len() <= FEW_CLASSES { figure(title, table, &caption) } else { wide_figure(title, table, &caption) }
 }
 
@@ -87,14 +87,14 @@ fn amount(rows: f64) -> String {
     if rows.fract() == 0.0 { count(rows as usize) } else { number(rows) }
 }
 
-fn confusion_caption(classes: &[String], matrix: &[Vec<f64>], total: f64) -> String {
+fn confusion_caption(classes: &[String], matrix: &[Vec<f64>], total: f64, unit: &str) -> String {
     let mistakes = || entries(matrix).filter(|&(actual, predicted, cell)| actual != predicted && cell > 0.0);
     let Some((_, (actual, predicted, cell))) = extremes(mistakes(), |mistake| mistake.2) else {
-        return format!("All {} test rows get the right class.", amount(total));
+        return format!("All {} test {unit}s get the right class.", amount(total));
     };
     format!(
-        "Of {} test rows, {} get the right class, on the diagonal. The commonest mistake is to predict {} when the \
-         truth is {}, as in {} of that class's {} rows.",
+        "Of {} test {unit}s, {} get the right class, on the diagonal. The commonest mistake is to predict {} when the \
+         truth is {}, as in {} of that class's {} {unit}s.",
         amount(total),
         amount(total - mistakes().map(|mistake| mistake.2).sum::<f64>()),
         quoted(&classes[predicted]),
@@ -169,8 +169,8 @@ pub fn ranking(summary: &Summary) -> Markup {
         Some(ranking) if !ranking.points.is_empty() => {
             let points = thinned(&ranking.points);
             html! {
-                (roc(ranking, &points, summary.test.get(Metric::RocAuc)))
-                (precision_recall(ranking, &points))
+                (roc(ranking, &points, summary.test.get(Metric::RocAuc), unit(summary)))
+                (precision_recall(ranking, &points, unit(summary)))
                 (trade_off(ranking, &points))
             }
         }
@@ -179,7 +179,7 @@ pub fn ranking(summary: &Summary) -> Markup {
     }
 }
 
-pub fn roc(ranking: &Ranking, points: &[OperatingPoint], area: Option<f64>) -> Markup {
+pub fn roc(ranking: &Ranking, points: &[OperatingPoint], area: Option<f64>, unit: &str) -> Markup {
     let place = |point: &OperatingPoint| [point.false_positive_rate, point.recall];
     let curve = [[0.0; 2]].into_iter().chain(points.iter().map(place)).chain([[1.0; 2]]);
     let plot = unit_square("false positive rate", "true positive rate (recall)")
@@ -189,7 +189,7 @@ pub fn roc(ranking: &Ranking, points: &[OperatingPoint], area: Option<f64>) -> M
     let area = area
         .map(|area| format!(" The area under the curve is {}, where guessing gets 0.5.", score(Metric::RocAuc, area)));
     let caption = format!(
-        "At the threshold in use, the model finds {} of the rows of class {} and wrongly picks {} of the others.{}",
+        "At the threshold in use, the model finds {} of the {unit}s of class {} and wrongly picks {} of the others.{}",
         percent(ranking.chosen.recall),
         quoted(&ranking.positive),
         percent(ranking.chosen.false_positive_rate),
@@ -198,7 +198,7 @@ pub fn roc(ranking: &Ranking, points: &[OperatingPoint], area: Option<f64>) -> M
     plotted("ROC curve", plot, &caption)
 }
 
-pub fn precision_recall(ranking: &Ranking, points: &[OperatingPoint]) -> Markup {
+pub fn precision_recall(ranking: &Ranking, points: &[OperatingPoint], unit: &str) -> Markup {
     let place = |point: &OperatingPoint| [point.recall, point.precision];
     let plot = unit_square("recall", "precision")
         .with(Layer::horizontal(ranking.share).colour(Colour::Grey).dashed().named("guessing"))
@@ -208,11 +208,11 @@ pub fn precision_recall(ranking: &Ranking, points: &[OperatingPoint]) -> Markup 
     let caption = if chosen.recall + chosen.false_positive_rate > 0.0 {
         let precision = percent(chosen.precision);
         format!(
-            "Of the test rows that the model puts in class {class}, {precision} belong there, \
-             against {share} of all rows."
+            "Of the test {unit}s that the model puts in class {class}, {precision} belong there, \
+             against {share} of all {unit}s."
         )
     } else {
-        format!("At the threshold in use, the model puts no test row in class {class}, which has {share} of them.")
+        format!("At the threshold in use, the model puts no test {unit} in class {class}, which has {share} of them.")
     };
     plotted("Precision and recall", plot, &caption)
 }

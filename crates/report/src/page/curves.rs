@@ -15,11 +15,11 @@ pub fn learning(summary: &Summary) -> Markup {
     let title = "Learning curve";
     let points = measured(&summary.details.learning_curve);
     let [first, .., last] = points[..] else { return too_few_rows(title) };
-    let loss = loss(summary);
+    let (loss, unit) = (loss(summary), wording::unit(summary));
 
-    let mut plot = with_losses(Plot::new(Axis::log("rows learnt from"), Axis::linear(loss)), &points);
+    let mut plot = with_losses(Plot::new(Axis::log(format!("{unit}s learnt from")), Axis::linear(loss)), &points);
     let mut caption = format!(
-        "Validation {loss} goes from {} with {} rows to {} with {}",
+        "Validation {loss} goes from {} with {} {unit}s to {} with {}",
         number(first.validation),
         count(first.at as usize),
         number(last.validation),
@@ -30,17 +30,19 @@ pub fn learning(summary: &Summary) -> Markup {
         change if change > FLAT && change.is_finite() => format!(", and rose by {} in the last step.", percent(change)),
         _ => ", and hardly moved in the last step.".to_owned(),
     };
-    caption += &format!(" On the rows that were learnt from it is {}.", number(last.training));
+    caption += &format!(" On the {unit}s that were learnt from it is {}.", number(last.training));
 
     let forecast = || summary.forecast.iter().map(|forecast| [forecast.rows as f64, forecast.low, forecast.high]);
     if summary.forecast.is_empty() {
-        caption += " There were too few rows for a forecast.";
+        caption += &format!(" There were too few {unit}s for a forecast.");
     } else {
         plot = plot.with(Layer::band(forecast())).with(Layer::ranges(forecast()).named("forecast"));
         let each = forecast()
-            .map(|[rows, low, high]| format!("{} with {} rows", wording::range([low, high]), count(rows as usize)));
-        caption +=
-            &format!(" From the loss on all validation and test rows, the forecast is {}.", wording::listed(each, 4));
+            .map(|[rows, low, high]| format!("{} with {} {unit}s", wording::range([low, high]), count(rows as usize)));
+        caption += &format!(
+            " From the loss on all validation and test {unit}s, the forecast is {}.",
+            wording::listed(each, 4)
+        );
     }
     plotted(title, plot, &caption)
 }

@@ -132,14 +132,13 @@ fn subject(summary: &Summary) -> String {
         0 => "A number".to_owned(),
         classes => format!("One of {}", counted(classes, "class")),
     };
-    let aside = if summary.details.images.is_some() { ". Below, each image is a row." } else { "" };
-    format!("{outcome}, from {}{aside}", wording::material(summary))
+    format!("{outcome}, from {}", wording::material(summary))
 }
 
 fn closing(context: &Context) -> Markup {
     html! {
         @if let Some(path) = &context.model_path { p { "The model is saved as " code { (shortened(path, 300)) } "." } }
         @if let Some(command) = &context.next_command { p { "To use it:" } pre { (printable(command)) } }
-        p.aside { "Made by schuss " (env!("CARGO_PKG_VERSION")) ". This page quotes names and cells from the table." }
+        p.aside { "Made by schuss " (env!("CARGO_PKG_VERSION")) ". This page quotes from the data." }
     }
 }

@@ -65,11 +65,12 @@ pub fn candidates(summary: &Summary) -> Markup {
         folds => format!(" over {folds} folds"),
     };
     let caption = format!(
-        "Alone, {} has the lowest {}{folds}: {}. Choices were made on these rows, so the figures are a little \
+        "Alone, {} has the lowest {}{folds}: {}. Choices were made on these {}s, so the figures are a little \
          hopeful; the test score is the one to quote.{}",
         name(&best.name),
         loss(summary),
         number(best.validation_loss),
+        wording::unit(summary),
         cut(MOST_ROWS, summary.candidates.len()),
     );
     wide_figure(&format!("Validation {}", loss(summary)), strips(&rows, &[0.0]), &caption)

@@ -71,7 +71,7 @@ fn headline(summary: &Summary) -> Markup {
 }
 
 fn in_plain_words(summary: &Summary, metric: Metric, value: f64) -> String {
-    let (target, share) = (quoted(&summary.target), percent(value));
+    let (target, share, unit) = (quoted(&summary.target), percent(value), wording::unit(summary));
     let positive = summary.details.ranking.as_ref().map(|ranking| &ranking.positive);
     let positive = positive.or(summary.decision.as_ref().map(|rule| &rule.positive)).map(|class| quoted(class));
     match (metric, positive) {
@@ -83,9 +83,9 @@ fn in_plain_words(summary: &Summary, metric: Metric, value: f64) -> String {
         (Metric::Mae, _) => format!("Predictions of {target} miss by {} on average.", number(value)),
         (Metric::R2, _) if value > 0.0 => format!("The model explains {share} of the variance of {target}."),
         (Metric::R2, _) => format!("The model explains none of the variance of {target}."),
-        (Metric::Accuracy, _) => format!("The model gets {share} of the test rows right."),
-        (Metric::ErrorRate, _) => format!("The model gets {share} of the test rows wrong."),
-        (Metric::BalancedAccuracy, _) => format!("In the average class, the model gets {share} of the rows right."),
+        (Metric::Accuracy, _) => format!("The model gets {share} of the test {unit}s right."),
+        (Metric::ErrorRate, _) => format!("The model gets {share} of the test {unit}s wrong."),
+        (Metric::BalancedAccuracy, _) => format!("In the average class, the model gets {share} of the {unit}s right."),
         (Metric::LogLoss, _) => {
             format!("The model typically gives the right class a probability of {}.", percent((-value).exp()))
         }
@@ -95,11 +95,11 @@ fn in_plain_words(summary: &Summary, metric: Metric, value: f64) -> String {
         {
             let (recall, precision) = (percent(recall), percent(precision));
             format!(
-                "The model finds {recall} of the rows where {target} is {class}, and {precision} of those that it \
+                "The model finds {recall} of the {unit}s where {target} is {class}, and {precision} of those that it \
                  picks are right."
             )
         }
-        _ => super::scores::meaning(metric).to_owned(),
+        _ => super::scores::meaning(metric, summary),
     }
 }
 
@@ -135,7 +135,7 @@ fn comparison(summary: &Summary, metric: Metric, value: f64, ends: Option<[f64; 
         (strips(&rows, covers))
         p.aside {
             (direction) " is better."
-            @if ends.is_some() { " The whisker is the 95% interval: the likely score on many more such rows." }
+            @if ends.is_some() { " The whisker is the 95% interval: the likely score on many more such " (wording::unit(summary)) "s." }
         }
     }
 }

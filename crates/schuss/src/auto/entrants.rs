@@ -1,19 +1,18 @@
 //! The candidates for a table.
 
-use schuss_core::{AnyLearner, Error, Learner, ParamType, Params, Result, Task, Value};
+use schuss_core::{AnyLearner, Params, Result, Task};
 use schuss_learn::bayes::{Distribution, NaiveBayes};
-use schuss_learn::features::Polynomial;
 use schuss_learn::linear::{LinearRegression, LogisticRegression, Sgd};
-use schuss_learn::multiclass::OneVsAll;
 use schuss_learn::neighbors::{Distance, NearestNeighbors};
 use schuss_learn::neural::NeuralNetwork;
 use schuss_learn::svm::{LinearSvm, Svm};
 use schuss_learn::tree::{DecisionTree, GradientBoosting, RandomForest};
 use schuss_table::recipe::Numbers;
 use schuss_workflow::diagnose::Probes;
-use schuss_workflow::{Chain, Dataset, Pipeline};
+use schuss_workflow::{Dataset, Pipeline};
 
-use super::entrant::{Entrant, STEP_COUNTS};
+use super::entrant::Entrant;
+use super::settings;
 use super::shape::Shape;
 use super::{AutoFit, Effort, Family};
 
@@ -127,6 +126,24 @@ fn neighbors(shape: &Shape) -> Entrant {
         .with_numbers(Numbers::Tamed)
 }
 
+impl Family {
+    /// The learners whose parameters [`AutoFit::settings`] can fix for it; none for a blend of the others.
+    pub fn learners(self) -> Vec<AnyLearner> {
+        match self {
+            Self::Auto => Vec::new(),
+            Self::Linear => vec![AnyLearner::new(LinearRegression::new()), AnyLearner::new(LogisticRegression::new())],
+            Self::Boosting => vec![AnyLearner::new(GradientBoosting::new())],
+            Self::Forest => vec![AnyLearner::new(RandomForest::new())],
+            Self::Tree => vec![AnyLearner::new(DecisionTree::new())],
+            Self::Network => vec![AnyLearner::new(NeuralNetwork::new())],
+            Self::Svm => vec![AnyLearner::new(Svm::new()), AnyLearner::new(LinearSvm::new())],
+            Self::Bayes => vec![AnyLearner::new(NaiveBayes::new())],
+            Self::Neighbors => vec![AnyLearner::new(NearestNeighbors::new())],
+            Self::Sgd => vec![AnyLearner::new(Sgd::new())],
+        }
+    }
+}
+
 /// The candidates that the options allow.
 pub(super) fn for_table(options: &AutoFit, data: &Dataset) -> Result<Vec<Entrant>> {
     let (shape, effort) = (&Shape::of(data), options.effort);
@@ -146,16 +163,7 @@ pub(super) fn for_table(options: &AutoFit, data: &Dataset) -> Result<Vec<Entrant
         Family::Bayes => vec![bayes(shape)],
         Family::Neighbors => vec![neighbors(shape)],
     };
-    let (wrapping, own): (Vec<_>, Vec<_>) = options
-        .settings
-        .iter()
-        .partition(|(name, _)| name == ONE_VS_ALL || (name == "degree" && options.model != Family::Svm));
-    for (name, value) in own {
-        fix(&mut entrants, name, value)?;
-    }
-    for (name, value) in wrapping {
-        wrap(&mut entrants, name, value)?;
-    }
+    settings::apply(options, &mut entrants)?;
     Ok(entrants)
 }
 
@@ -189,44 +197,6 @@ fn automatic(straight: Entrant, shape: &Shape, effort: Effort) -> Vec<Entrant> {
         entrants.push(bayes(shape));
     }
     entrants
-}
-
-/// The setting that trains a classifier once for each class against the others.
-const ONE_VS_ALL: &str = "one_vs_all";
-
-/// Sets a parameter in every entrant that has it, and stops it from being tuned.
-fn fix(entrants: &mut [Entrant], name: &str, value: &Value) -> Result<()> {
-    let specs = entrants.iter().flat_map(|entrant| entrant.pipeline.learner.specs());
-    let names: std::collections::BTreeSet<&str> = specs.map(|spec| spec.name).collect();
-    if !names.contains(name) {
-        return Err(Error::usage(format!("this model has no parameter {name:?}")).suggesting(name, names));
-    }
-    for entrant in entrants.iter_mut().filter(|entrant| entrant.pipeline.learner.get(name).is_some()) {
-        entrant.pipeline.learner.set(name, value)?;
-        entrant.climbs &= entrant.knob != name;
-        if entrant.stops_early() && STEP_COUNTS.iter().any(|(steps, _)| *steps == name) {
-            entrant.pipeline.learner.set("patience", &Value::None)?;
-        }
-    }
-    Ok(())
-}
-
-/// Puts polynomial terms before each learner that takes no categories, or one-vs-all around each.
-fn wrap(entrants: &mut [Entrant], name: &str, value: &Value) -> Result<()> {
-    if name != ONE_VS_ALL && entrants.iter().all(|entrant| entrant.pipeline.learner.abilities().categories) {
-        return Err(Error::usage(format!("this model has no parameter {name:?}: trees need no polynomial terms")));
-    }
-    let refused = || Error::usage(format!("{name} must be true or false, but it is {value}"));
-    for Entrant { pipeline: Pipeline { learner, .. }, .. } in entrants {
-        if name != ONE_VS_ALL && !learner.abilities().categories {
-            *learner = AnyLearner::new(
-                Chain::new(AnyLearner::new(Polynomial::new()).with(name, value.clone())?).then(learner.clone()),
-            );
-        } else if name == ONE_VS_ALL && bool::from_value(value).ok_or_else(refused)? {
-            *learner = AnyLearner::new(OneVsAll::new(learner.clone()));
-        }
-    }
-    Ok(())
 }
 
 /// The quick fixed models that the diagnosis asks its questions with.

@@ -13,6 +13,7 @@ mod options;
 mod plan;
 mod remedies;
 mod selection;
+mod settings;
 mod shape;
 mod study;
 

@@ -183,7 +183,7 @@ fn richer_model(own: &Predictions, contest: &Contest<'_>, folds: usize) -> Resul
     let judged = Judged::on(&validation, own)?;
     Ok(Remedy {
         action: Action::RicherModel,
-        change: format!("a quick automatic fit, led by {}", reference.lead().entrant.pipeline.name),
+        change: format!("a quick automatic fit (led by {})", reference.lead().entrant.pipeline.name),
         gain: judged.gain_of(&reference.predictions(folds)),
         against: judged.loss(),
         options: vec!["--model".to_owned(), Family::Auto.name().to_owned()],

@@ -5,6 +5,7 @@ mod clusters;
 mod reduce;
 mod separate;
 mod signals;
+mod view;
 
 use schuss_core::summary::{ColumnUse, Finding, count};
 use schuss_core::{Error, Result};
@@ -12,7 +13,7 @@ use schuss_table::{Kind, Table, TableFile};
 use schuss_workflow::{Dataset, TableModel, WithTarget};
 
 pub use self::anomalies::FindAnomalies;
-pub use self::clusters::{AutoCluster, ClusterBy};
+pub use self::clusters::{ClusterBy, FindClusters};
 pub use self::reduce::Reduce;
 pub use self::separate::{Separate, Separation};
 use crate::reading;
@@ -78,5 +79,5 @@ impl Unlabelled {
 }
 
 fn rows(table: &Table) -> String {
-    format!("{} {}", count(table.rows()), if table.rows() == 1 { "row" } else { "rows" })
+    format!("{} {}", count(table.rows()), schuss_workflow::diagnose::agreeing(table.rows(), "row", "rows"))
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use schuss_core::summary::{Channel, Finding, FindingKind, Source, Unmixing, count, percent};
-use schuss_core::{Error, Event, Learner, Matrix, Model, Order, Output, Result, Rows, Run, StagedFile};
+use schuss_core::{Error, Event, Learner, Matrix, Model, Order, Output, Result, Rows, Run, StagedFile, make_folder};
 use schuss_learn::decompose::{FastIca, Pca, Projection};
 use schuss_workflow::diagnose::{agreeing, listed};
 
@@ -114,7 +114,7 @@ impl Separation {
     /// Makes the folder and writes `source_1.wav` and so on. Older files stay until all new ones are whole.
     pub fn save_sources(&self, folder: impl AsRef<Path>) -> Result<()> {
         let folder = folder.as_ref();
-        std::fs::create_dir_all(folder).map_err(|cause| Error::file("make the folder", folder, &cause))?;
+        make_folder(folder)?;
         let stage = |source: &Recording| match folder.join(&source.name) {
             path if path.canonicalize().is_ok_and(|path| self.inputs.contains(&path)) => {
                 Err(Error::data(format!("{} is an input, and would be lost if it were the output too", path.display()))

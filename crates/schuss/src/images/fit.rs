@@ -40,7 +40,7 @@ pub struct FitImages {
 pub struct FittedImages {
     /// The model.
     pub model: ImageModel,
-    /// Its scores and diagnosis, in which each image is a row.
+    /// Its scores and diagnosis, in which `rows` counts images.
     pub summary: Summary,
 }
 
@@ -254,6 +254,9 @@ fn speak_of_images(summary: &mut Summary, album: &Album) -> Result<()> {
     summary.details.images =
         Some(ImageDetails { height, width, channels, named, worst: worst.collect::<Result<_>>()? });
     summary.columns.clear();
+    for finding in summary.findings.iter_mut().filter(|finding| finding.kind != FindingKind::Reading) {
+        finding.message = of_images(&finding.message);
+    }
     for advice in &mut summary.advice {
         match advice.action {
             Action::NewFeatures => {
@@ -266,8 +269,17 @@ fn speak_of_images(summary: &mut Summary, album: &Album) -> Result<()> {
                 advice.message =
                     "Check the images that seem to be in the wrong folder; the report lists them.".to_owned()
             }
-            _ => advice.message = advice.message.replace("rows", "images"),
+            _ => advice.message = of_images(&advice.message),
         }
     }
     Ok(())
+}
+
+/// A sentence of the diagnosis with images for its rows. The names that it quotes stay as they are.
+fn of_images(message: &str) -> String {
+    let reworded = |(at, part): (usize, &str)| match at % 2 {
+        0 => part.replace(" row", " image").replace("these columns", "these images"),
+        _ => part.to_owned(),
+    };
+    Vec::from_iter(message.split('"').enumerate().map(reworded)).join("\"")
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use schuss_core::summary::Feedback;
-use schuss_core::{Archive, Error, Result, Run, StagedFile};
+use schuss_core::{Archive, Error, Result, Run};
 use schuss_learn::recommend::{Hits, Interactions, Measured, Person, Ranker, TasteLearner};
 use schuss_table::{Column, Table, shorten};
 
@@ -202,7 +202,7 @@ impl Recommender {
 
     /// Writes a model file, replacing any older one only once the new one is whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        StagedFile::holding(path.as_ref(), &self.to_archive().to_bytes()?)?.commit()
+        self.to_archive().write(path.as_ref())
     }
 
     /// Opens a model file.

@@ -37,7 +37,7 @@ const PLOTTED: [usize; 2] = [300, 1200];
 ///
 /// let metres = (0..60).map(|row| if row == 40 { 172.0 } else { 1.5 + f64::from(row * 7 % 40) / 100.0 });
 /// let table = Table::new("people", vec![Column::numbers("height", metres.collect())])?;
-/// let summary = FindAnomalies::default().fit(&table, &schuss::Run::new())?.summary;
+/// let summary = FindAnomalies::new().fit(&table)?.summary;
 /// assert_eq!(summary.lines, [42]);
 /// assert!(summary.strangest[0].reasons[0].message.starts_with("height is 172 (usually 1.5"));
 /// # Ok::<(), schuss::Error>(())
@@ -61,8 +61,18 @@ impl Default for FindAnomalies {
 }
 
 impl FindAnomalies {
-    /// Learns what is usual in `table`, and scores its rows.
-    pub fn fit(&self, table: &Table, run: &Run) -> Result<Discovery<Anomalies>> {
+    /// Chooses everything itself.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Does the job on every core with seed 0.
+    pub fn fit(&self, table: &Table) -> Result<Discovery<Anomalies>> {
+        self.fit_with(table, &Run::new())
+    }
+
+    /// Does the job with the given threads, seed and sink.
+    pub fn fit_with(&self, table: &Table, run: &Run) -> Result<Discovery<Anomalies>> {
         self.fit_file(&table.clone().into(), run)
     }
 

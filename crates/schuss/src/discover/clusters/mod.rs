@@ -41,24 +41,24 @@ impl ClusterBy {
 /// Groups a table's rows by k-means, says how many groups they suggest, and describes each.
 ///
 /// ```
-/// use schuss::discover::AutoCluster;
+/// use schuss::discover::FindClusters;
 /// use schuss::table::{Column, Table};
 ///
 /// let ages = (0..80).map(|row| f64::from(20 + row % 2 * 40) + f64::from(row) / 16.0).collect();
 /// let table = Table::new("guests", vec![Column::numbers("age", ages)])?;
-/// let found = AutoCluster::new().fit(&table)?;
+/// let found = FindClusters::new().fit(&table)?;
 /// assert_eq!(found.summary.clusters.len(), 2);
 /// # Ok::<(), schuss::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct AutoCluster {
+pub struct FindClusters {
     /// The number of clusters; without it, the one that fits best.
     pub clusters: Option<usize>,
     /// What rows are compared by; without it, their text if that is most of the table.
     pub by: Option<ClusterBy>,
 }
 
-impl AutoCluster {
+impl FindClusters {
     /// The most clusters that can be asked for.
     pub const MOST_CLUSTERS: usize = 1000;
 
