@@ -5,10 +5,12 @@ import gzip
 import json
 import random
 import subprocess
+import uuid
 import zipfile
 from decimal import Decimal
 from pathlib import Path
 
+import dask.dataframe as dd
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -131,7 +133,12 @@ def test_the_folders_of_a_partitioned_table_are_columns():
 
 def test_the_types_of_parquet():
     moments = [dt.datetime(2024, 3, 1, 18, 30), dt.datetime(1969, 12, 31), None]
+    ends = [dt.datetime(9999, 12, 31, 23, 59, 59), dt.datetime(2024, 3, 1), None]
+    keys = [uuid.UUID(int=7), uuid.UUID(int=2**128 - 2)]
     columns = {
+        "wide": pa.array([Decimal("1234.1"), Decimal("-2.5"), Decimal("0.5")], pa.decimal256(76, 38)),
+        "ends": pa.array(ends, pa.timestamp("us")),
+        "key": pa.array([*(key.bytes for key in keys), None], pa.uuid()),
         "price": pa.array([Decimal("1.234"), Decimal("-5.001"), None], pa.decimal128(20, 3)),
         "nanos": pa.array(moments, pa.timestamp("ns")),
         "zoned": pa.array(moments, pa.timestamp("ms", "Asia/Tokyo")),
@@ -143,6 +150,9 @@ def test_the_types_of_parquet():
         "tags": pa.array([[1], [2, 3], None]),
     }
     expected = {
+        "wide": [1234.1, -2.5, 0.5],
+        "ends": ends,
+        "key": [*map(str, keys), None],
         "price": [1.234, -5.001, None],
         "nanos": moments,
         "zoned": moments,
@@ -158,6 +168,22 @@ def test_the_types_of_parquet():
         )
         assert cells("t.parquet") == expected
     assert '"tags" were left out' in schuss.read_table("t.parquet").notes[0]
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_durations_in_parquet_are_seconds_as_in_a_frame(unit):
+    waits = pa.array([dt.timedelta(seconds=90), dt.timedelta(hours=-2), None], pa.duration(unit))
+    table = pa.table({"inner": [{"a": 5, "b": 7}, {"a": 1, "b": 2}, None], "wait": waits, "count": [90, 3, None]})
+    pq.write_table(table, "arrow.parquet")
+    pl.from_arrow(table).write_parquet("polars.parquet")
+    expected = {"inner.a": [5, 1, None], "inner.b": [7, 2, None], "wait": [90, -7200, None], "count": [90, 3, None]}
+    assert cells("arrow.parquet") == cells("polars.parquet") == expected
+
+
+def test_the_row_numbers_that_dask_saves_are_no_column():
+    frame = pd.DataFrame({"x": [0.5, 2.5, 1.5, 4.5]})
+    dd.from_pandas(frame, 2).to_parquet("parts", write_metadata_file=True, compute_kwargs={"scheduler": "sync"})
+    assert cells("parts") == frame.to_dict("list")
 
 
 def workbook(**sheets):
