@@ -232,6 +232,13 @@ def test_labels_that_a_table_cannot_tell_apart_are_refused():
     assert '"kind" has labels that differ only' in command("predict", "m.schuss", "new.csv", status=1)
 
 
+@pytest.mark.parametrize("names, part", [(["a", "a"], 'two columns named "a"'), (["", "a"], "a column without a name")])
+def test_names_that_a_graph_cannot_have_are_refused(names, part):
+    X, y = generated()
+    with pytest.raises(ValueError, match=f"cannot express {part}"):
+        Ridge().fit(pd.DataFrame(X[:, :2], columns=names), y).export("m.onnx")
+
+
 def test_a_file_that_only_python_can_run_says_so():
     X, y = generated()
     model = make_pipeline(KNNImputer(), Ridge()).fit(X, y)

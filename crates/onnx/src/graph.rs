@@ -7,6 +7,7 @@ use prost::Message;
 use schuss_core::{Error, Result};
 
 use crate::proto::{self, Attribute, Constant, Entry, Node, Opset, Port, Type};
+use crate::refusal;
 use crate::tensor::Tensor;
 
 const ML_DOMAIN: &str = "ai.onnx.ml";
@@ -75,7 +76,16 @@ impl Graph {
         let sources = self.0.take();
         let input_name =
             |source: &Source| if let Source::Input(port) = source { Some(port.name.clone()) } else { None };
-        let taken: HashSet<String> = sources.iter().filter_map(input_name).collect();
+        let mut taken = HashSet::new();
+        for name in sources.iter().filter_map(input_name) {
+            // To ONNX, an empty name means an input that is left out.
+            if name.is_empty() {
+                return Err(refusal("a column without a name"));
+            }
+            if let Some(name) = taken.replace(name) {
+                return Err(refusal(&format!("two columns named {name:?}")));
+            }
+        }
         let free = |name: String| {
             std::iter::successors(Some(name), |name| Some(format!("{name}_"))).find(|name| !taken.contains(name))
         };
