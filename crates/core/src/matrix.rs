@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use schuss_kernels::columns::gather_rows;
 use schuss_kernels::dense::{concatenate, convert_into};
+pub use schuss_kernels::distances::Features;
 use schuss_kernels::sparse::SparseRows;
 
 use crate::{Error, Result, Run};
@@ -120,15 +121,6 @@ pub struct Matrix<'a> {
     columns: usize,
     layout: Layout<'a>,
     values: Values<'a>,
-}
-
-/// Some consecutive rows of a [`Matrix`] in the form that kernels take.
-#[derive(Clone, Copy, Debug)]
-pub enum Features<'a> {
-    /// One row after another.
-    Dense(&'a [f64]),
-    /// Compressed rows.
-    Sparse(SparseRows<'a>),
 }
 
 /// Room for a block whose matrix has another precision or layout. Reuse it between blocks.

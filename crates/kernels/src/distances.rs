@@ -15,9 +15,9 @@ use crate::sparse::{SparseRow, SparseRows};
 /// A squared distance below this share of the squared lengths has lost too many digits.
 const CANCELLED: f64 = 1e-6;
 
-/// Some rows, dense or sparse.
+/// Some consecutive rows, dense or sparse, in the form that kernels take.
 #[derive(Clone, Copy, Debug)]
-pub enum Batch<'a> {
+pub enum Features<'a> {
     /// One row after another.
     Dense(&'a [f64]),
     /// Compressed rows.
@@ -53,11 +53,13 @@ impl Default for Compressed {
 
 impl Compressed {
     /// The non-zero numbers of rows that have `columns` columns.
-    pub fn new(rows: Batch<'_>, columns: usize) -> Self {
+    pub fn new(rows: Features<'_>, columns: usize) -> Self {
         let mut all = Self::default();
         match rows {
-            Batch::Dense(rows) => rows.chunks_exact(columns).for_each(|row| all.push(row.iter().copied().enumerate())),
-            Batch::Sparse(rows) => rows.iter().for_each(|row| all.push(row.iter())),
+            Features::Dense(rows) => {
+                rows.chunks_exact(columns).for_each(|row| all.push(row.iter().copied().enumerate()))
+            }
+            Features::Sparse(rows) => rows.iter().for_each(|row| all.push(row.iter())),
         }
         all
     }
@@ -148,8 +150,8 @@ impl Points {
     const SPARSE_PANEL: usize = 1024;
 
     /// Lays out `points`, which have `columns` columns, at least one.
-    pub fn new(points: Batch<'_>, columns: usize, measure: Measure) -> Self {
-        let Batch::Dense(given) = points else {
+    pub fn new(points: Features<'_>, columns: usize, measure: Measure) -> Self {
+        let Features::Dense(given) = points else {
             let given = Compressed::new(points, columns);
             let rows: Vec<_> = given.view().iter().collect();
             let squared_lengths = rows.iter().map(|row| dot(row.values, row.values)).collect();
@@ -193,11 +195,11 @@ impl Points {
     }
 
     /// Prepares rows, dense or sparse, for [`measure_panel`](Self::measure_panel).
-    pub fn probe(&self, rows: Batch<'_>) -> Probe {
+    pub fn probe(&self, rows: Features<'_>) -> Probe {
         match (&self.store, rows) {
             (Store::Sparse { .. }, _) => Probe::sparse(Compressed::new(rows, self.columns)),
-            (Store::Dense { origin, .. }, Batch::Dense(rows)) => Probe::dense(rows.to_vec(), origin),
-            (Store::Dense { origin, .. }, Batch::Sparse(rows)) => {
+            (Store::Dense { origin, .. }, Features::Dense(rows)) => Probe::dense(rows.to_vec(), origin),
+            (Store::Dense { origin, .. }, Features::Sparse(rows)) => {
                 let mut dense = vec![0.0; rows.iter().len() * self.columns];
                 rows.iter().zip(dense.chunks_exact_mut(self.columns)).for_each(|(row, out)| row.add_to(1.0, out));
                 Probe::dense(dense, origin)
@@ -238,7 +240,7 @@ impl Points {
     }
 
     /// Fills `out` with the measure from each row to every point, row after row.
-    pub fn measure(&self, rows: Batch<'_>, out: &mut Vec<f64>) {
+    pub fn measure(&self, rows: Features<'_>, out: &mut Vec<f64>) {
         let (count, size) = (self.count(), self.panel_size());
         if count == 0 {
             return out.clear();
@@ -375,11 +377,11 @@ mod tests {
                 };
                 let points: Vec<f64> = (0..count * columns).map(&mut cell).collect();
                 let rows = [&points[..columns], &(1..=9 * columns).map(cell).collect::<Vec<_>>()].concat();
-                let compressed = [&points, &rows].map(|dense| Compressed::new(Batch::Dense(dense), columns));
+                let compressed = [&points, &rows].map(|dense| Compressed::new(Features::Dense(dense), columns));
                 for measure in [Measure::Product, Measure::SquaredDistance] {
                     let term = |(a, b): (&f64, &f64)| if measure == Measure::Product { a * b } else { (a - b).powi(2) };
-                    for layout in [Batch::Dense(&points), Batch::Sparse(compressed[0].view())] {
-                        for batch in [Batch::Dense(&rows), Batch::Sparse(compressed[1].view())] {
+                    for layout in [Features::Dense(&points), Features::Sparse(compressed[0].view())] {
+                        for batch in [Features::Dense(&rows), Features::Sparse(compressed[1].view())] {
                             let mut found = Vec::new();
                             Points::new(layout, columns, measure).measure(batch, &mut found);
                             assert_eq!(found.len(), 10 * count);

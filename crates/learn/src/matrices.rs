@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use schuss_core::{Block, Error, Features, Matrix, Model, Result, Run};
-use schuss_kernels::distances::{Batch, Compressed};
+use schuss_kernels::distances::Compressed;
 use schuss_kernels::sparse::{SparseRow, SparseRows};
 use serde::Serialize;
 
@@ -14,14 +14,6 @@ pub(crate) fn require_inputs(model: &impl Model, x: &Matrix<'_>) -> Result<()> {
         (given, needed) => {
             Err(Error::data(format!("the input has {given} columns, but the model was trained on {needed}")))
         }
-    }
-}
-
-/// The same rows, as the kernels of distances take them.
-pub(crate) fn batch(features: Features<'_>) -> Batch<'_> {
-    match features {
-        Features::Dense(rows) => Batch::Dense(rows),
-        Features::Sparse(rows) => Batch::Sparse(rows),
     }
 }
 
@@ -42,7 +34,7 @@ pub(crate) fn each_row(x: &Matrix<'_>, rows: Range<usize>, mut visit: impl FnMut
 pub(crate) fn each_compressed_row(x: &Matrix<'_>, mut visit: impl FnMut(usize, &[u32], &[f64])) {
     let (mut scratch, step) = (Vec::new(), x.block_rows());
     for start in (0..x.rows()).step_by(step) {
-        let block = Compressed::new(batch(x.block(start..x.rows().min(start + step), &mut scratch)), x.columns());
+        let block = Compressed::new(x.block(start..x.rows().min(start + step), &mut scratch), x.columns());
         block.view().iter().enumerate().for_each(|(i, row)| visit(start + i, row.indices, row.values));
     }
 }

@@ -1,7 +1,7 @@
 //! Rows that a model keeps, in an archive whose fields `inputs` and `sparse` describe them.
 
 use schuss_core::{Archive, Features, Matrix, Result};
-use schuss_kernels::distances::{Batch, Compressed};
+use schuss_kernels::distances::Compressed;
 
 /// The names of a matrix's arrays: its values and, if it is sparse, their columns and each row's number of them.
 pub(crate) struct MatrixArrays(pub [&'static str; 3]);
@@ -12,7 +12,7 @@ impl MatrixArrays {
         match matrix.block(0..matrix.rows(), &mut Vec::new()) {
             Features::Dense(all) => archive.with_array(values, all.to_vec()),
             Features::Sparse(rows) => {
-                let all = Compressed::new(Batch::Sparse(rows), matrix.columns());
+                let all = Compressed::new(Features::Sparse(rows), matrix.columns());
                 let counts = all.offsets.windows(2).map(|ends| (ends[1] - ends[0]) as u32).collect();
                 archive.with_array(values, all.values).with_array(columns, all.indices).with_array(lengths, counts)
             }

@@ -1,7 +1,7 @@
 //! k-means against closed forms and invariances.
 
 use schuss_core::{Archive, ErrorKind, Learner, Matrix, Model, Order, Output, Rng, Rows, Run};
-use schuss_kernels::distances::{Batch, Compressed};
+use schuss_kernels::distances::{Compressed, Features};
 use schuss_learn::cluster::{Centroids, Distance, Init, KMeans, MiniBatchKMeans, silhouettes};
 use schuss_testing::assert_close;
 
@@ -22,7 +22,7 @@ fn dense(values: &[f64]) -> Matrix<'static> {
 }
 
 fn sparse(values: &[f64]) -> Matrix<'static> {
-    let rows = Compressed::new(Batch::Dense(values), COLUMNS);
+    let rows = Compressed::new(Features::Dense(values), COLUMNS);
     Matrix::sparse(COLUMNS, rows.offsets, rows.indices, rows.values).unwrap()
 }
 

@@ -132,8 +132,9 @@ impl Column {
         Self::from_parts(ColumnSpec::new(name, Kind::Number), Cells::Numbers(values))
     }
 
-    /// A column of dates, as seconds since the start of 1970; NaN is a gap.
-    pub fn dates(name: &str, seconds: Vec<f64>) -> Self {
+    /// A column of dates, as seconds since the start of 1970; NaN and infinity are gaps.
+    pub fn dates(name: &str, mut seconds: Vec<f64>) -> Self {
+        seconds.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = f64::NAN);
         Self::from_parts(ColumnSpec::new(name, Kind::Date), Cells::Dates(seconds))
     }
 

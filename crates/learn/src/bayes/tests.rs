@@ -1,7 +1,7 @@
 //! Naive Bayes against closed forms and invariances.
 
 use schuss_core::{Learner, Matrix, Model, Rng, Rows, Run, Target};
-use schuss_kernels::distances::{Batch, Compressed};
+use schuss_kernels::distances::{Compressed, Features};
 use schuss_testing::assert_close;
 
 use super::*;
@@ -62,7 +62,7 @@ fn sparse_weighted_rows_are_dense_copies_and_a_class_may_be_absent() {
             column => f64::from(rng.below(8) <= codes[at / 6] as usize) * rng.below(column + 1) as f64,
         };
         let values: Vec<f64> = (0..count * 6).map(cell).collect();
-        let Compressed { offsets, indices, values: stored } = Compressed::new(Batch::Dense(&values), 6);
+        let Compressed { offsets, indices, values: stored } = Compressed::new(Features::Dense(&values), 6);
         let target = Target::Classes { codes: codes[..].into(), count: 4 };
         let dense = Rows::new(Matrix::new(count, 6, values).unwrap()).with_target(target).unwrap();
         let sparse = dense.with_features(Matrix::sparse(6, offsets, indices, stored).unwrap()).unwrap();

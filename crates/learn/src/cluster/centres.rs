@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use schuss_core::{Error, Features, Matrix};
 use schuss_kernels::dense::dot;
-use schuss_kernels::distances::{Batch, Compressed, Measure, Points, squared_distance};
+use schuss_kernels::distances::{Compressed, Measure, Points, squared_distance};
 use schuss_kernels::nearest::{DenseRows, Nearest, squared_distances};
 use schuss_kernels::screen::Term;
 use schuss_kernels::sparse::SparseRows;
@@ -70,7 +70,8 @@ impl Centres {
                 }
             }
             (Features::Sparse(rows), Distance::Manhattan) => {
-                let centres = self.compressed.get_or_init(|| Compressed::new(Batch::Dense(&self.values), self.columns));
+                let centres =
+                    self.compressed.get_or_init(|| Compressed::new(Features::Dense(&self.values), self.columns));
                 for row in rows.iter() {
                     out.extend(centres.view().iter().map(|centre| Term::Magnitude.sparse(row, centre)));
                 }
@@ -80,8 +81,8 @@ impl Centres {
                 squared_distances(rows, &self.values, self.columns, out);
             }
             (Features::Dense(rows), _) => (self.points)
-                .get_or_init(|| Points::new(Batch::Dense(&self.values), self.columns, Measure::SquaredDistance))
-                .measure(Batch::Dense(rows), out),
+                .get_or_init(|| Points::new(Features::Dense(&self.values), self.columns, Measure::SquaredDistance))
+                .measure(Features::Dense(rows), out),
             (Features::Sparse(rows), _) => self.sparse_squares(rows, out),
         }
     }

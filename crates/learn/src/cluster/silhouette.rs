@@ -7,7 +7,6 @@ use schuss_kernels::screen::Term;
 use super::Distance;
 use super::centres::overflow;
 use super::distance::unit_rows;
-use crate::matrices::batch;
 
 /// The silhouette of each row of `x` in each of several clusterings, which share the distances.
 ///
@@ -35,14 +34,13 @@ pub fn silhouettes(x: &Matrix<'_>, clusterings: &[&[u32]], distance: Distance, r
     let (x, has_direction) = if distance == Distance::Cosine { unit_rows(x)? } else { (x.view(), vec![true; count]) };
     let mut scratch = Vec::new();
     let all = x.block(0..count, &mut scratch);
-    let points =
-        (distance != Distance::Manhattan).then(|| Points::new(batch(all), x.columns(), Measure::SquaredDistance));
+    let points = (distance != Distance::Manhattan).then(|| Points::new(all, x.columns(), Measure::SquaredDistance));
 
     let blocks = run.try_map((0..count).step_by(BLOCK), |first| {
         let (mut scratch, mut costs, mut sums, mut found) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let block = x.block(first..count.min(first + BLOCK), &mut scratch);
         match &points {
-            Some(points) => points.measure(batch(block), &mut costs),
+            Some(points) => points.measure(block, &mut costs),
             None => manhattan_distances(block, all, x.columns(), &mut costs),
         }
         for (row, distances) in (first..).zip(costs.chunks_exact_mut(count)) {

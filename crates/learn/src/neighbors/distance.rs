@@ -7,8 +7,6 @@ use schuss_kernels::distances::Compressed;
 use schuss_kernels::screen::Term;
 use serde::{Deserialize, Serialize};
 
-use crate::matrices::batch;
-
 /// How far apart two rows are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -67,7 +65,7 @@ impl Distance {
 
     /// Prepared sparse rows, and which of them have no direction.
     pub(super) fn sparse(self, x: &Matrix<'_>, rows: Range<usize>) -> (Compressed, Vec<bool>) {
-        let mut all = Compressed::new(batch(x.block(rows, &mut Vec::new())), x.columns());
+        let mut all = Compressed::new(x.block(rows, &mut Vec::new()), x.columns());
         let blank = all.offsets.windows(2).map(|ends| self.prepare(&mut all.values[ends[0]..ends[1]])).collect();
         (all, blank)
     }

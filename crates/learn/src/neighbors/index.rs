@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use schuss_core::{Error, Features, Matrix, Result, Run};
-use schuss_kernels::distances::{Batch, Compressed, Measure, Points};
+use schuss_kernels::distances::{Compressed, Measure, Points};
 use schuss_kernels::screen::{PANEL, RIGHT_ANGLE, Shortlist, Term};
 
 use super::Distance;
@@ -57,7 +57,7 @@ impl Index {
         let aid = if points.is_sparse() {
             let (rows, blank) = distance.sparse(&points, 0..count);
             let estimates = (term == Term::Square)
-                .then(|| Points::new(Batch::Sparse(rows.view()), columns, Measure::SquaredDistance));
+                .then(|| Points::new(Features::Sparse(rows.view()), columns, Measure::SquaredDistance));
             Aid::Sparse { rows, blank, estimates }
         } else if term != Term::Square || (distance == Distance::Euclidean && points.stored() <= FEW) {
             Aid::None
@@ -171,7 +171,7 @@ impl Index {
         run: &Run,
     ) -> Result<()> {
         let (count, size) = (self.points.rows(), estimates.map_or(PANEL, Points::panel_size));
-        let probe = estimates.map(|points| (points, points.probe(Batch::Sparse(queries.view()))));
+        let probe = estimates.map(|points| (points, points.probe(Features::Sparse(queries.view()))));
         // With no estimate, zeros rule nothing out.
         let mut bounds = vec![0.0; lists.len() * PANEL];
         for (panel, first) in (0..count).step_by(size).enumerate() {

@@ -1,13 +1,13 @@
 //! Nearest neighbours against a full sort, and votes counted by hand.
 
 use schuss_core::{Learner, Matrix, Model, Rng, Rows, Run, Target};
-use schuss_kernels::distances::{Batch, Compressed};
+use schuss_kernels::distances::{Compressed, Features};
 use schuss_testing::assert_close;
 
 use super::*;
 
 fn layouts(values: &[f64], columns: usize) -> [Matrix<'static>; 2] {
-    let Compressed { offsets, indices, values: stored } = Compressed::new(Batch::Dense(values), columns);
+    let Compressed { offsets, indices, values: stored } = Compressed::new(Features::Dense(values), columns);
     [Matrix::new(values.len() / columns, columns, values.to_vec()), Matrix::sparse(columns, offsets, indices, stored)]
         .map(Result::unwrap)
 }

@@ -4,7 +4,7 @@ use schuss_core::optimize::{
     Objective, Optimizer, RowObjective, StochasticDescent, UpdateRule, Updater, check_gradient,
 };
 use schuss_core::{Learner, Matrix, Model, Order, Output, Rng, Rows, Run, Target};
-use schuss_kernels::distances::{Batch, Compressed};
+use schuss_kernels::distances::{Compressed, Features};
 use schuss_testing::assert_close;
 
 use super::crew::Crew;
@@ -23,7 +23,7 @@ fn features(rows: usize, columns: usize, share: f64) -> Matrix<'static> {
 }
 
 fn sparse(x: &Matrix<'_>) -> Matrix<'static> {
-    let Compressed { offsets, indices, values } = Compressed::new(Batch::Dense(&x.view().into_vec()), x.columns());
+    let Compressed { offsets, indices, values } = Compressed::new(Features::Dense(&x.view().into_vec()), x.columns());
     Matrix::sparse(x.columns(), offsets, indices, values).unwrap()
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use schuss_core::{Error, Features, Matrix, Result, Run};
-use schuss_kernels::distances::{Batch, Compressed};
+use schuss_kernels::distances::Compressed;
 use schuss_kernels::sparse::{SparseRow, SparseRows};
 
 /// Beside a larger confidence, single precision loses the pairs of confidence 1.
@@ -14,7 +14,7 @@ const MOST: f64 = 1e9;
 pub(super) fn with_pairs<T>(x: &Matrix<'_>, rows: Range<usize>, work: impl FnOnce(SparseRows<'_>) -> T) -> T {
     match x.block(rows, &mut Vec::new()) {
         Features::Sparse(rows) => work(rows),
-        Features::Dense(rows) => work(Compressed::new(Batch::Dense(rows), x.columns()).view()),
+        Features::Dense(rows) => work(Compressed::new(Features::Dense(rows), x.columns()).view()),
     }
 }
 

@@ -7,7 +7,7 @@ use schuss_kernels::transcendental::exp;
 use serde::{Deserialize, Serialize};
 
 use super::cache::KernelRows;
-use crate::matrices::{batch, each_compressed_row};
+use crate::matrices::each_compressed_row;
 
 /// How alike two rows `x` and `z` are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
@@ -105,7 +105,7 @@ pub(super) fn overflow() -> Error {
 }
 
 pub(super) fn lay_out(x: &Matrix<'_>, measure: Measure) -> Points {
-    Points::new(batch(x.block(0..x.rows(), &mut Vec::new())), x.columns(), measure)
+    Points::new(x.block(0..x.rows(), &mut Vec::new()), x.columns(), measure)
 }
 
 /// `1 / (columns × variance)`, with the weighted variance of all the numbers; 1 if they are equal.
@@ -178,7 +178,7 @@ impl KernelRows for Gram<'_> {
     }
 
     fn prepare(&self, points: &Points, rows: &[usize]) -> Probe {
-        points.probe(batch(self.x.take(rows).block(0..rows.len(), &mut Vec::new())))
+        points.probe(self.x.take(rows).block(0..rows.len(), &mut Vec::new()))
     }
 
     fn fill(&self, points: &Points, rows: &Probe, panel: usize, out: &mut Vec<f64>) {

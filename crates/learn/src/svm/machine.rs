@@ -5,14 +5,13 @@ use std::sync::OnceLock;
 
 use schuss_core::{Archive, History, Matrix, Model, Output, Result, Run};
 use schuss_kernels::dense::dot;
-use schuss_kernels::distances::{Batch, Measure, Points};
+use schuss_kernels::distances::{Features, Measure, Points};
 
 use super::calibration::{couple, favour};
 use super::kernel::{KernelFunction, lay_out, overflow};
 use super::own::{self, OwnKernel};
 use super::spectrum::Runs;
 use crate::link::likeliest;
-use crate::matrices::batch;
 
 /// Sums of kernels around support rows: `f(x) = Σₛ aₛ K(x, s) + b`.
 ///
@@ -146,14 +145,14 @@ impl KernelMachine {
                 let runs = self.runs.get_or_init(|| Runs::of(&self.support, run_length.into()));
                 let points = self.points.get_or_init(|| runs.lay_out(&self.support));
                 let spectra = runs.counts(&x.take(&rows.collect::<Vec<_>>()));
-                points.measure(Batch::Sparse(spectra.view()), &mut measures);
+                points.measure(Features::Sparse(spectra.view()), &mut measures);
             }
             _ => {
                 let points = self.points.get_or_init(|| match &self.planes {
                     Some(planes) => lay_out(planes, Measure::Product),
                     None => lay_out(&self.support, self.kernel.measure()),
                 });
-                points.measure(batch(x.block(rows, &mut scratch)), &mut measures);
+                points.measure(x.block(rows, &mut scratch), &mut measures);
             }
         }
         measures

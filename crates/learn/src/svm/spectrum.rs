@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use schuss_core::{Matrix, Result};
-use schuss_kernels::distances::{Batch, Compressed, Measure, Points};
+use schuss_kernels::distances::{Compressed, Features, Measure, Points};
 
 use crate::matrices::each_compressed_row;
 
@@ -38,7 +38,7 @@ impl Runs {
 
     /// The [`counts`](Self::counts) as points to take inner products with.
     pub fn lay_out(&self, x: &Matrix<'_>) -> Points {
-        Points::new(Batch::Sparse(self.counts(x).view()), self.columns.len().max(1), Measure::Product)
+        Points::new(Features::Sparse(self.counts(x).view()), self.columns.len().max(1), Measure::Product)
     }
 
     /// Each row's counts, scaled to length 1. Runs without a column count towards the length alone.

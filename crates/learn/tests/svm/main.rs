@@ -6,7 +6,7 @@ mod special_kernels;
 use std::sync::{Arc, Mutex};
 
 use schuss_core::{Archive, Array, ErrorKind, Event, Learner, Matrix, Model, Output, Rng, Rows, Run, Target};
-use schuss_kernels::distances::{Batch, Compressed};
+use schuss_kernels::distances::{Compressed, Features};
 use schuss_learn::svm::{Kernel, KernelFunction, KernelMachine, Svm};
 use schuss_testing::assert_close;
 
@@ -30,7 +30,7 @@ fn sample(rows: usize, classes: usize, seed: u64) -> Rows<'static> {
 fn remade(rows: &Rows<'_>, sparse: bool, change: impl Fn(usize, f64) -> f64) -> Rows<'static> {
     let columns = rows.x().columns();
     let values: Vec<f64> = (0..).zip(rows.x().view().into_vec()).map(|(at, x)| change(at % columns, x)).collect();
-    let Compressed { offsets, indices, values: stored } = Compressed::new(Batch::Dense(&values), columns);
+    let Compressed { offsets, indices, values: stored } = Compressed::new(Features::Dense(&values), columns);
     let x = if sparse {
         Matrix::sparse(columns, offsets, indices, stored)
     } else {

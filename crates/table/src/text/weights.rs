@@ -1,10 +1,10 @@
 //! From counts of terms to their weights.
 
 use schuss_core::{
-    Abilities, Archive, Choice, Error, Features, Learner, Matrix, Merge, Model, Output, Params, Reach, Result, Rows,
+    Abilities, Archive, Choice, Error, Learner, Matrix, Merge, Model, Output, Params, Reach, Result, Rows,
     Run, Task, Value,
 };
-use schuss_kernels::distances::{Batch, Compressed};
+use schuss_kernels::distances::Compressed;
 
 use super::tally::Counts;
 
@@ -92,10 +92,7 @@ impl Learner for TfIdf {
 fn counts_in(x: &Matrix<'_>, run: &Run) -> Result<Counts> {
     run.check()?;
     x.require_finite(run)?;
-    let Compressed { offsets, indices, values } = match x.block(0..x.rows(), &mut Vec::new()) {
-        Features::Dense(rows) => Compressed::new(Batch::Dense(rows), x.columns()),
-        Features::Sparse(rows) => Compressed::new(Batch::Sparse(rows), x.columns()),
-    };
+    let Compressed { offsets, indices, values } = Compressed::new(x.block(0..x.rows(), &mut Vec::new()), x.columns());
     Ok(Counts { offsets, indices, values })
 }
 

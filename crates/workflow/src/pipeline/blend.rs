@@ -37,6 +37,9 @@ impl Blend {
     }
 
     /// The blend of predictions that were made already, each with its weight.
+    ///
+    /// # Panics
+    /// Unless some weight is above zero.
     pub fn combine<'a>(parts: impl IntoIterator<Item = (f64, &'a Predictions)>) -> Predictions {
         weighted(
             parts
