@@ -5,7 +5,6 @@ import io
 import json
 import pickle
 import re
-import re
 import shutil
 from pathlib import Path
 

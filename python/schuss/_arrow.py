@@ -6,6 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 
+class Categories(np.ndarray[Any, Any]):
+    """The cells of a column that Arrow holds as a dictionary."""
+
+
 class ArrowFrame:
     """The named, typed columns of anything that exports an Arrow table. A column is an array."""
 
@@ -23,6 +27,10 @@ class ArrowFrame:
 
     def __getitem__(self, key: str | tuple[slice, int]) -> NDArray[Any]:
         return _to_array(self._table.column(key if isinstance(key, str) else key[1]))
+
+    def items(self) -> list[tuple[str, NDArray[Any]]]:
+        """Each column's name and cells, which tell if they are categories."""
+        return [(name, _to_cells(column)) for name, column in zip(self.columns, self._table.columns, strict=True)]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         columns = [self[:, place] for place in range(self.shape[1])]
@@ -47,6 +55,29 @@ def _to_array(column: Any) -> NDArray[Any]:
     if is_rounded or column.type == pyarrow.uuid():
         return np.array(column.to_pylist(), object)
     return array
+
+
+def _to_cells(column: Any) -> NDArray[Any]:
+    import pyarrow
+
+    if not pyarrow.types.is_dictionary(column.type):
+        return _to_array(column)
+    # As floats, whole numbers would have other labels where there is a gap than where there is none.
+    is_whole = pyarrow.types.is_integer(column.type.value_type)
+    return (np.array(column.to_pylist(), object) if is_whole else _to_array(column)).view(Categories)
+
+
+def without_views(data: Any) -> Any:
+    """An Arrow table or column with plain strings for views of them, of which pyarrow cannot take rows."""
+    import pyarrow
+
+    def plain(kind: Any) -> Any:
+        return pyarrow.large_string() if pyarrow.types.is_string_view(kind) else kind
+
+    if not hasattr(data, "schema"):
+        return data.cast(plain(data.type))
+    fields = [field.with_type(plain(field.type)) for field in data.schema]
+    return data.cast(pyarrow.schema(fields, data.schema.metadata))
 
 
 def as_frame(X: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._arrow import ArrowFrame, Categories
 from ._frames import factorise, is_frame
 from ._input import Array, Data, Floats, as_floats, as_vector, is_pandas
 from ._signals import warn
@@ -34,7 +35,7 @@ def has_columns(data: Data) -> bool:
 
 def split_columns(data: Data) -> list[tuple[str, Data]]:
     """The name and the cells of each column of a data frame or a dict. A pandas index is no column."""
-    if is_pandas(data) or isinstance(data, Mapping):
+    if is_pandas(data) or isinstance(data, Mapping | ArrowFrame):
         pairs = list(data.items())
     else:
         pairs = [(name, data[name]) for name in data.columns]
@@ -44,7 +45,7 @@ def split_columns(data: Data) -> list[tuple[str, Data]]:
 def to_column(name: str, cells: Data) -> Column:
     """One column, from a series, an array or a list."""
     cells = as_series(name, cells)
-    if str(cells.dtype).startswith(("category", "Categorical", "Enum")):
+    if isinstance(cells, Categories) or str(cells.dtype).startswith(("category", "Categorical", "Enum")):
         return to_categories(name, cells)[0]
     if (column := _typed(name, cells)) is not None:
         return column

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ._arrow import as_frame
+from ._arrow import as_frame, without_views
 from ._estimator_base import Estimator
 from ._input import Array, Data, is_pandas, is_sparse
 from ._params import Allowed
@@ -52,6 +52,8 @@ def take_rows(data: Data, rows: Array) -> Data:
     """These rows, by their numbers, in the container that they came in."""
     if data is None:
         return None
+    if type(data).__module__.startswith("pyarrow"):
+        return without_views(data).take(rows)
     if is_pandas(data) or hasattr(data, "__arrow_c_stream__"):
         return data.take(rows) if hasattr(data, "take") else data[rows]
     if isinstance(data, list | tuple):

@@ -12,9 +12,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from support import answers, generated, houses, in_new_process, make, suited
 
+import schuss
 from schuss._input import as_matrix
 from schuss.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from schuss.linear_model import LogisticRegression, Ridge
+from schuss.model_selection import train_test_split
 
 
 def unaligned(array):
@@ -248,3 +250,15 @@ def test_other_tables_are_read_as_pandas_frames_are(wrap):
     assert_array_equal(*names)
     with pytest.raises(ValueError, match="dates"):
         make("linear_model.Ridge").fit(wrap(frame[["area", "built"]].astype({"built": "M8[s]"})), frame["price"])
+
+
+def test_arrow_dictionaries_are_categories_and_views_can_be_split():
+    codes = [10, 20, 30, None] * 25
+    table = pa.table({"code": pa.array(codes).dictionary_encode(), "y": [1.0, 5.0, 2.0, 3.0] * 25})
+    model = schuss.fit(table, "y", model="linear", effort="quick")
+    assert model.summary["columns"][0]["kind"] == "category"
+    np.testing.assert_allclose(model.predict(table.slice(0, 3)), [1, 5, 2], atol=0.1)
+
+    words = pa.table(pl.DataFrame({"word": list("abcd"), "x": range(4)}))
+    train, _, labels, _ = train_test_split(words, words["word"], test_size=1, shuffle=False)
+    assert train["word"].to_pylist() == labels.to_pylist() == list("abc")

@@ -54,7 +54,7 @@ fn inputs<'g>(graph: &'g Graph, specs: &[ColumnSpec]) -> Result<Columns<'g>> {
     if !beyond.is_empty() {
         let named =
             Vec::from_iter(beyond.iter().map(|spec| format!("the {} column {:?}", spec.kind.name(), spec.name)));
-        return Err(refusal(&named.join(" or ")).with_help("train the model again without, by --drop"));
+        return Err(refusal(&named.join(" or ")).with_help("leave that out with --drop, and fit again"));
     }
     let column = |spec: &ColumnSpec| match spec.kind {
         Kind::Category => Some((spec.name.clone(), (graph.input(&spec.name, Type::Text, 1), spec.gap_labels()))),

@@ -121,7 +121,8 @@ fn read_rows(
 }
 
 pub(super) fn no_rows(source: &str) -> Error {
-    Error::data(format!("{source} has no rows under its header")).with_help("if its one line is a row, add --no-header")
+    Error::data(format!("{source} has no rows under its header"))
+        .with_help("if it is text and its one line is a row, add --no-header")
 }
 
 /// What the options say about each column; `None` for one that is dropped.

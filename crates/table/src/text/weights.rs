@@ -1,8 +1,8 @@
 //! From counts of terms to their weights.
 
 use schuss_core::{
-    Abilities, Archive, Choice, Error, Learner, Matrix, Merge, Model, Output, Params, Reach, Result, Rows,
-    Run, Task, Value,
+    Abilities, Archive, Choice, Error, Learner, Matrix, Merge, Model, Output, Params, Reach, Result, Rows, Run, Task,
+    Value,
 };
 use schuss_kernels::distances::Compressed;
 

@@ -1,6 +1,7 @@
 //! The Arrow schema that pandas, Polars and others put in a Parquet file. Only it tells a duration from an integer.
 
-const BASE_64: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 /// The bytes before a message: a marker and a length.
 const PREFIX: usize = 8;
 /// The slots of `Message.header`, `Schema.fields`, `Field.type` and `Duration.unit`.
@@ -19,10 +20,7 @@ impl ArrowSchema {
     pub const KEY: &str = "ARROW:schema";
 
     pub fn from_base_64(text: &str) -> Self {
-        let digit = |letter: u8| BASE_64.iter().position(|&known| known == letter);
-        let digits = Vec::from_iter(text.bytes().map_while(digit));
-        let byte = |bit: usize| ((digits[bit / 6] << 6 | digits[bit / 6 + 1]) >> (4 - bit % 6)) as u8;
-        Self((0..digits.len() * 6 / 8).map(|at| byte(8 * at)).collect())
+        Self(BASE64_STANDARD.decode(text).unwrap_or_default())
     }
 
     /// How many of its steps make a second, if the outermost field of this number holds durations.
