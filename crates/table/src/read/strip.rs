@@ -64,6 +64,12 @@ pub(crate) fn spell(value: f64) -> String {
 }
 
 impl Strip {
+    /// An empty one, with room for so many numbers.
+    #[cfg(feature = "parquet")]
+    pub fn with_room(rows: usize) -> Self {
+        Self { values: Vec::with_capacity(rows), ..Self::default() }
+    }
+
     pub fn repeating(cell: &str, rows: usize) -> Self {
         let mut strip = Self::default();
         (0..rows).for_each(|_| strip.push_text(cell));
@@ -74,11 +80,15 @@ impl Strip {
         self.texts.as_ref().map_or(self.values.len(), |texts| texts.spans.len())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push_number(&mut self, value: f64) {
+        if self.texts.is_none() && !value.is_infinite() { self.values.push(value) } else { self.push_spelt(value) }
+    }
+
+    #[cold]
+    fn push_spelt(&mut self, value: f64) {
         match &mut self.texts {
-            None if value.is_infinite() => self.push_text(&spell(value)),
-            None => self.values.push(value),
+            None => self.push_text(&spell(value)),
             Some(texts) => texts.push_number(value),
         }
     }

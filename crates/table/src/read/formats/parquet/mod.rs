@@ -273,7 +273,8 @@ fn fill<T: DataType>(
     (rows, defined): (usize, i16),
     push: impl Fn(&mut Strip, &T::T),
 ) -> Decoded<Strip> {
-    let (mut levels, mut values, mut strip) = (Vec::new(), Vec::new(), Strip::default());
+    let (mut levels, mut values, mut strip) =
+        (Vec::with_capacity(rows), Vec::with_capacity(rows), Strip::with_room(rows));
     if reader.read_records(rows, Some(&mut levels), None, &mut values)?.0 != rows {
         return Err(ParquetError::EOF("a column is shorter than its table".to_owned()));
     }
