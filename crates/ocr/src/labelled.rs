@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use schuss_core::{Error, Result, Run, StagedFile};
+use schuss_core::{Error, Result, Run, StagedFile, make_folder};
 use schuss_vision::{Image, MAX_SIDE};
 use serde::{Deserialize, Serialize};
 
@@ -133,7 +133,7 @@ impl LabelledFolder {
         if std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
             return Err(Error::usage(format!("{} is not empty", folder.display())).with_help("name a new folder"));
         }
-        std::fs::create_dir_all(folder).map_err(|cause| Error::file("make", folder, &cause))?;
+        make_folder(folder)?;
         let labels = run.try_map(0..count, |number| {
             let (name, scene) = draw(number);
             StagedFile::holding(&folder.join(&name), &Image::from(&scene.picture).to_png()?)?.commit()?;
