@@ -2,11 +2,15 @@
 
 #![no_main]
 
+#[path = "../crates/table/src/read/formats/parquet/arrow_schema.rs"]
+mod arrow_schema;
 #[path = "../crates/schuss/tests/library/altered/trial.rs"]
 mod trial;
 
 use std::sync::LazyLock;
 
+use arrow_schema::ArrowSchema;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use schuss::audio::Recording;
 use schuss::table::read::ReadOptions;
 use schuss::table::text::{Vectorizer, email_words};
@@ -17,6 +21,7 @@ static PARSER: LazyLock<String> = LazyLock::new(|| std::env::var("PARSER").expec
 static RUN: LazyLock<Run> = LazyLock::new(|| Run::new().with_threads(1));
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match PARSER.as_str() {
+    "arrow-schema" => arrow(bytes),
     "delimited" => table(bytes),
     // The first line settles the format.
     "json" => table(&[b"{\"a\":1}\n", bytes].concat()),
@@ -26,6 +31,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match PARSER.as_str() {
     "wav" => sound(bytes),
     other => panic!("there is no parser {other:?}"),
 });
+
+fn arrow(bytes: &[u8]) {
+    let schema = ArrowSchema::from_base_64(&BASE64_STANDARD.encode(bytes));
+    assert!((0..4).filter_map(|field| schema.steps_in_a_second(field)).all(|steps| steps >= 1.0));
+}
 
 fn table(bytes: &[u8]) {
     // Workbooks and Parquet have other crates' parsers, whose panics the reader catches but libFuzzer would not.

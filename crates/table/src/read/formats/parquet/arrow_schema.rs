@@ -16,9 +16,6 @@ const DURATION: u8 = 18;
 pub(super) struct ArrowSchema(Vec<u8>);
 
 impl ArrowSchema {
-    /// The key of the file's metadata that holds it.
-    pub const KEY: &str = "ARROW:schema";
-
     pub fn from_base_64(text: &str) -> Self {
         Self(BASE64_STANDARD.decode(text).unwrap_or_default())
     }

@@ -65,7 +65,7 @@ impl Opened {
     fn new(name: &str, source: &Source) -> Result<Self> {
         let file = decode(name, WHAT, || SerializedFileReader::new(source.clone()))?;
         let metadata = file.metadata().file_metadata();
-        let entry = metadata.key_value_metadata().into_iter().flatten().find(|entry| entry.key == ArrowSchema::KEY);
+        let entry = metadata.key_value_metadata().into_iter().flatten().find(|entry| entry.key == "ARROW:schema");
         let arrow = ArrowSchema::from_base_64(entry.and_then(|entry| entry.value.as_deref()).unwrap_or_default());
         // pandas and Dask save their row numbers under such names.
         let is_index = |name: &str| name.starts_with("__index_level_") || name == "__null_dask_index__";
