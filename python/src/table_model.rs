@@ -167,7 +167,7 @@ impl TableModel {
     /// Its scores on labelled rows, as JSON and as terminal text.
     fn evaluate(&self, py: Python<'_>, rows: NewRows, seed: u64, threads: usize) -> PyResult<(String, String)> {
         Job::new(seed, threads).watched(py, None, |run| {
-            let table = rows.read(&[self.0.specs(), self.target_spec()].concat(), &[], run)?;
+            let table = rows.read(&self.0.labelled_specs(), &[], run)?;
             let evaluation = schuss::evaluate(&self.0, &table, run)?;
             let json = serde_json::to_string(&evaluation).map_err(|cause| Error::data(cause.to_string()))?;
             Ok((json, report::terminal_evaluation(&evaluation, &Context::default())))
